@@ -1,0 +1,1 @@
+"""Does a model compose proofs, or memorise them?"""

@@ -1,0 +1,1 @@
+"""Scores, intervals, overlap and the audit."""

@@ -1,0 +1,1 @@
+"""The few calls that do a whole job, for notebooks and the command line alike."""

@@ -1,0 +1,1 @@
+"""What every part needs: errors, seeds, ragged arrays, atomic files and compilation."""

@@ -1,0 +1,1 @@
+"""Labelled hypotheses, and the label-free view of them that models get."""

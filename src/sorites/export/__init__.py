@@ -1,0 +1,1 @@
+"""Questions and answers in other tools' formats."""

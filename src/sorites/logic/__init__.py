@@ -1,0 +1,1 @@
+"""Formulas, knowledge bases, provers and checkers. No files, no learning."""

@@ -1,0 +1,96 @@
+"""Implications as text."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from sorites.base.errors import InputError, excerpt
+
+_ARROW = re.compile("->|→|=>")
+_ALL = re.compile(r"all\s+", re.IGNORECASE)
+_ARE = re.compile(r"(?<=\s)are(?=\s)", re.IGNORECASE)
+_AWKWARD = re.compile(r'[>→"]|^[#\s]|\s$|\s#|^$')
+_JSON = json.JSONDecoder()
+_FIX = 'Write it as A -> B, with an awkward name in double quotes: "A -> Z" -> B.'
+
+
+@dataclass(frozen=True)
+class Implication:
+    antecedent: str
+    consequent: str
+
+    def __str__(self) -> str:
+        return f"{quote(self.antecedent)} -> {quote(self.consequent)}"
+
+
+def quote(name: str) -> str:
+    """The name itself where it reads back unchanged, else the name as a JSON string."""
+    if name.isprintable() and not _AWKWARD.search(name):
+        return name
+    text = json.dumps(name, ensure_ascii=False)
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
+def parse_implication(text: str) -> Implication:
+    """Read `A -> B`, `A → B`, `A => B` or `all A are B`."""
+    body = text.strip()
+    sentence = _ALL.match(body)
+    names = _names(body[sentence.end() :], _ARE) if sentence else None
+    # "all rights are reserved -> notice" is an arrow between two bare names.
+    if names is None or _has_bare_arrow(body):
+        names = _names(body, _ARROW)
+    if names is None:
+        raise InputError(f"{excerpt(body)} is not a formula: {_fault(body)}. {_FIX}")
+    return Implication(*names)
+
+
+def _names(text: str, separator: re.Pattern[str]) -> tuple[str, str] | None:
+    """The names on both sides of the one separator that stands outside quotes."""
+    first, end = _quoted(text)
+    match = separator.search(text, end)
+    if match is None:
+        return None
+    left, right = text[end : match.start()].strip(), text[match.end() :].strip()
+    if first is None:
+        first = left if left and not left.startswith('"') else None
+    elif left:
+        return None
+    second, end = _quoted(right)
+    if second is None:
+        second = right if right and right[0] != '"' and not separator.search(right) else None
+    elif right[end:]:
+        return None
+    return None if first is None or second is None else (first, second)
+
+
+def _quoted(text: str) -> tuple[str | None, int]:
+    """The JSON string that opens `text` and where it ends, or (None, 0)."""
+    if not text.startswith('"'):
+        return None, 0
+    try:
+        name, end = _JSON.raw_decode(text)
+        name.encode()  # half a surrogate pair could not be written again
+    except ValueError:
+        return None, 0
+    return name, end
+
+
+def _without_quoted(text: str) -> str:
+    return re.sub(r'(?<!\\)"(?:[^"\\]|\\.)*+"', "q", text)
+
+
+def _has_bare_arrow(text: str) -> bool:
+    return _ARROW.search(_without_quoted(text)) is not None
+
+
+def _fault(text: str) -> str:
+    sides = [side.strip() for side in _ARROW.split(_without_quoted(text))]
+    if len(sides) > 2:
+        return "it has more than one arrow"
+    if '"' in text:
+        return "its quotes do not enclose a whole name as a JSON string"
+    if len(sides) == 2:
+        return "a name is missing beside the arrow"
+    if len(_ARE.findall(text)) > 1:
+        return 'it has more than one "are"'
+    return "it has no arrow"

@@ -1,0 +1,98 @@
+"""What a logic supplies, so that the rest of the package need not know which one it has.
+
+A formula is a row of integers whose first two columns are constants. Many KBs are one `Ragged`
+of such rows, and a proof or an answer is a set of positions in its KB.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.logic.kb import KnowledgeBase
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """Hypothesis `i` is asked of the KB `kbs[kb_index[i]]`."""
+
+    kbs: Ragged
+    kb_index: Ints
+    hypotheses: Ints
+
+    @classmethod
+    def about(cls, rows: Ints, hypotheses: Ints) -> "Problems":
+        """Hypotheses that are all asked of one KB."""
+        kbs = Ragged(np.array([0, len(rows)], dtype=np.int64), rows)
+        return cls(kbs, np.zeros(len(hypotheses), np.int32), hypotheses.astype(np.int32))
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    valid: Bools
+    lengths: Ints
+    """Of the shortest proof; 0 for an invalid hypothesis."""
+    proofs: Ragged
+    """One shortest proof for each hypothesis, in proof order."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grades:
+    verdicts: Ints
+    """`Verdict.code` of each answer."""
+    hamming: Ints
+    """The distance to the nearest correct answer; an upper bound in a KB with cycles."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to generate. A size left out is chosen to suit the others."""
+
+    shape: str = "layered"
+    constants: int | None = None
+    premises: int | None = None
+    depth: int | None = None
+
+
+class Logic(ABC):
+    name: str
+
+    @abstractmethod
+    def kb(self, constants: Sequence[str], rows: Ints) -> KnowledgeBase:
+        """A KB of these premises."""
+
+    @abstractmethod
+    def hypotheses(self, rows: Ints) -> Ints:
+        """Every hypothesis over the constants that the premises mention."""
+
+    @abstractmethod
+    def sample(
+        self, rows: Ints, per_length: int, invalid: int | None, hard: bool, rng: np.random.Generator
+    ) -> tuple[Ints, Labels]:
+        """Distinct hypotheses with their labels, found without listing them all.
+
+        Up to `per_length` valid ones of each length, and up to `invalid` others (None: as many
+        as there are valid ones). `hard` makes those resemble the valid ones.
+        """
+
+    @abstractmethod
+    def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
+        """The premises of a new KB, with constants and premises in shuffled order."""
+
+    @abstractmethod
+    def label(self, problems: Problems) -> Labels:
+        """Prove each hypothesis."""
+
+    @abstractmethod
+    def grade(self, problems: Problems, answers: Ragged) -> Grades:
+        """Verify each answer, without the prover and without a stored proof."""
+
+    @abstractmethod
+    def has_one_proof(self, problems: Problems, proofs: Ragged) -> Bools:
+        """Whether each hypothesis is valid and has no proof but the given one."""
+
+    @abstractmethod
+    def halves(self, premises: Ints, rng: np.random.Generator) -> Ints:
+        """Two hypotheses whose proofs together are `premises`, a proof of two or more steps."""

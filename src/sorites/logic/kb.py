@@ -1,0 +1,128 @@
+"""A knowledge base, whatever its logic."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import Protocol
+
+import numpy as np
+
+from sorites.base.errors import InputError, excerpt, suggestion
+from sorites.base.ragged import Ints
+from sorites.logic.verdict import Verdict
+
+
+class Formula(Protocol):
+    """A premise or hypothesis. `str` gives the text that reads back as the same formula."""
+
+    def __str__(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A shortest proof: its premises in proof order, and their positions in the KB."""
+
+    premises: tuple[Formula, ...]
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Counts of a KB. Those of hypotheses are estimates where `exact` is false."""
+
+    constants: int
+    premises: int
+    valid: int
+    invalid: int
+    lengths: dict[int, int]
+    """From the length of the shortest proof to the number of valid hypotheses."""
+    several_proofs: int | None
+    """Valid hypotheses with more than one proof; None where that is too costly to tell."""
+    cyclic: bool
+    exact: bool
+
+
+class KnowledgeBase(ABC):
+    """A sequence of premises over named constants. Get one from `sorites.load` or `parse`."""
+
+    def __init__(
+        self,
+        constants: Sequence[str],
+        rows: Ints,
+        labels: Mapping[str, str] = MappingProxyType({}),
+        notices: Iterable[str] = (),
+    ) -> None:
+        self.constants = constants
+        """The names. A constant's number is its position here."""
+        self.rows: Ints = np.ascontiguousarray(rows, dtype=np.int32)
+        """A row for each premise. Its first two columns are numbers of constants."""
+        self.labels = labels
+        """From a name to the text to show for it, where the source gave one."""
+        self.notices = tuple(notices)
+        """What a reader should know of how the source was read."""
+
+    @abstractmethod
+    def formula(self, row: Ints) -> Formula:
+        """The formula that a row of numbers stands for."""
+
+    @abstractmethod
+    def prove(self, hypothesis: str | Formula) -> Proof | None:
+        """A shortest proof of the hypothesis, or None if it is invalid."""
+
+    @abstractmethod
+    def check(self, hypothesis: str | Formula, premises: Iterable[str | Formula]) -> Verdict:
+        """Grade `premises` as an answer to the hypothesis. No premises means "no proof"."""
+
+    @abstractmethod
+    def stats(self) -> Stats:
+        """Count the hypotheses by validity and length."""
+
+    @cached_property
+    def premises(self) -> tuple[Formula, ...]:
+        return tuple(self.formula(row) for row in self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Formula]:
+        return iter(self.premises)
+
+    def __repr__(self) -> str:
+        return f"<knowledge base: {len(self.constants):,} constants, {len(self):,} premises>"
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.constants)}
+
+    @cached_property
+    def _nicknames(self) -> dict[str, list[str]]:
+        names_of: dict[str, list[str]] = {}
+        for name in self.constants:
+            short = re.split("[/#]", name.rstrip("/#"))[-1] if "://" in name else None
+            for nickname in {self.labels.get(name), short}:
+                if nickname:
+                    names_of.setdefault(nickname, []).append(name)
+        return names_of
+
+    def _find(self, name: str) -> int | None:
+        """The constant with this name, or else with this label or short name."""
+        if name in self._numbers:
+            return self._numbers[name]
+        names = self._nicknames.get(name, [])
+        if len(names) > 1:
+            raise InputError(
+                f"{excerpt(name)} could mean any of {len(names)} constants, such as "
+                f"{excerpt(names[0])} and {excerpt(names[1])}. Give the full name."
+            )
+        return self._numbers[names[0]] if names else None
+
+    def _number(self, name: str) -> int:
+        number = self._find(name)
+        if number is None:
+            hint = suggestion(name, self._nicknames) or suggestion(name, self.constants)
+            hint = hint or f" Its names look like {excerpt(self.constants[0])}."
+            raise InputError(f"The knowledge base has no constant {excerpt(name)}.{hint}")
+        return number

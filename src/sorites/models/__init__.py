@@ -1,0 +1,1 @@
+"""The model interface, the baselines and the built-in learners."""

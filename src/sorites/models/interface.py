@@ -1,0 +1,51 @@
+"""What a model is: `fit` on examples, then `predict` on questions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from sorites.corpus.questions import Examples, Questions
+
+
+class Checkpoint(Protocol):
+    def __call__(self, epoch: int, epochs: int, loss: float | None = None) -> None:
+        """Say that `epoch` of `epochs` is done, counting from 1. This may call `predict`."""
+
+
+def _ignore(epoch: int, epochs: int, loss: float | None = None) -> None:
+    """The checkpoint of a fit that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a model may know while it is fitted, beside its examples."""
+
+    seed: int
+    validation: Examples
+    """Held out from the training distribution, to tune on. It may be empty."""
+    vocabulary: tuple[str, ...]
+    """Every name that an example or a later question can hold."""
+    max_premises: int
+    """The size of the largest KB to come."""
+    epochs: int | None = None
+    """The study's number of epochs; None leaves it to the model."""
+    device: str = "auto"
+    checkpoint: Checkpoint = _ignore
+
+
+class Model(Protocol):
+    """Any object with these two methods. One that learns nothing may leave out `fit`.
+
+    Optional attributes say what it can do: `any_size = False` if every KB must have the size
+    of the training KBs, and `sees_names = False` if it cannot tell one name from another.
+    An optional method `weights()` returns a dict of arrays to store with the study.
+    """
+
+    def fit(self, train: Examples, context: Context) -> None: ...
+
+    def predict(self, questions: Questions) -> Iterable[Any]:
+        """An answer for each question, in order.
+
+        An answer is either integers (positions of premises; none for "no proof"), or one bool
+        or probability for each premise. A 2-D array holds an answer in each row.
+        """

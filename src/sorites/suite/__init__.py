@@ -1,0 +1,1 @@
+"""The compositionality tests: pure functions from a source and a seed to trials."""
