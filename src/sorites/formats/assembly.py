@@ -1,0 +1,92 @@
+"""From what a reader found to a knowledge base: the steps that every format shares."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sorites.base.errors import excerpt
+from sorites.base.ragged import Ints
+from sorites.formats.names import PackedNames, take
+from sorites.formats.reading import Reading, counted, listed
+from sorites.formats.source import Source
+from sorites.logic.implication import structure
+from sorites.logic.implication.kb import ImplicationKB
+
+
+def assemble(source: Source, reading: Reading, *, reverse: bool, reduce: bool) -> ImplicationKB:
+    rows, notices = reading.rows, source.notices
+    if not len(rows):
+        raise source.error(None, "holds no premises. It needs at least one, such as A -> B.")
+    if reverse:
+        rows = np.ascontiguousarray(rows[:, ::-1])
+        notices.append("Then turned every premise round, as --reverse asks.")
+
+    loops = rows[:, 0] == rows[:, 1]
+    if loops.all():
+        raise source.error(
+            None, "holds no premises but self-loops. It needs one between two different names."
+        )
+    if loops.any():
+        rows = rows[~loops]
+        notices.append(f"Dropped {counted(int(loops.sum()), 'self-loop')}.")
+    distinct = _without_repeats(rows)
+    if repeats := len(rows) - len(distinct):
+        notices.append(f"Dropped {counted(repeats, 'repeated premise')}.")
+
+    names, rows = _renumbered(reading.names, distinct)
+    if reduce:
+        keep = structure.reduced(rows, len(names))
+        implied = counted(len(rows) - int(keep.sum()), "premise")
+        notices.append(f"Dropped {implied} that the others imply, as --reduce asks.")
+        names, rows = _renumbered(names, rows[keep])
+    elif structure.is_closed(rows, len(names)):
+        notices.append(
+            "The premises are transitively closed, so every shortest proof has one step. "
+            "--reduce drops those that the others imply."
+        )
+    if len(cyclic := structure.cycle_constants(rows, len(names))):
+        examples = listed((names[number] for number in cyclic), most=3)
+        notices.append(f"Kept cycles through {counted(len(cyclic), 'constant')}: {examples}.")
+
+    labels = {}
+    if reading.labels:
+        found = ((name, reading.labels.get(name)) for name in names)
+        labels = {name: label for name, label in found if label and label != name}
+    if not isinstance(names, PackedNames):
+        _check_unicode(source, [*names, *labels.values()])
+    return ImplicationKB(names, rows, labels, notices)
+
+
+def _without_repeats(rows: Ints) -> Ints:
+    keys = np.ascontiguousarray(rows, np.int32).view(np.int64).ravel()
+    # Sorting values is several times faster than finding their order, and most files are clean.
+    ordered = np.sort(keys)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return rows
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+    return rows[np.sort(np.minimum.reduceat(order, starts))]
+
+
+def _renumbered(names: Sequence[str], rows: Ints) -> tuple[Sequence[str], Ints]:
+    """Only the names in `rows`, numbered as they first appear."""
+    flat = rows.ravel()
+    highest = np.maximum.accumulate(flat)
+    if flat[0] == 0 and highest[-1] == len(names) - 1 and np.diff(highest).max() <= 1:
+        return names, rows
+    places = np.arange(len(flat), dtype=np.int32)
+    first = np.full(len(names), len(flat), np.int32)
+    np.minimum.at(first, flat, places)
+    order = flat[first[flat] == places]
+    numbers = np.empty(len(names), np.int32)
+    numbers[order] = places[: len(order)]
+    return take(names, order), numbers[rows]
+
+
+def _check_unicode(source: Source, texts: list[str]) -> None:
+    """Escapes can spell half a surrogate pair, which could never be printed or saved."""
+    for text in texts:
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise source.error(None, f"{excerpt(text)} is not valid Unicode. Retype it.") from None

@@ -1,0 +1,76 @@
+"""Reading a knowledge base, from any format."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from sorites.base.errors import InputError
+from sorites.formats import registry, sniffing
+from sorites.formats.assembly import assemble
+from sorites.formats.reading import Options, Reading
+from sorites.formats.source import Source
+from sorites.logic.kb import KnowledgeBase
+
+
+def load(
+    source: str | os.PathLike[str] | Iterable[Any],
+    *,
+    format: str | None = None,
+    child: str | int | None = None,
+    parent: str | int | None = None,
+    reverse: bool = False,
+    relation: str | Iterable[str] | None = None,
+    sheet: str | int | None = None,
+    reduce: bool = False,
+) -> KnowledgeBase:
+    """Read a file, an iterable of (child, parent) pairs, or a directed networkx graph.
+
+    `format` overrides the file's extension. `child` and `parent` choose columns, and `sheet` a
+    worksheet, by name or by number from 1. `relation` chooses the kinds of edge to read.
+    `reverse` turns every premise round, and `reduce` drops those that the others imply.
+    The result's `notices` say how the source was read.
+    """
+    relations = (
+        relation if isinstance(relation, Iterable) else () if relation is None else [relation]
+    )
+    options = Options(
+        child,
+        parent,
+        (relation,) if isinstance(relation, str) else tuple(map(str, relations)),
+        sheet,
+    )
+    if isinstance(source, str | os.PathLike):
+        origin, reading = _read_file(Path(source), format, options)
+    else:
+        from sorites.formats import objects
+
+        if format is not None:
+            raise InputError("--format applies only to files. Leave it out.")
+        origin, reading = objects.read(source, options)
+    return assemble(origin, reading, reverse=reverse, reduce=reduce)
+
+
+def parse(text: str) -> KnowledgeBase:
+    """Read a knowledge base from text with a formula, such as `A -> B`, on each line."""
+    if not isinstance(text, str):
+        raise InputError(f"parse takes text, not {type(text).__name__}. For other input, use load.")
+    source = Source.of_text(text)
+    reading = registry.function(registry.named("kb").reader)(source, Options())
+    return assemble(source, reading, reverse=False, reduce=False)
+
+
+def _read_file(path: Path, name: str | None, options: Options) -> tuple[Source, Reading]:
+    source = Source.open(path)
+    format = sniffing.format_of(path, source) if name is None else registry.named(name)
+    for option in options.given:
+        if option not in format.options:
+            takers = ", ".join(other.name for other in registry.FORMATS if option in other.options)
+            raise source.error(
+                None,
+                f"--{option} does not apply to the {format.name} format, only to {takers}. "
+                "Leave it out.",
+            )
+    reading = registry.function(format.reader)(source, options)
+    # A fresh source, so that the file's bytes are freed before the premises are checked.
+    return Source(source.name, b"", source.notices), reading

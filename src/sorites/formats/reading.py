@@ -1,0 +1,63 @@
+"""What every reader is given, and what it gives back."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from sorites.base.errors import excerpt
+from sorites.base.ragged import Ints
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Options:
+    child: str | int | None = None
+    parent: str | int | None = None
+    relation: tuple[str, ...] = ()
+    sheet: str | int | None = None
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name, value in vars(self).items() if value not in (None, ())]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Premises as the source states them, repeats and self-loops included."""
+
+    names: Sequence[str]
+    rows: Ints
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, pairs: Iterable[Pair], labels: Mapping[str, str] | None = None) -> "Reading":
+        """`labels` may be filled while `pairs` is consumed."""
+        numbers: dict[str, int] = {}
+        flat = (numbers.setdefault(name, len(numbers)) for pair in pairs for name in pair)
+        rows = np.fromiter(flat, np.int32).reshape(-1, 2)
+        return cls(list(numbers), rows, {} if labels is None else labels)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    shown = [excerpt(name) for name in islice(names, most + 1)]
+    return ", ".join(shown[:most]) + (", …" if len(shown) > most else "")
+
+
+def tally(counts: Counter[str], most: int = 6) -> str:
+    shown = [f"{excerpt(name)} ({count:,})" for name, count in counts.most_common(most)]
+    return ", ".join(shown) + (", …" if len(counts) > most else "")
+
+
+def named_pairs(names: Sequence[str], rows: Ints) -> Iterator[Pair]:
+    """Each row as names. Writers pass the names already quoted, so that each is quoted once."""
+    return (
+        (names[a], names[b]) for a, b in zip(rows[:, 0].tolist(), rows[:, 1].tolist(), strict=True)
+    )

@@ -1,0 +1,30 @@
+"""Writing a knowledge base, so that it reads back with the same premises in the same order."""
+
+import os
+from pathlib import Path
+
+from sorites.base.errors import InputError
+from sorites.base.files import write_output
+from sorites.formats import registry
+from sorites.logic.kb import KnowledgeBase
+
+
+def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = None) -> None:
+    """Write `kb` in the format of the path's extension, or in `format`.
+
+    The file is replaced whole or not at all. A name that the format cannot hold is an error.
+    """
+    target = Path(path)
+    chosen = registry.by_extension(target) if format is None else registry.named(format)
+    if chosen.writer is None:
+        writable = ", ".join(other.name for other in registry.FORMATS if other.writer)
+        raise InputError.at(
+            target, None, f"the {chosen.name} format is only read. Choose one of: {writable}."
+        )
+    try:
+        content = registry.function(chosen.writer)(kb)
+    except InputError as error:
+        raise InputError.at(
+            target, None, f"{error} Save as .kb, .csv or .json, which hold any name."
+        ) from None
+    write_output(target, content)
