@@ -1,0 +1,161 @@
+"""The compiled arithmetic of both tuned trainers. Arrays are float32 and contiguous."""
+
+import math
+
+import numpy as np
+
+from sorites.base.jit import kernel
+from sorites.base.ragged import Floats, Ints
+from sorites.models.paper.keras_defaults import BETA_1, BETA_2, EPSILON
+from sorites.models.paper.tiles import LANES, product_tile, transposed_product_tile
+
+# A check for division by zero would keep a loop from being vectorised.
+arithmetic = kernel(error_model="numpy", fastmath={"contract"})
+
+_f32 = np.float32
+_CACHE_LINE = 64
+# Gradients and their means decay towards denormal numbers, which many CPUs are slow at. Setting
+# them to 0 below this changes a step by at most rate * 1e-20 / ε, and needs no CPU flag.
+_NEGLIGIBLE = _f32(1e-20)
+
+# Twelve sums, three operands from `b` and one from `a` fill the 16 registers of AVX2.
+_product_4x3 = product_tile(4, 3)
+_product_4x1 = product_tile(4, 1)
+_product_1x5 = product_tile(1, 5)
+_product_1x1 = product_tile(1, 1)
+_transposed_4x3 = transposed_product_tile(4, 3)
+_transposed_4x1 = transposed_product_tile(4, 1)
+_transposed_1x8 = transposed_product_tile(1, 8)
+_transposed_1x1 = transposed_product_tile(1, 1)
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + _CACHE_LINE // 4, dtype=np.float32)
+    start = -buffer.ctypes.data % _CACHE_LINE // 4
+    return buffer[start : start + size].reshape(shape)
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+@arithmetic
+def add_product(out: Floats, a: Floats, b: Floats) -> None:
+    """`out += a @ b`, where `b` is a whole number of vectors wide and `a` may be transposed."""
+    rows, columns = out.shape
+    tall = rows - rows % 4
+    wide = columns - columns % (3 * LANES)
+    for column in range(0, wide, 3 * LANES):
+        for row in range(0, tall, 4):
+            _product_4x3(out, a, b, row, column)
+    for column in range(wide, columns, LANES):
+        for row in range(0, tall, 4):
+            _product_4x1(out, a, b, row, column)
+    wide = columns - columns % (5 * LANES)
+    for row in range(tall, rows):
+        for column in range(0, wide, 5 * LANES):
+            _product_1x5(out, a, b, row, column)
+        for column in range(wide, columns, LANES):
+            _product_1x1(out, a, b, row, column)
+
+
+@arithmetic
+def add_transposed_product(out: Floats, a: Floats, b: Floats) -> None:
+    """`out += a @ b.T`, where `a` and `b` are a whole number of vectors wide."""
+    rows, columns = out.shape
+    tall = rows - rows % 4
+    wide = columns - columns % 3
+    for row in range(0, tall, 4):
+        for column in range(0, wide, 3):
+            _transposed_4x3(out, a, b, row, column)
+        for column in range(wide, columns):
+            _transposed_4x1(out, a, b, row, column)
+    wide = columns - columns % 8
+    for row in range(tall, rows):
+        for column in range(0, wide, 8):
+            _transposed_1x8(out, a, b, row, column)
+        for column in range(wide, columns):
+            _transposed_1x1(out, a, b, row, column)
+
+
+@arithmetic
+def add_row(out: Floats, out_row: int, source: Floats, source_row: int) -> None:
+    for column in range(out.shape[1]):
+        out[out_row, column] += source[source_row, column]
+
+
+@arithmetic
+def repeat_row(out: Floats, row: Floats) -> None:
+    for out_row in range(len(out)):
+        for column in range(len(row)):
+            out[out_row, column] = row[column]
+
+
+@arithmetic
+def apply_tanh(matrix: Floats) -> None:
+    """tanh in place, within 3e-7. The C library's is a call for each number."""
+    values = matrix.reshape(-1)
+    for index in range(len(values)):
+        # p / q is Lambert's continued fraction for tanh(x / 2); the angle is then doubled.
+        half = min(max(values[index], _f32(-9)), _f32(9)) * _f32(0.5)
+        s = half * half
+        p = half * (_f32(135135) + s * (_f32(17325) + s * (_f32(378) + s)))
+        q = _f32(135135) + s * (_f32(62370) + s * (_f32(3150) + s * _f32(28)))
+        values[index] = _f32(2) * p * q / (p * p + q * q)
+
+
+@arithmetic
+def _flushed(value: np.float32) -> np.float32:
+    return _f32(0) if abs(value) < _NEGLIGIBLE else value
+
+
+@arithmetic
+def back_through_tanh(deltas: Floats, outputs: Floats) -> None:
+    """Turn the gradient at tanh's outputs into the gradient at its inputs."""
+    for row in range(len(deltas)):
+        for column in range(deltas.shape[1]):
+            slope = _f32(1) - outputs[row, column] * outputs[row, column]
+            deltas[row, column] = _flushed(deltas[row, column] * slope)
+
+
+@arithmetic
+def cross_entropy(
+    logits: Floats, bias_gradient: Floats, batch: Ints, offsets: Ints, proofs: Ints
+) -> float:
+    """Replace a batch's logits by the gradient of its mean loss; sum its examples' losses."""
+    rows, outputs = logits.shape
+    scale = _f32(1 / logits.size)
+    total = 0.0
+    for row in range(rows):
+        # The loss for a target of 1 is that for a target of 0 at the opposite logit. Unlike
+        # `probability - 1`, this keeps the gradient's precision when the model is sure.
+        used = range(offsets[batch[row]], offsets[batch[row] + 1])
+        for entry in used:
+            logits[row, proofs[entry]] *= _f32(-1)
+        for output in range(outputs):
+            logit = logits[row, output]
+            odds = np.exp(-abs(logit))
+            total += max(logit, _f32(0)) + np.log1p(odds)
+            error = (_f32(1) if logit > 0 else odds) / (_f32(1) + odds)
+            logits[row, output] = _flushed(scale * error)
+        for entry in used:
+            logits[row, proofs[entry]] *= _f32(-1)
+        for output in range(outputs):
+            bias_gradient[output] += logits[row, output]
+    return total / outputs
+
+
+@arithmetic
+def adamax(state: Floats, gradient: Floats, learning_rate: float, step: int) -> None:
+    """Keras' Adamax on the three rows of `state`: values, means and norms. Clears `gradient`."""
+    rate = _f32(learning_rate / (1 - BETA_1**step))
+    for index in range(len(gradient)):
+        slope = gradient[index]
+        gradient[index] = 0
+        mean = _flushed(state[1, index] + _f32(1 - BETA_1) * (slope - state[1, index]))
+        norm = max(_f32(BETA_2) * state[2, index], abs(slope), _NEGLIGIBLE)
+        state[0, index] -= rate * mean / (norm + _f32(EPSILON))
+        state[1, index] = mean
+        state[2, index] = norm

@@ -1,0 +1,127 @@
+"""What the MLP and the RNN share: settings, the loop over epochs, and the choice of trainer."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sorites.base.errors import InputError, import_extra
+from sorites.base.ragged import Floats, Ints
+from sorites.base.seeds import stream
+from sorites.corpus.questions import Examples, Questions
+from sorites.models.interface import Context
+
+Weights = dict[str, NDArray[Any]]
+
+# On several KBs, the default number of epochs is what fits into this much time of one core.
+_BUDGET_SECONDS = 120
+
+
+class Trainer(Protocol):
+    def run_epoch(self, order: Ints) -> float:
+        """Train on the examples in this order, a batch a step, and return their mean loss."""
+
+    def weights(self) -> Weights:
+        """A copy of the weights as they are now."""
+
+
+class Network(ABC):
+    """A network with a sigmoid output for each premise, trained by Adamax."""
+
+    any_size = False
+    name: ClassVar[str]
+    paper_epochs: ClassVar[int]
+
+    def __init__(
+        self, hidden: int, epochs: int | None, learning_rate: float, batch_size: int
+    ) -> None:
+        self.hidden = hidden
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        for setting in ("hidden", "epochs", "learning_rate", "batch_size"):
+            value = getattr(self, setting)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"The {self.name}'s {setting} must be above 0, not {value}.")
+        self._weights: Weights | None = None
+        self._trainer: Trainer | None = None
+
+    def fit(self, train: Examples, context: Context) -> None:
+        kbs = [premises for premises, _ in train.by_kb()]
+        if not kbs:
+            raise InputError(f"The {self.name} has no examples to train on. Use a larger KB.")
+        self._require_size(train, len(kbs[0]))
+        constants = len(context.vocabulary)
+        initial = self.initial_weights(kbs[0], constants, context.seed)
+        if all(np.array_equal(premises, kbs[0]) for premises in kbs):
+            trainer = self.tuned_trainer(initial, train)
+            default_epochs = self.paper_epochs
+        else:
+            import_extra("torch", "torch", f"Training the {self.name} on several KBs")
+            trainer = self.reference_trainer(initial, train, context.device)
+            default_epochs = self.affordable_epochs(len(train), len(kbs[0]), constants)
+        epochs = next(e for e in (self.epochs, context.epochs, default_epochs) if e is not None)
+
+        shuffling = stream(context.seed, "batches")
+        self._trainer = trainer  # so that a checkpoint can predict
+        try:
+            for epoch in range(1, epochs + 1):
+                loss = trainer.run_epoch(shuffling.permutation(len(train)))
+                context.checkpoint(epoch, epochs, loss)
+            self._weights = trainer.weights()
+        finally:
+            self._trainer = None
+
+    def predict(self, questions: Questions) -> Floats:
+        """The probability of each premise, with shape (questions, premises)."""
+        weights = self.weights()
+        self._require_size(questions, len(weights["output_bias"]))
+        logits = self._logits(weights, questions)
+        with np.errstate(over="ignore"):  # an infinite exponential gives the right limit, 0
+            return 1 / (1 + np.exp(-logits))
+
+    def weights(self) -> Weights:
+        if self._trainer is not None:
+            return self._trainer.weights()
+        if self._weights is None:
+            raise RuntimeError(f"The {self.name} has no weights yet. Call fit or restore first.")
+        return dict(self._weights)
+
+    def restore(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        """Take over what `weights()` returned. The arrays' shapes say what the sizes are."""
+        self._weights = {name: np.array(array) for name, array in weights.items()}
+
+    def affordable_epochs(self, examples: int, premises: int, constants: int) -> int:
+        """The default on several KBs. It depends on sizes alone, so on no machine's clock."""
+        steps = math.ceil(examples / self.batch_size)
+        epoch_seconds = steps * self._reference_step_seconds(premises, constants)
+        return min(max(round(_BUDGET_SECONDS / epoch_seconds), 1), self.paper_epochs)
+
+    def _require_size(self, questions: Questions, premises: int) -> None:
+        others = questions.sizes[questions.sizes != premises]
+        if len(others):
+            raise InputError(
+                f"The {self.name} has an output for each of {premises} premises, so it cannot "
+                f"take a KB of {others[0]}. Use KBs of one size, or another model."
+            )
+
+    @abstractmethod
+    def initial_weights(self, premises: Ints, constants: int, seed: int) -> Weights: ...
+
+    @abstractmethod
+    def tuned_trainer(self, initial: Weights, train: Examples) -> Trainer:
+        """The compiled trainer, for examples that all have the same KB."""
+
+    @abstractmethod
+    def reference_trainer(self, initial: Weights, train: Examples, device: str) -> Trainer:
+        """The PyTorch trainer, for any KBs of one size."""
+
+    @abstractmethod
+    def _reference_step_seconds(self, premises: int, constants: int) -> float:
+        """A rough cost of a step of the PyTorch trainer on one core."""
+
+    @abstractmethod
+    def _logits(self, weights: Weights, questions: Questions) -> Floats: ...

@@ -1,0 +1,96 @@
+"""The paper's RNN: two Elman layers read a formula a step, and the last state gives the answer."""
+
+import numpy as np
+
+from sorites.base.ragged import Floats, Ints
+from sorites.base.seeds import stream
+from sorites.corpus.questions import Examples, Questions
+from sorites.models.paper.encoding import set_bits
+from sorites.models.paper.keras_defaults import glorot_uniform, orthogonal
+from sorites.models.paper.network import Network, Trainer, Weights
+
+_QUESTIONS_AT_ONCE = 1024
+_SECONDS_A_FORMULA = 1.5e-4
+_SECONDS_A_PRODUCT = 1e-10
+
+
+class RNN(Network):
+    """`epochs` defaults to the study's, and then to 250 on one KB and to fewer on several."""
+
+    name = "RNN"
+    paper_epochs = 250
+
+    def __init__(
+        self,
+        *,
+        hidden: int = 200,
+        epochs: int | None = None,
+        learning_rate: float = 0.001,
+        batch_size: int = 20,
+    ) -> None:
+        super().__init__(hidden, epochs, learning_rate, batch_size)
+
+    def initial_weights(self, premises: Ints, constants: int, seed: int) -> Weights:
+        random = stream(seed, "rnn weights")
+        return {
+            "first_kernel": glorot_uniform(random, 2 * constants, self.hidden),
+            "first_recurrent": orthogonal(random, self.hidden),
+            "first_bias": np.zeros(self.hidden, dtype=np.float32),
+            "second_kernel": glorot_uniform(random, self.hidden, self.hidden),
+            "second_recurrent": orthogonal(random, self.hidden),
+            "second_bias": np.zeros(self.hidden, dtype=np.float32),
+            "output_kernel": glorot_uniform(random, self.hidden, len(premises)),
+            "output_bias": np.zeros(len(premises), dtype=np.float32),
+        }
+
+    def tuned_trainer(self, initial: Weights, train: Examples) -> Trainer:
+        from sorites.models.paper.tuned_rnn import TunedRNN
+
+        return TunedRNN(initial, train, self.learning_rate, self.batch_size)
+
+    def reference_trainer(self, initial: Weights, train: Examples, device: str) -> Trainer:
+        from sorites.models.paper.reference import ReferenceTrainer, rnn_logits
+
+        return ReferenceTrainer(
+            rnn_logits,
+            initial,
+            train,
+            constants=_constants(initial),
+            learning_rate=self.learning_rate,
+            batch_size=self.batch_size,
+            device=device,
+        )
+
+    def _reference_step_seconds(self, premises: int, constants: int) -> float:
+        products = self.batch_size * self.hidden * (2 * constants + 3 * self.hidden)
+        return (premises + 1) * (_SECONDS_A_FORMULA + _SECONDS_A_PRODUCT * products)
+
+    def _logits(self, weights: Weights, questions: Questions) -> Floats:
+        hidden, outputs = weights["output_kernel"].shape
+        used, kb_index = np.unique(questions.kb_index, return_inverse=True)
+        kbs = questions.kbs.take(used).values.reshape(len(used), outputs, 2)
+        # Each KB is read once, and all of them side by side.
+        first: Floats = np.zeros((len(kbs), hidden), dtype=np.float32)
+        second = first
+        for position in range(outputs):
+            first, second = _read(weights, kbs[:, position], first, second)
+
+        logits = np.empty((len(questions), outputs), dtype=np.float32)
+        for start in range(0, len(questions), _QUESTIONS_AT_ONCE):
+            part = slice(start, start + _QUESTIONS_AT_ONCE)
+            kb = kb_index[part]
+            _, last = _read(weights, questions.hypotheses[part], first[kb], second[kb])
+            logits[part] = last @ weights["output_kernel"] + weights["output_bias"]
+        return logits
+
+
+def _read(w: Weights, formulas: Ints, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Both layers' states after one more formula."""
+    below = w["first_kernel"][set_bits(formulas, _constants(w))].sum(axis=1)
+    first = np.tanh(below + first @ w["first_recurrent"] + w["first_bias"])
+    below = first @ w["second_kernel"]
+    return first, np.tanh(below + second @ w["second_recurrent"] + w["second_bias"])
+
+
+def _constants(weights: Weights) -> int:
+    return len(weights["first_kernel"]) // 2
