@@ -61,6 +61,11 @@ class Ragged:
         """For each value, the item that holds it."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
+    @property
+    def ranks(self) -> Ints:
+        """For each value, its position within its item."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.sizes)
+
     def take(self, indices: Ints) -> "Ragged":
         starts = self.offsets[indices]
         sizes = self.offsets[indices + 1] - starts

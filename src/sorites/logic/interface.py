@@ -28,6 +28,19 @@ class Problems:
         kbs = Ragged(np.array([0, len(rows)], dtype=np.int64), rows)
         return cls(kbs, np.zeros(len(hypotheses), np.int32), hypotheses.astype(np.int32))
 
+    def arrays(self) -> tuple[Ints, Ints, Ints, Ints, int]:
+        """For a kernel: KB offsets, premises, KB index, hypotheses and a bound on the constants."""
+        premises, kb_index, hypotheses = (
+            np.require(array, np.int32, ["C", "W"])
+            for array in (self.kbs.values, self.kb_index, self.hypotheses)
+        )
+        constants = 1 + int(max(premises.max(initial=0), hypotheses.max(initial=0)))
+        return self.kbs.offsets, premises, kb_index, hypotheses, constants
+
+    def grouped(self) -> Ints:
+        """An order that brings together the hypotheses with one KB and one first constant."""
+        return np.lexsort((self.hypotheses[:, 0], self.kb_index))
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -96,3 +109,13 @@ class Logic(ABC):
     @abstractmethod
     def halves(self, premises: Ints, rng: np.random.Generator) -> Ints:
         """Two hypotheses whose proofs together are `premises`, a proof of two or more steps."""
+
+    @abstractmethod
+    def rewire(
+        self, rows: Ints, hypothesis: Ints, proof: Ints, rng: np.random.Generator
+    ) -> Ints | None:
+        """The KB with one premise replaced so that the hypothesis changes validity, or None."""
+
+    @abstractmethod
+    def depths(self, rows: Ints, constants: int) -> Ints:
+        """Each constant's level in the hierarchy."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -47,6 +47,9 @@ class Stats:
 
 class KnowledgeBase(ABC):
     """A sequence of premises over named constants. Get one from `sorites.load` or `parse`."""
+
+    logic: ClassVar[str]
+    """The name of its logic."""
 
     def __init__(
         self,

@@ -16,6 +16,8 @@ from sorites.logic.verdict import Verdict
 class ImplicationKB(KnowledgeBase):
     """Each row is (antecedent, consequent). No row repeats, and none is a self-loop."""
 
+    logic = "implication"
+
     def formula(self, row: Ints) -> Implication:
         return Implication(self.constants[row[0]], self.constants[row[1]])
 

@@ -1,0 +1,40 @@
+"""Hashes that are the same in every process and every release."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+
+
+def digest(*parts: Any) -> str:
+    """A short name for arrays and JSON values."""
+    state = hashlib.blake2b(digest_size=10)
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(f"{part.dtype.str}{part.shape}".encode())
+            state.update(part.tobytes())
+        else:
+            state.update(json.dumps(part, sort_keys=True).encode() + b"\n")
+    return state.hexdigest()
+
+
+def scramble(*columns: Any) -> Hashes:
+    """One 64-bit hash for each row of integer columns, by the SplitMix64 finaliser."""
+    state = np.zeros(1, np.uint64)
+    for column in columns:
+        state = state + np.asarray(column).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        state ^= state >> np.uint64(31)
+    return state
+
+
+def sum_by(owners: Any, hashes: Hashes, count: int) -> Hashes:
+    """For each of `count` owners, a hash of its values that ignores their order."""
+    sums = np.zeros(count, np.uint64)
+    np.add.at(sums, owners, hashes)
+    return sums

@@ -1,0 +1,192 @@
+"""Hypotheses about one KB or many, with the prover's labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sorites.base.hashing import Hashes, digest, scramble, sum_by
+from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.corpus.questions import Examples, Questions
+from sorites.logic.interface import Grades, Labels, Problems
+from sorites.logic.kb import KnowledgeBase
+from sorites.logic.registry import get_logic
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Item `i` asks `hypotheses[i]` of the KB `kbs[kb_index[i]]`. Models never see this class."""
+
+    logic: str
+    vocabulary: tuple[str, ...]
+    kbs: Ragged
+    kb_index: Ints
+    hypotheses: Ints
+    asked: Ints
+    """The hypotheses as models see them, which differs only where a second name is used."""
+    valid: Bools
+    lengths: Ints
+    proofs: Ragged
+    origin: "Dataset | None" = None
+    """For renamed and shuffled copies, the same items before they were copied."""
+
+    @classmethod
+    def labelled(
+        cls, logic: str, vocabulary: Sequence[str], problems: Problems, labels: Labels | None = None
+    ) -> "Dataset":
+        """The problems with their labels, which the prover supplies unless they are given."""
+        labels = labels or get_logic(logic).label(problems)
+        hypotheses = problems.hypotheses.astype(np.int32)
+        return cls(
+            logic,
+            tuple(vocabulary),
+            problems.kbs,
+            problems.kb_index.astype(np.int32),
+            hypotheses,
+            hypotheses,
+            labels.valid,
+            labels.lengths.astype(np.int32),
+            labels.proofs,
+        )
+
+    @classmethod
+    def about(cls, kb: KnowledgeBase, hypotheses: Ints | None = None) -> "Dataset":
+        """These hypotheses about one KB, or else all of them."""
+        if hypotheses is None:
+            hypotheses = get_logic(kb.logic).hypotheses(kb.rows)
+        return cls.labelled(kb.logic, kb.constants, Problems.about(kb.rows, hypotheses))
+
+    def __len__(self) -> int:
+        return len(self.hypotheses)
+
+    @property
+    def problems(self) -> Problems:
+        return Problems(self.kbs, self.kb_index, self.hypotheses)
+
+    @property
+    def original(self) -> "Dataset":
+        """The items on their original constants, which is where a leak would show."""
+        return self if self.origin is None else self.origin
+
+    @property
+    def strata(self) -> Ints:
+        """One number for each combination of length and validity."""
+        return 2 * self.lengths + self.valid
+
+    def kb_of(self, item: int) -> KnowledgeBase:
+        return get_logic(self.logic).kb(self.vocabulary, self.kbs[self.kb_index[item]])
+
+    def grade(self, answers: Ragged) -> Grades:
+        return get_logic(self.logic).grade(self.problems, answers)
+
+    def take(self, which: Ints | Bools) -> "Dataset":
+        """The chosen items. Their KBs are numbered anew, in order of first use."""
+        items = np.flatnonzero(which) if which.dtype == bool else which
+        used, first, inverse = np.unique(
+            self.kb_index[items], return_index=True, return_inverse=True
+        )
+        by_first_use = np.argsort(first)
+        return replace(
+            self,
+            kbs=self.kbs.take(used[by_first_use]),
+            kb_index=np.argsort(by_first_use)[inverse].astype(np.int32),
+            hypotheses=self.hypotheses[items],
+            asked=self.asked[items],
+            valid=self.valid[items],
+            lengths=self.lengths[items],
+            proofs=self.proofs.take(items),
+            origin=None if self.origin is None else self.origin.take(items),
+        )
+
+    def __add__(self, other: "Dataset") -> "Dataset":
+        """The items of both, which must share a vocabulary. Equal KBs become one."""
+        if not len(other) or not len(self):
+            return self if len(self) else other
+        hashes = np.concatenate([self.kb_hashes, other.kb_hashes])
+        _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+        kb_index = inverse[np.concatenate([self.kb_index, other.kb_index + len(self.kbs)])]
+        copied = self.origin is not None or other.origin is not None
+        return replace(
+            self,
+            kbs=Ragged.join([self.kbs, other.kbs]).take(first),
+            kb_index=kb_index.astype(np.int32),
+            hypotheses=np.concatenate([self.hypotheses, other.hypotheses]),
+            asked=np.concatenate([self.asked, other.asked]),
+            valid=np.concatenate([self.valid, other.valid]),
+            lengths=np.concatenate([self.lengths, other.lengths]),
+            proofs=Ragged.join([self.proofs, other.proofs]),
+            origin=self.original + other.original if copied else None,
+        )
+
+    @cached_property
+    def kb_hashes(self) -> Hashes:
+        """Equal for KBs with the same premises in the same order."""
+        premises = scramble(self.kbs.ranks, *self.kbs.values.T)
+        return sum_by(self.kbs.owners, premises, len(self.kbs))
+
+    @cached_property
+    def item_hashes(self) -> Hashes:
+        """Equal for items with the same hypothesis and the same premises, in any order."""
+        kbs = sum_by(self.kbs.owners, scramble(*self.kbs.values.T), len(self.kbs))
+        return scramble(kbs[self.kb_index], *self.hypotheses.T)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        own: dict[str, np.ndarray] = {
+            "kb_offsets": self.kbs.offsets,
+            "premises": self.kbs.values,
+            "kb_index": self.kb_index,
+            "hypotheses": self.hypotheses,
+            "asked": self.asked,
+            "valid": self.valid,
+            "lengths": self.lengths,
+            "proof_offsets": self.proofs.offsets,
+            "proofs": self.proofs.values,
+        }
+        if self.origin is not None:
+            own |= {f"origin_{name}": array for name, array in self.origin.arrays().items()}
+        return own
+
+    @classmethod
+    def from_arrays(
+        cls, logic: str, vocabulary: tuple[str, ...], arrays: dict[str, np.ndarray]
+    ) -> "Dataset":
+        origin = {k.removeprefix("origin_"): v for k, v in arrays.items() if "origin_" in k}
+        return cls(
+            logic,
+            vocabulary,
+            Ragged(arrays["kb_offsets"], arrays["premises"]),
+            arrays["kb_index"],
+            arrays["hypotheses"],
+            arrays["asked"],
+            arrays["valid"],
+            arrays["lengths"],
+            Ragged(arrays["proof_offsets"], arrays["proofs"]),
+            cls.from_arrays(logic, vocabulary, origin) if origin else None,
+        )
+
+    @cached_property
+    def key(self) -> str:
+        """A name for the content."""
+        return digest(self.logic, self.vocabulary, *self.arrays().values())
+
+    @property
+    def asking_order(self) -> Ints:
+        """Question `j` is item `asking_order[j]`: a shuffle that the content alone decides."""
+        return np.argsort(scramble(int(self.key[:15], 16), np.arange(len(self))))
+
+    def questions(self, *, first_names: bool = False) -> Questions:
+        """The items in shuffled order, without labels. `first_names` undoes second names."""
+        shuffled = self.take(self.asking_order)
+        hypotheses = shuffled.hypotheses if first_names else shuffled.asked
+        # A hash of the key, since the key itself would give away the order.
+        prefix = digest("id", self.key)[:12]
+        return Questions(self.vocabulary, shuffled.kbs, shuffled.kb_index, hypotheses, prefix)
+
+    def in_item_order(self, answers: Ragged) -> Ragged:
+        """Undo the shuffle of `questions` on their answers."""
+        return answers.take(np.argsort(self.asking_order))
+
+    def examples(self) -> Examples:
+        proofs = self.proofs.take(self.asking_order)
+        return Examples(**vars(self.questions()), proofs=proofs)

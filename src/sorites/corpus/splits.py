@@ -1,0 +1,25 @@
+"""Random choices of items that treat every length alike."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sorites.base.ragged import Bools, Ints
+
+
+def choose(strata: Ints, quota: Callable[[int], int], rng: np.random.Generator) -> Bools:
+    """Mark `quota(size)` random items of each stratum."""
+    chosen = np.zeros(len(strata), dtype=bool)
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        chosen[rng.permutation(members)[: quota(len(members))]] = True
+    return chosen
+
+
+def choose_share(strata: Ints, share: float, rng: np.random.Generator) -> Bools:
+    """Halves round to even, which gives the paper's training counts."""
+    return choose(strata, lambda size: round(share * size), rng)
+
+
+def choose_at_most(strata: Ints, most: int, rng: np.random.Generator) -> Bools:
+    return choose(strata, lambda _: most, rng)

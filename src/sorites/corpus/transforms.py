@@ -1,0 +1,63 @@
+"""The same items under other names, or with their premises in another order."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sorites.base.hashing import Hashes, scramble, sum_by
+from sorites.base.ragged import Ints, Ragged
+from sorites.corpus.dataset import Dataset
+
+
+def renamed(data: Dataset, rng: np.random.Generator) -> Dataset:
+    """Permute the vocabulary, anew for each KB. Premises keep their positions."""
+    identity = np.arange(len(data.vocabulary), dtype=np.int32)
+    names = rng.permuted(np.tile(identity, (len(data.kbs), 1)), axis=1)
+
+    def rename(rows: Ints, kb_index: Ints) -> Ints:
+        result = rows.copy()
+        result[:, :2] = names[kb_index[:, None], rows[:, :2]]
+        return result
+
+    hypotheses = rename(data.hypotheses, data.kb_index)
+    kbs = Ragged(data.kbs.offsets, rename(data.kbs.values, data.kbs.owners))
+    return replace(data, kbs=kbs, hypotheses=hypotheses, asked=hypotheses, origin=data.original)
+
+
+def reordered(data: Dataset, rng: np.random.Generator) -> Dataset:
+    """Shuffle the premises of each KB."""
+    kbs = data.kbs
+    order = np.argsort(kbs.owners + rng.random(len(kbs.values)) / 2, kind="stable")
+    new_positions = np.empty(len(order), np.int32)
+    new_positions[order] = kbs.ranks
+    steps = kbs.offsets[data.kb_index[data.proofs.owners]] + data.proofs.values
+    return replace(
+        data,
+        kbs=Ragged(kbs.offsets, kbs.values[order]),
+        proofs=Ragged(data.proofs.offsets, new_positions[steps]),
+        origin=data.original,
+    )
+
+
+def copies(data: Dataset, items_per_copy: int, rng: np.random.Generator) -> Dataset:
+    """Spread items about one KB over renamed and shuffled copies of it."""
+    if not len(data):
+        return data
+    kb_index = (rng.permutation(len(data)) // items_per_copy).astype(np.int32)
+    kbs = data.kbs.take(np.zeros(kb_index.max() + 1, np.int32))
+    spread = replace(data, kbs=kbs, kb_index=kb_index, origin=data)
+    return reordered(renamed(spread, rng), rng)
+
+
+def shapes(kbs: Ragged, rounds: int = 12) -> Hashes:
+    """A hash of each KB that all its copies share, by Weisfeiler-Leman colour refinement."""
+    keys = kbs.owners[:, None] * (int(kbs.values.max()) + 1) + kbs.values[:, :2]
+    nodes, ends = np.unique(keys, return_inverse=True)
+    first, second = ends.reshape(-1, 2).T
+    colours = np.zeros(len(nodes), np.uint64)
+    for _ in range(rounds):
+        premises = scramble(colours[first], colours[second], *kbs.values[:, 2:].T)
+        colours = scramble(
+            sum_by(first, premises, len(nodes)), sum_by(second, premises, len(nodes))
+        )
+    return sum_by(kbs.owners, premises, len(kbs))

@@ -1,0 +1,57 @@
+"""Implication behind the interface that every logic shares."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.logic.implication import (
+    batch_checker,
+    batch_prover,
+    generators,
+    rewiring,
+    sampling,
+    structure,
+)
+from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.interface import Grades, Labels, Logic, Problems, Recipe
+
+
+class ImplicationLogic(Logic):
+    name = ImplicationKB.logic
+
+    def kb(self, constants: Sequence[str], rows: Ints) -> ImplicationKB:
+        return ImplicationKB(constants, rows)
+
+    def hypotheses(self, rows: Ints) -> Ints:
+        constants = np.unique(rows)
+        return constants[np.argwhere(~np.eye(len(constants), dtype=bool))]
+
+    def sample(
+        self, rows: Ints, per_length: int, invalid: int | None, hard: bool, rng: np.random.Generator
+    ) -> tuple[Ints, Labels]:
+        return sampling.sample(rows, per_length, invalid, hard, rng)
+
+    def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
+        return generators.generate(recipe, rng)
+
+    def label(self, problems: Problems) -> Labels:
+        return batch_prover.label(problems)
+
+    def grade(self, problems: Problems, answers: Ragged) -> Grades:
+        return batch_checker.grade(problems, answers)
+
+    def has_one_proof(self, problems: Problems, proofs: Ragged) -> Bools:
+        return batch_prover.has_one_proof(problems, proofs)
+
+    def halves(self, premises: Ints, rng: np.random.Generator) -> Ints:
+        middle = premises[rng.integers(1, len(premises)), 0]
+        return np.array([[premises[0, 0], middle], [middle, premises[-1, 1]]])
+
+    def rewire(
+        self, rows: Ints, hypothesis: Ints, proof: Ints, rng: np.random.Generator
+    ) -> Ints | None:
+        return rewiring.rewire(rows, hypothesis, proof, rng)
+
+    def depths(self, rows: Ints, constants: int) -> Ints:
+        return structure.depths(rows, constants)

@@ -1,0 +1,101 @@
+"""Two premises that were each used with others, but never one after the other."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.corpus.splits import choose_share
+from sorites.suite.source import TRAINING_SHARE, Source
+from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
+
+_MOST_PAIRS = 30
+_MOST_CANDIDATES = 300
+# Of the proofs with two or more steps. The looser bound is for KBs where no pair meets the first.
+_SHARES_HELD_OUT = (0.3, 0.7)
+
+
+class _Joints(NamedTuple):
+    """Every place where one premise follows another in a proof."""
+
+    item: Ints
+    first: Ints
+    second: Ints
+
+    @classmethod
+    def of(cls, proofs: Ragged) -> "_Joints":
+        owners = proofs.owners
+        inside = owners[1:] == owners[:-1]
+        return cls(owners[1:][inside], proofs.values[:-1][inside], proofs.values[1:][inside])
+
+    def through(self, pair: Ints) -> Ints:
+        return self.item[(self.first == pair[0]) & (self.second == pair[1])]
+
+    def witnesses(self, pair: Ints, among: Bools) -> list[Ints]:
+        """The items that go on from the pair's first premise, and those that reach its second."""
+        sides = self.first == pair[0], self.second == pair[1]
+        return [self.item[side & among[self.item]] for side in sides]
+
+
+def recombine(source: Source) -> Iterator[Trial | Skip]:
+    if not source.has_fixed_kb:
+        yield Skip("it holds out pairs of premises, which needs one fixed KB")
+        return
+    pool = source.pool
+    pool = pool.take(~pool.valid | source.logic.has_one_proof(pool.problems, pool.proofs))
+    joints, rng = _Joints.of(pool.proofs), source.stream("recombine")
+    for share in _SHARES_HELD_OUT:
+        pairs, held = _choose_pairs(joints, len(pool), share, rng)
+        if pairs:
+            break
+
+    seen = np.where(pool.valid, ~held, choose_share(pool.valid, TRAINING_SHARE, rng))
+    protected = np.zeros(len(pool), dtype=bool)
+    for pair in pairs:
+        protected[[side[0] for side in joints.witnesses(pair, seen)]] = True
+    train, validation = source.hold_out_validation(pool.take(seen), "recombine", protected[seen])
+    # Without this filter, a pair that lies on every long proof would make this `longer`.
+    tested = ~seen & np.isin(pool.strata, train.strata)
+    if not (tested & pool.valid).any():
+        yield Skip("no two premises with a unique proof through them each have another partner")
+        return
+    test = source.test_set(pool.take(tested), "recombine")
+    trial = source.trial(train, validation, "recombine", Condition("new-pairs", test))
+    _check(trial, pairs)
+    yield trial
+
+
+def _choose_pairs(
+    joints: _Joints, items: int, share: float, rng: np.random.Generator
+) -> tuple[list[Ints], Bools]:
+    candidates = np.unique(np.stack([joints.first, joints.second], axis=1), axis=0)
+    partners = [np.bincount(side)[side] for side in candidates.T]
+    candidates = candidates[(partners[0] > 1) & (partners[1] > 1)]
+    most_held = share * len(np.unique(joints.item))
+    pairs: list[Ints] = []
+    held = np.zeros(items, dtype=bool)
+    for pair in rng.permutation(candidates)[:_MOST_CANDIDATES]:
+        wider = held.copy()
+        wider[joints.through(pair)] = True
+        sides = (side for p in [*pairs, pair] for side in joints.witnesses(p, ~wider))
+        if wider.sum() <= most_held and all(len(side) for side in sides):
+            pairs.append(pair)
+            held = wider
+        if len(pairs) == _MOST_PAIRS:
+            break
+    return pairs, held
+
+
+def _check(trial: Trial, pairs: list[Ints]) -> None:
+    test = trial.conditions[0].data
+    promise_unseen(trial, test)
+    seen, trained, tested = (_Joints.of(data.proofs) for data in (trial.seen, trial.train, test))
+    covered = ~test.valid
+    for pair in pairs:
+        promise(not len(seen.through(pair)), "no training proof has a held-out pair")
+        sides = trained.witnesses(pair, trial.train.valid)
+        promise(all(len(side) for side in sides), "each held-out premise has another partner")
+        covered[tested.through(pair)] = True
+    promise(covered.all(), "each test proof has a held-out pair")
+    promise(np.isin(test.strata, trial.train.strata).all(), "each tested length was trained on")

@@ -1,0 +1,83 @@
+"""The tests by name, in the order in which reports show them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from sorites.suite.exceptions import exceptions
+from sorites.suite.initial import initial
+from sorites.suite.invariance import rename, reorder
+from sorites.suite.lengths import longer, shorter
+from sorites.suite.localism import localism
+from sorites.suite.recombine import recombine
+from sorites.suite.rewire import rewire
+from sorites.suite.source import Source
+from sorites.suite.synonym import synonym
+from sorites.suite.transfer import transfer
+from sorites.suite.trial import Skip, Trial
+
+Comparison = Literal["same positions", "same premises", "union of parts", "both right"]
+
+
+@dataclass(frozen=True)
+class Test:
+    build: Callable[[Source], Iterator[Trial | Skip]]
+    property: str
+    subject: str
+    """What it asks about, worded to follow "right on"."""
+    comparison: Comparison | None = None
+    """How answers are compared with those to the companion questions."""
+    needs_many_kbs: bool = False
+    """Whether training on one KB cannot teach what it asks for."""
+    needs_names: bool = False
+    """Whether it applies only to a model that sees names and learns from examples."""
+    diagnostic: bool = False
+    """Whether it scores training items, over the epochs and outside the scorecard."""
+
+
+TESTS = {
+    "initial": Test(initial, "control", "held-out hypotheses like those in training"),
+    "longer": Test(longer, "productivity", "proofs longer than any in training"),
+    "shorter": Test(shorter, "taking apart", "proofs shorter than any in training"),
+    "recombine": Test(
+        recombine, "systematicity", "proofs that join two known premises in a new way"
+    ),
+    "rename": Test(
+        rename,
+        "substitutivity",
+        "the same questions with the names permuted",
+        comparison="same positions",
+        needs_many_kbs=True,
+    ),
+    "synonym": Test(
+        synonym,
+        "substitutivity",
+        "questions that use a constant's rare second name",
+        comparison="same positions",
+        needs_names=True,
+    ),
+    "reorder": Test(
+        reorder,
+        "order invariance",
+        "the same questions with the premises shuffled",
+        comparison="same premises",
+        needs_many_kbs=True,
+    ),
+    "localism": Test(
+        localism,
+        "localism",
+        "proofs that must also equal its own answers for their two parts",
+        comparison="union of parts",
+    ),
+    "exceptions": Test(
+        exceptions, "overgeneralisation", "valid hypotheses taught as invalid", diagnostic=True
+    ),
+    "rewire": Test(
+        rewire,
+        "reading the KB",
+        "both halves of pairs where one changed premise flips the answer",
+        comparison="both right",
+        needs_many_kbs=True,
+    ),
+    "transfer": Test(transfer, "abstraction", "new knowledge bases", needs_many_kbs=True),
+}

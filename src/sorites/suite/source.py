@@ -1,0 +1,204 @@
+"""Where a test's items come from: one KB, copies of one KB, or fresh KBs."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sorites.base.errors import InputError
+from sorites.base.ragged import Bools, Ints
+from sorites.base.seeds import stream
+from sorites.corpus.dataset import Dataset
+from sorites.corpus.generated import fresh_items, numbered_names
+from sorites.corpus.splits import choose_at_most, choose_share
+from sorites.corpus.transforms import copies
+from sorites.logic.interface import Logic, Problems, Recipe
+from sorites.logic.kb import KnowledgeBase
+from sorites.logic.registry import get_logic
+from sorites.suite.trial import Condition, Trial
+
+TRAINING_SHARE = 0.75
+VALIDATION_SHARE = 0.1
+# Up to this many constants, a KB's pool is every hypothesis, as in the paper.
+MOST_CONSTANTS_IN_FULL = 250
+# Fresh KBs give as many items as one likes, so their test sets need a bound of their own.
+_FRESH_PER_LENGTH = 200
+_LEAST_ITEMS_PER_COPY = 8
+_MOST_COPIED_PREMISES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Design:
+    """The choices that shape a study's data."""
+
+    per_length: int | None = None
+    """The most items of each length in a test set."""
+    examples: int = 20_000
+    """About how many items to draw, where they are drawn rather than listed."""
+    hard: bool = False
+    """Draw hard invalid hypotheses even where all hypotheses could be listed."""
+    longer: tuple[int, ...] = ()
+    """The longest trained length in each condition of `longer`; empty to suit the KB."""
+    shorter: tuple[int, ...] = ()
+    """The shortest trained length in each condition of `shorter`; empty to suit the KB."""
+    paper: bool = False
+    """Keep to the paper's own conditions."""
+
+
+class Source(ABC):
+    """A pool of labelled items for one seed. Tests split the pool, and only then present it."""
+
+    has_fixed_kb = False
+    lists_all_hypotheses = False
+
+    def __init__(self, logic: Logic, design: Design, seed: int) -> None:
+        self.logic, self.design, self.seed = logic, design, seed
+
+    @property
+    @abstractmethod
+    def pool(self) -> Dataset: ...
+
+    @property
+    def shapes(self) -> tuple[str, ...]:
+        """The generators to try, in order, for new KBs like those of the pool."""
+        return ("layered", "dag")
+
+    @property
+    def per_length(self) -> int | None:
+        return self.design.per_length
+
+    def stream(self, purpose: str) -> np.random.Generator:
+        return stream(self.seed, purpose)
+
+    def present(self, data: Dataset, purpose: str, *, for_training: bool = False) -> Dataset:
+        """Items of the pool as a model meets them."""
+        return data
+
+    def limit(self, data: Dataset, purpose: str) -> Dataset:
+        if self.per_length is None:
+            return data
+        rng = self.stream(f"{purpose} limit")
+        return data.take(choose_at_most(data.strata, self.per_length, rng))
+
+    def test_set(self, data: Dataset, purpose: str) -> Dataset:
+        return self.present(self.limit(data, purpose), f"{purpose} test")
+
+    def hold_out_validation(
+        self, seen: Dataset, purpose: str, protected: Bools | None = None
+    ) -> tuple[Dataset, Dataset]:
+        """Training and validation items. Protected items are always trained on."""
+        order = self.stream(f"{purpose} validation").permutation(len(seen))
+        if protected is not None:
+            order = order[~protected[order]]
+        held = np.zeros(len(seen), dtype=bool)
+        held[order[: round(VALIDATION_SHARE * len(seen))]] = True
+        return seen.take(~held), seen.take(held)
+
+    def trial(
+        self, train: Dataset, validation: Dataset, purpose: str, *conditions: Condition
+    ) -> Trial:
+        return Trial(
+            self.present(train, f"{purpose} train", for_training=True),
+            self.present(validation, f"{purpose} validation"),
+            conditions,
+        )
+
+    @cached_property
+    def initial_split(self) -> tuple[Dataset, Dataset]:
+        """The items to learn from and the held-out ones, before they are presented."""
+        seen = choose_share(self.pool.strata, TRAINING_SHARE, self.stream("initial split"))
+        return self.pool.take(seen), self.pool.take(~seen)
+
+    @cached_property
+    def initial(self) -> Trial:
+        """The training set that most tests share, with its held-out items."""
+        seen, held_out = self.initial_split
+        condition = Condition("held-out", self.test_set(held_out, "initial"))
+        return self.trial(*self.hold_out_validation(seen, "initial"), "initial", condition)
+
+    @property
+    def held_out(self) -> Dataset:
+        return self.initial.conditions[0].data
+
+    def like_initial(self, *conditions: Condition) -> Trial:
+        return Trial(self.initial.train, self.initial.validation, conditions)
+
+
+class OneKB(Source):
+    """Every item is about the same KB, as in the paper."""
+
+    has_fixed_kb = True
+
+    def __init__(
+        self, kb: KnowledgeBase, design: Design, seed: int, split: Ints | None = None
+    ) -> None:
+        super().__init__(get_logic(kb.logic), design, seed)
+        self.kb, self.split = kb, split
+        self.lists_all_hypotheses = len(kb.constants) <= MOST_CONSTANTS_IN_FULL and not design.hard
+
+    @cached_property
+    def pool(self) -> Dataset:
+        if self.lists_all_hypotheses:
+            return Dataset.about(self.kb)
+        per_length = max(1, self.design.examples // (2 * len(self.kb.stats().lengths)))
+        rows = self.kb.rows
+        hypotheses, labels = self.logic.sample(rows, per_length, None, True, self.stream("pool"))
+        problems = Problems.about(rows, hypotheses)
+        return Dataset.labelled(self.kb.logic, self.kb.constants, problems, labels)
+
+    @cached_property
+    def initial_split(self) -> tuple[Dataset, Dataset]:
+        if self.split is None:
+            return super().initial_split
+        seen = Dataset.about(self.kb, np.unique(self.split, axis=0))
+        held_out = self.pool.take(~np.isin(self.pool.item_hashes, seen.item_hashes))
+        if not len(held_out):
+            raise InputError(
+                "The split lists every hypothesis, which leaves none to test on. "
+                "Give --split the training hypotheses alone."
+            )
+        return seen, held_out
+
+
+class CopiesOfKB(OneKB):
+    """Items are split on the KB itself, then spread over renamed and shuffled copies of it."""
+
+    has_fixed_kb = False
+
+    def present(self, data: Dataset, purpose: str, *, for_training: bool = False) -> Dataset:
+        rng = self.stream(f"{purpose} copies")
+        if for_training:
+            data = data.take(_balanced_draw(data.valid, self.design.examples, rng))
+        per_copy = max(_LEAST_ITEMS_PER_COPY, len(data) * len(self.kb) // _MOST_COPIED_PREMISES)
+        return copies(data, per_copy, rng)
+
+
+def _balanced_draw(valid: Bools, size: int, rng: np.random.Generator) -> Ints:
+    """As many valid items as invalid ones, each used as evenly as possible."""
+    sides = [side for side in (np.flatnonzero(valid), np.flatnonzero(~valid)) if len(side)]
+    return np.concatenate([np.resize(rng.permutation(s), size // len(sides)) for s in sides])
+
+
+class FreshKBs(Source):
+    """A few items from each of many generated KBs of one size."""
+
+    def __init__(self, logic: Logic, recipe: Recipe, design: Design, seed: int) -> None:
+        super().__init__(logic, design, seed)
+        self.recipe = recipe
+
+    @property
+    def shapes(self) -> tuple[str, ...]:
+        return (self.recipe.shape,)
+
+    @property
+    def per_length(self) -> int:
+        return self.design.per_length or _FRESH_PER_LENGTH
+
+    @cached_property
+    def pool(self) -> Dataset:
+        constants = int(self.logic.generate(self.recipe, self.stream("size"))[:, :2].max()) + 1
+        # Twice the names that one KB needs, so that the larger KBs of `transfer` bring no new one.
+        vocabulary = numbered_names(2 * constants)
+        size = round(self.design.examples / TRAINING_SHARE)
+        return fresh_items(self.logic, self.recipe, vocabulary, 1, size, self.stream("pool"))

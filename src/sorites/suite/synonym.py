@@ -1,0 +1,57 @@
+"""Some constants get a second name, which training shows rarely and only in hypotheses."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sorites.corpus.generated import extended
+from sorites.suite.source import Source
+from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
+
+_SHARE_OF_CONSTANTS = 0.2
+_SHARE_OF_MENTIONS = 0.1
+
+
+def synonym(source: Source) -> Iterator[Trial | Skip]:
+    train, held_out = source.initial.train, source.held_out
+    rng, size = source.stream("synonym"), len(train.vocabulary)
+    trained, tested = (
+        np.bincount(data.hypotheses[data.valid, :2].ravel(), minlength=size)
+        for data in (train, held_out)
+    )
+    # Three mentions leave the first name in the majority after one goes to the second.
+    candidates = np.flatnonzero((trained >= 3) & (tested > 0))
+    if not len(candidates):
+        yield Skip("no constant is in enough valid hypotheses to share them between two names")
+        return
+    chosen = np.sort(rng.permutation(candidates)[: max(1, round(_SHARE_OF_CONSTANTS * size))])
+    vocabulary = extended(train.vocabulary, [train.vocabulary[c] for c in chosen])
+    second = np.arange(size, dtype=np.int32)
+    second[chosen] = np.arange(size, len(vocabulary))
+
+    asked = train.hypotheses.copy()
+    for constant in chosen:
+        for valid in (True, False):
+            mentions = (train.hypotheses[:, :2] == constant) & (train.valid == valid)[:, None]
+            places = rng.permutation(np.argwhere(mentions))
+            rare = places[: max(int(valid), round(_SHARE_OF_MENTIONS * len(places)))]
+            asked[rare[:, 0], rare[:, 1]] = second[constant]
+
+    items = held_out.take(np.isin(held_out.hypotheses[:, :2], chosen).any(axis=1))
+    items = replace(items, vocabulary=vocabulary)
+    under_second = items.hypotheses.copy()
+    under_second[:, :2] = second[items.hypotheses[:, :2]]
+    test = replace(items, asked=under_second)
+    trial = Trial(
+        replace(train, vocabulary=vocabulary, asked=asked),
+        replace(source.initial.validation, vocabulary=vocabulary),
+        (Condition("second-name", test, (items,)),),
+    )
+
+    promise_unseen(trial, test)
+    promise((test.asked >= size).any(axis=1).all(), "each test question has a second name")
+    uses = np.bincount(trial.train.asked[:, :2].ravel(), minlength=len(vocabulary))
+    promise((uses[size:] > 0).all(), "training shows each second name")
+    promise((uses[size:] < uses[chosen]).all(), "a second name is the rarer one")
+    yield trial
