@@ -1,0 +1,161 @@
+"""Simulated annealing for a layered KB with a given number of hypotheses at each length."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sorites.base.errors import InputError
+from sorites.base.jit import kernel
+from sorites.base.ragged import Ints
+from sorites.logic.implication.compiled import Dice, below, new_dice
+from sorites.logic.implication.generators.shape import shuffled
+from sorites.logic.implication.generators.skeleton import layer_numbers, leader
+
+MOST_CONSTANTS = 300
+MOST_PREMISES = 1_000
+
+# Each round cools through these temperatures, in 16ths of a miscounted hypothesis.
+_TEMPERATURES = (40, 32, 26, 22, 18, 15, 13, 11, 9, 8, 7, 6)
+_ROUNDS = 30
+_MOVES_PER_PREMISE = 1_500
+_MOST_WORK = 60_000_000_000
+_COST_OF_A_PIECE = 3
+_REFUSED = 1 << 40
+
+
+def layered_with_counts(
+    layers: Sequence[int],
+    counts: Sequence[int],
+    rng: np.random.Generator,
+    progress: Callable[[float], None] | None = None,
+) -> Ints:
+    """A connected KB with unique proofs and `counts[k - 1]` valid hypotheses of length `k`.
+
+    `layers` are the widths. `progress` hears what share of the search's allowance is spent.
+    """
+    _check(layers, counts)
+    firsts, layer = layer_numbers(np.array(layers))
+    wanted, dice = np.array([0, *counts], np.int64), new_dice(rng)
+    stages = _TEMPERATURES * _ROUNDS
+    work_of_a_move = (counts[0] + len(layer)) * (len(layers) + 8)
+    moves = min(_MOVES_PER_PREMISE * counts[0], _MOST_WORK // (work_of_a_move * len(stages)))
+    # A premise that is not placed yet has -1 at both ends.
+    rows = np.full((counts[0], 2), -1, np.int32)
+    nearest = _REFUSED
+    for stage, temperature in enumerate(stages):
+        nearest = min(nearest, _anneal(rows, firsts, layer, wanted, temperature, moves, dice))
+        if nearest == 0:
+            return shuffled(rows, len(layer), rng)
+        if progress is not None:
+            progress((stage + 1) / len(stages))
+    raise InputError(
+        "The search found no connected KB with those layers and counts. There may be none. "
+        "Try another seed, or start from the counts that kb stats gives for a generated KB."
+    )
+
+
+def _check(layers: Sequence[int], counts: Sequence[int]) -> None:
+    depth, constants = len(layers) - 1, sum(layers)
+    if depth < 1 or min(layers) < 1:
+        raise InputError("Give two or more layers, each of at least one constant.")
+    if len(counts) != depth:
+        raise InputError(
+            f"{len(layers)} layers give proofs of 1 to {depth} steps, so they need {depth} "
+            f"counts, not {len(counts)}."
+        )
+    if constants > MOST_CONSTANTS or counts[0] > MOST_PREMISES:
+        raise InputError(
+            f"The search takes up to {MOST_CONSTANTS} constants and {MOST_PREMISES:,} premises, "
+            f"not {constants:,} and {counts[0]:,}. Generate a larger KB by its sizes alone."
+        )
+    for length, count in enumerate(counts, 1):
+        least = constants - 1 if length == 1 else depth - length + 1
+        most = sum(a * b for a, b in zip(layers, layers[length:], strict=False))
+        if not least <= count <= most:
+            raise InputError(
+                f"A connected KB with those layers has at least {least:,} and at most {most:,} "
+                f"hypotheses of length {length}, not {count:,}."
+            )
+
+
+@kernel()
+def _anneal(
+    rows: Ints, firsts: Ints, layer: Ints, wanted: Ints, temperature: int, moves: int, dice: Dice
+) -> int:
+    """Move premises about at one temperature. Return the least cost seen, and stop at 0."""
+    constants, depth = len(layer), len(wanted) - 1
+    paths = np.empty((constants, depth + 1), np.int32)
+    reach = np.empty((constants, (constants + 62) // 63), np.int64)
+    lists = np.empty(2 * constants + len(rows), np.int32)
+    cost = least = _cost(rows, layer, wanted, paths, reach, lists, np.int64(_REFUSED))
+    for _ in range(moves):
+        row = below(dice, len(rows))
+        a, b = rows[row, 0], rows[row, 1]
+        # Move the antecedent (0), the consequent (1), or both, to any two adjacent layers (2).
+        kind = 2 if a < 0 else below(dice, 3)
+        k = below(dice, depth) if kind == 2 else layer[a]
+        for side in range(2):
+            if kind != 1 - side:
+                width = firsts[k + side + 1] - firsts[k + side]
+                rows[row, side] = firsts[k + side] + below(dice, width)
+        # Coin tosses stand in for Metropolis's exponential, which platforms round differently.
+        slack = below(dice, temperature)
+        while below(dice, 2):
+            slack += temperature
+        bound = cost + slack // 16
+        tried = _cost(rows, layer, wanted, paths, reach, lists, bound)
+        if tried > bound:
+            rows[row, 0], rows[row, 1] = a, b
+            continue
+        cost, least = tried, min(least, tried)
+        if cost == 0:
+            break
+    return least
+
+
+@kernel()
+def _cost(
+    rows: Ints, layer: Ints, wanted: Ints, paths: Ints, reach: Ints, lists: Ints, bound: int
+) -> int:
+    """Miscounted hypotheses and loose pieces, or more than `bound` if a proof is not unique."""
+    constants, depth = len(layer), len(wanted) - 1
+    latest, leaders, earlier = lists[:constants], lists[constants:], lists[2 * constants :]
+    for constant in range(constants):
+        latest[constant], leaders[constant] = -1, constant
+    unplaced = 0
+    for row in range(len(rows)):
+        if rows[row, 0] < 0:
+            unplaced += 1
+        else:
+            earlier[row], latest[rows[row, 0]] = latest[rows[row, 0]], row
+    for constant in range(constants - 1, -1, -1):
+        for word in range(reach.shape[1]):
+            reach[constant, word] = 0
+        reach[constant, constant // 63] = 1 << (constant % 63)
+        for length in range(depth + 1):
+            paths[constant, length] = length == 0
+        row = latest[constant]
+        while row >= 0:
+            target = rows[row, 1]
+            for word in range(reach.shape[1]):
+                if reach[constant, word] & reach[target, word]:
+                    return bound + 1
+                reach[constant, word] |= reach[target, word]
+            for length in range(depth - layer[constant]):
+                paths[constant, length + 1] += paths[target, length]
+            row = earlier[row]
+    cost = unplaced
+    for length in range(1, depth + 1):
+        miscount = -wanted[length]
+        for constant in range(constants):
+            miscount += paths[constant, length]
+        cost += abs(miscount)
+    if cost > bound:
+        return cost
+    pieces = constants
+    for row in range(len(rows)):
+        if rows[row, 0] >= 0:
+            a, b = leader(leaders, rows[row, 0]), leader(leaders, rows[row, 1])
+            leaders[max(a, b)] = min(a, b)
+            pieces -= a != b
+    return cost + _COST_OF_A_PIECE * (pieces - 1)
