@@ -14,6 +14,7 @@ arithmetic = kernel(error_model="numpy", fastmath={"contract"})
 
 _f32 = np.float32
 _CACHE_LINE = 64
+_BAND = 20  # rows read at a time: few enough for the CPU to see the reading as sequential
 # Gradients and their means decay towards denormal numbers, which many CPUs are slow at. Setting
 # them to 0 below this changes a step by at most rate * 1e-20 / ε, and needs no CPU flag.
 _NEGLIGIBLE = _f32(1e-20)
@@ -22,10 +23,11 @@ _NEGLIGIBLE = _f32(1e-20)
 _product_4x3 = product_tile(4, 3)
 _product_4x1 = product_tile(4, 1)
 _product_1x5 = product_tile(1, 5)
+_product_1x3 = product_tile(1, 3)
 _product_1x1 = product_tile(1, 1)
 _transposed_4x3 = transposed_product_tile(4, 3)
 _transposed_4x1 = transposed_product_tile(4, 1)
-_transposed_1x8 = transposed_product_tile(1, 8)
+_transposed_1x4 = transposed_product_tile(1, 4)
 _transposed_1x1 = transposed_product_tile(1, 1)
 
 
@@ -37,10 +39,6 @@ def aligned_zeros(*shape: int) -> Floats:
     return buffer[start : start + size].reshape(shape)
 
 
-def round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
-
-
 @arithmetic
 def add_product(out: Floats, a: Floats, b: Floats) -> None:
     """`out += a @ b`, where `b` is a whole number of vectors wide and `a` may be transposed."""
@@ -50,14 +48,12 @@ def add_product(out: Floats, a: Floats, b: Floats) -> None:
     for column in range(0, wide, 3 * LANES):
         for row in range(0, tall, 4):
             _product_4x3(out, a, b, row, column)
+        for row in range(tall, rows):
+            _product_1x3(out, a, b, row, column)
     for column in range(wide, columns, LANES):
         for row in range(0, tall, 4):
             _product_4x1(out, a, b, row, column)
-    wide = columns - columns % (5 * LANES)
-    for row in range(tall, rows):
-        for column in range(0, wide, 5 * LANES):
-            _product_1x5(out, a, b, row, column)
-        for column in range(wide, columns, LANES):
+        for row in range(tall, rows):
             _product_1x1(out, a, b, row, column)
 
 
@@ -72,12 +68,37 @@ def add_transposed_product(out: Floats, a: Floats, b: Floats) -> None:
             _transposed_4x3(out, a, b, row, column)
         for column in range(wide, columns):
             _transposed_4x1(out, a, b, row, column)
-    wide = columns - columns % 8
     for row in range(tall, rows):
-        for column in range(0, wide, 8):
-            _transposed_1x8(out, a, b, row, column)
-        for column in range(wide, columns):
-            _transposed_1x1(out, a, b, row, column)
+        add_transposed_row_product(out[row : row + 1], a[row : row + 1], b, row % 2 == 1)
+
+
+@arithmetic
+def add_row_product(out: Floats, a: Floats, b: Floats, upwards: bool) -> None:
+    """`add_product` for one row, whose cost is that of reading `b`.
+
+    Alternate `upwards`, so that each call starts on the rows that the last left in the cache.
+    """
+    columns = out.shape[1]
+    wide = columns - columns % (5 * LANES)
+    bands = -(-len(b) // _BAND)
+    for band in range(bands):
+        start = _BAND * (bands - 1 - band if upwards else band)
+        a_band, b_band = a[:, start : start + _BAND], b[start : start + _BAND]
+        for column in range(0, wide, 5 * LANES):
+            _product_1x5(out, a_band, b_band, 0, column)
+        for column in range(wide, columns, LANES):
+            _product_1x1(out, a_band, b_band, 0, column)
+
+
+@arithmetic
+def add_transposed_row_product(out: Floats, a: Floats, b: Floats, upwards: bool) -> None:
+    """`add_transposed_product` for one row. See `add_row_product`."""
+    columns = out.shape[1]
+    wide = columns - columns % 4
+    for column in range(0, wide, 4):
+        _transposed_1x4(out, a, b, 0, wide - 4 - column if upwards else column)
+    for column in range(wide, columns):
+        _transposed_1x1(out, a, b, 0, column)
 
 
 @arithmetic
@@ -95,7 +116,7 @@ def repeat_row(out: Floats, row: Floats) -> None:
 
 @arithmetic
 def apply_tanh(matrix: Floats) -> None:
-    """tanh in place, within 3e-7. The C library's is a call for each number."""
+    """tanh in place, to a relative error of 4e-7. The C library's is a call for each number."""
     values = matrix.reshape(-1)
     for index in range(len(values)):
         # p / q is Lambert's continued fraction for tanh(x / 2); the angle is then doubled.
@@ -128,6 +149,7 @@ def cross_entropy(
     rows, outputs = logits.shape
     scale = _f32(1 / logits.size)
     total = 0.0
+    factors = 1.0  # the logarithm of a product saves one for each output
     for row in range(rows):
         # The loss for a target of 1 is that for a target of 0 at the opposite logit. Unlike
         # `probability - 1`, this keeps the gradient's precision when the model is sure.
@@ -137,14 +159,18 @@ def cross_entropy(
         for output in range(outputs):
             logit = logits[row, output]
             odds = np.exp(-abs(logit))
-            total += max(logit, _f32(0)) + np.log1p(odds)
+            total += max(logit, _f32(0))
+            factors *= 1.0 + odds
+            if factors > 1e300:
+                total += math.log(factors)
+                factors = 1.0
             error = (_f32(1) if logit > 0 else odds) / (_f32(1) + odds)
             logits[row, output] = _flushed(scale * error)
         for entry in used:
             logits[row, proofs[entry]] *= _f32(-1)
         for output in range(outputs):
             bias_gradient[output] += logits[row, output]
-    return total / outputs
+    return (total + math.log(factors)) / outputs
 
 
 @arithmetic

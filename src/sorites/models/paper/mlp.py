@@ -14,7 +14,8 @@ from sorites.models.paper.keras_defaults import glorot_limit, glorot_uniform
 from sorites.models.paper.network import Network, Trainer, Weights
 
 _QUESTIONS_AT_ONCE = 128
-_SECONDS_A_PARAMETER = 7e-9
+# Fitted to steps on one core of an AMD EPYC (Zen 3).
+_SECONDS_A_PARAMETER = 9e-9
 
 
 class MLP(Network):
@@ -22,6 +23,7 @@ class MLP(Network):
 
     name = "MLP"
     paper_epochs = 200
+    _bit_rows = "hypothesis_kernel"
 
     def __init__(
         self,

@@ -34,6 +34,8 @@ class Network(ABC):
     any_size = False
     name: ClassVar[str]
     paper_epochs: ClassVar[int]
+    _bit_rows: ClassVar[str]
+    """The weight that has a row for each bit of a formula."""
 
     def __init__(
         self, hidden: int, epochs: int | None, learning_rate: float, batch_size: int
@@ -55,6 +57,7 @@ class Network(ABC):
             raise InputError(f"The {self.name} has no examples to train on. Use a larger KB.")
         self._require_size(train, len(kbs[0]))
         constants = len(context.vocabulary)
+        self._require_known(train, constants)  # the compiled code checks no bounds
         initial = self.initial_weights(kbs[0], constants, context.seed)
         if all(np.array_equal(premises, kbs[0]) for premises in kbs):
             trainer = self.tuned_trainer(initial, train)
@@ -79,6 +82,7 @@ class Network(ABC):
         """The probability of each premise, with shape (questions, premises)."""
         weights = self.weights()
         self._require_size(questions, len(weights["output_bias"]))
+        self._require_known(questions, len(weights[self._bit_rows]) // 2)
         logits = self._logits(weights, questions)
         with np.errstate(over="ignore"):  # an infinite exponential gives the right limit, 0
             return 1 / (1 + np.exp(-logits))
@@ -106,6 +110,14 @@ class Network(ABC):
             raise InputError(
                 f"The {self.name} has an output for each of {premises} premises, so it cannot "
                 f"take a KB of {others[0]}. Use KBs of one size, or another model."
+            )
+
+    def _require_known(self, questions: Questions, constants: int) -> None:
+        highest = max(questions.kbs.values.max(initial=0), questions.hypotheses.max(initial=0))
+        if highest >= constants:
+            raise InputError(
+                f"The {self.name} knows {constants} constants, but is given number {highest + 1}. "
+                "Fit it with a vocabulary that holds every name."
             )
 
     @abstractmethod

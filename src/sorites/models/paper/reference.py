@@ -53,8 +53,9 @@ class KerasAdamax:
         with torch.no_grad():
             for (parameter, mean, norm), gradient in zip(self._state, gradients, strict=True):
                 mean.lerp_(gradient, 1 - BETA_1)
-                torch.maximum(norm.mul_(BETA_2), gradient.abs(), out=norm)
-                parameter.addcdiv_(mean, norm + EPSILON, value=-rate)
+                # The gradient's memory is reused: allocating the MLP's 116 MB is slow.
+                torch.maximum(norm.mul_(BETA_2), gradient.abs_(), out=norm)
+                parameter.addcdiv_(mean, torch.add(norm, EPSILON, out=gradient), value=-rate)
 
 
 class ReferenceTrainer:
@@ -97,7 +98,7 @@ class ReferenceTrainer:
 
 
 def _choose_device(name: str) -> str:
-    available = {
+    available: dict[str, Callable[[], bool]] = {
         "cuda": torch.cuda.is_available,
         "mps": torch.backends.mps.is_available,
         "cpu": lambda: True,

@@ -10,8 +10,9 @@ from sorites.models.paper.keras_defaults import glorot_uniform, orthogonal
 from sorites.models.paper.network import Network, Trainer, Weights
 
 _QUESTIONS_AT_ONCE = 1024
-_SECONDS_A_FORMULA = 1.5e-4
-_SECONDS_A_PRODUCT = 1e-10
+# Fitted to steps on one core of an AMD EPYC (Zen 3).
+_SECONDS_A_FORMULA = 1.8e-4
+_SECONDS_A_PRODUCT = 1.2e-10
 
 
 class RNN(Network):
@@ -19,6 +20,7 @@ class RNN(Network):
 
     name = "RNN"
     paper_epochs = 250
+    _bit_rows = "first_kernel"
 
     def __init__(
         self,

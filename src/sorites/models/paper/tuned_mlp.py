@@ -5,6 +5,8 @@ A strip is one matrix, with a column for each unit and these rows: one for each 
 the bias, and one for each output. Padding units have zero weights, and so get no gradient.
 """
 
+import math
+
 import numpy as np
 
 from sorites.base.ragged import Floats, Ints
@@ -21,12 +23,11 @@ from sorites.models.paper.kernels import (
     back_through_tanh,
     cross_entropy,
     repeat_row,
-    round_up,
 )
 from sorites.models.paper.network import Weights
 from sorites.models.paper.tiles import LANES
 
-_STRIP_WIDTH = 21 * LANES
+_WIDEST_STRIP = 360
 
 
 class TunedMLP:
@@ -82,9 +83,9 @@ class TunedMLP:
 
 def _to_strips(matrix: Floats) -> Floats:
     rows, hidden = matrix.shape
-    width = min(_STRIP_WIDTH, round_up(hidden, LANES))
-    padded = np.pad(matrix, [(0, 0), (0, -hidden % width)])
-    return np.ascontiguousarray(padded.reshape(rows, -1, width).swapaxes(0, 1))
+    strips = math.ceil(hidden / _WIDEST_STRIP)
+    padded = np.pad(matrix, [(0, 0), (0, -hidden % (strips * LANES))])
+    return np.ascontiguousarray(padded.reshape(rows, strips, -1).swapaxes(0, 1))
 
 
 @arithmetic

@@ -16,14 +16,15 @@ from sorites.models.paper.kernels import (
     adamax,
     add_product,
     add_row,
+    add_row_product,
     add_transposed_product,
+    add_transposed_row_product,
     aligned_zeros,
     apply_tanh,
     arithmetic,
     back_through_tanh,
     cross_entropy,
     repeat_row,
-    round_up,
 )
 from sorites.models.paper.network import Weights
 from sorites.models.paper.tiles import LANES
@@ -40,7 +41,7 @@ class TunedRNN:
         self._learning_rate = float(learning_rate)
         self._steps = 0
 
-        premises, width = len(self._kb_bits), round_up(self._hidden, LANES)
+        premises, width = len(self._kb_bits), self._hidden + -self._hidden % LANES
         self._state = aligned_zeros(3, self._formula_bits + 3 * width + 2 + premises, width)
         self._output_bias = aligned_zeros(3, premises)
         for name, view in self._views().items():
@@ -99,11 +100,12 @@ def _split(matrix: Floats, premises: int) -> tuple[Any, ...]:
 def _forward(states: Floats, recurrent: Floats, premises: int, carry: Floats) -> None:
     """Turn what a layer gets from below, bias included, into its states."""
     for time in range(premises):
+        now = states[time : time + 1]
         if time > 0:
-            add_product(states[time : time + 1], states[time - 1 : time], recurrent)
-        apply_tanh(states[time : time + 1])
+            add_row_product(now, states[time - 1 : time], recurrent, time % 2 == 1)
+        apply_tanh(now)
     carry.fill(0)
-    add_product(carry, states[premises - 1 : premises], recurrent)
+    add_row_product(carry, states[premises - 1 : premises], recurrent, premises % 2 == 1)
     for row in range(premises, len(states)):
         add_row(states, row, carry, 0)
     apply_tanh(states[premises:])
@@ -126,7 +128,7 @@ def _backward(
     later = carry
     for time in range(premises - 1, -1, -1):
         now = deltas[time : time + 1]
-        add_transposed_product(now, later, recurrent)
+        add_transposed_row_product(now, later, recurrent, time % 2 == 1)
         back_through_tanh(now, states[time : time + 1])
         later = now
     add_product(recurrent_gradient, states[: premises - 1].T, deltas[1:premises])
