@@ -1,0 +1,1 @@
+"""PyTorch models: the adapter for any module, and the built-in ones that stand on it."""

@@ -1,0 +1,177 @@
+"""Any PyTorch module as a model."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from sorites.base.errors import InputError
+from sorites.base.ragged import Floats, Ints
+from sorites.corpus.questions import Examples, Questions
+from sorites.models.interface import Context
+from sorites.models.neural import checks
+from sorites.models.neural.batches import cut, most_questions, of_equal_size
+from sorites.models.neural.blueprint import Blueprint
+from sorites.models.neural.devices import CPU, choose_device, seeded
+from sorites.models.neural.encodings import ENCODINGS, Encoding, Sizes
+from sorites.models.neural.network import Network
+from sorites.models.neural.schedule import Schedule
+from sorites.models.neural.training import torch_seed, train_network
+
+_OPTIONS = ("encoding", "epochs", "batch_size", "learning_rate", "any_size")
+_BUILT_FROM = "built_from"
+
+
+class TorchModel:
+    """Supplies a `torch.nn.Module` with an encoding, batches, a training loop and a device.
+
+    `module` is a Module class, a function that returns a Module, or an instance, which is
+    copied. A class or function gets `settings`, and the `Sizes` of the data if it asks for them.
+
+    `forward(x)` gets floats of shape (batch, premises, sizes.features), each premise joined with
+    the hypothesis, and returns a logit for each premise. It may also, or instead, name the
+    parameters `premises`, `hypothesis` and `mask`. Only one that takes `mask` meets padding.
+
+    An option left at None is read from the module's attribute of that name, if it has one.
+    """
+
+    _budget: ClassVar[int] = 5_000_000
+    """How many premises training reads, unless a number of epochs is given."""
+
+    def __init__(
+        self,
+        module: nn.Module | Callable[..., nn.Module],
+        /,
+        *,
+        encoding: Encoding | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        any_size: bool | None = None,
+        **settings: Any,
+    ) -> None:
+        self._blueprint = Blueprint(module, settings, _OPTIONS)
+
+        def option(name: str, given: Any, default: Any) -> Any:
+            return self._blueprint.declared(name, default) if given is None else given
+
+        self.encoding: Encoding = option("encoding", encoding, "one-hot")
+        self.epochs: int | None = option("epochs", epochs, None)
+        self.batch_size: int | None = option("batch_size", batch_size, None)
+        self.learning_rate: float = option("learning_rate", learning_rate, 0.003)
+        self.any_size: bool = option("any_size", any_size, True)
+        checks.require_choice("encoding", self.encoding, ENCODINGS)
+        counts = {"epochs": self.epochs, "batch_size": self.batch_size}
+        checks.require_counts(**{name: n for name, n in counts.items() if n is not None})
+        checks.require_positive("learning_rate", self.learning_rate)
+        checks.require_flag("any_size", self.any_size)
+        self.sees_names = self.encoding != "name-free"
+        self._network: Network | None = None
+        self._device = CPU
+        self._seed = 0
+
+    @property
+    def module(self) -> nn.Module:
+        """The module that `fit` or `restore` built."""
+        return self._built().module
+
+    def fit(self, train: Examples, context: Context) -> None:
+        """With `context.epochs` at 0, this builds the module and leaves it untrained."""
+        device = choose_device(context.device)
+        if not len(train):
+            raise InputError("There are no examples to train on. Use a larger KB.")
+        premises = max(int(train.sizes.max()), context.max_premises if self.any_size else 0)
+        columns = train.hypotheses.shape[1]
+        seed = torch_seed(context.seed, "initial weights")
+        with seeded(seed, device):
+            network = self._build(len(context.vocabulary), premises, columns).to(device)
+            self._require_fitting(train, network.sizes)
+            network.rehearse(network.batch(train, self._unpadded_batches(train)[0][:2], device))
+        self._network, self._device, self._seed = network, device, seed
+        epochs = context.epochs if self.epochs is None else self.epochs
+        may_pad = "mask" in network.named_inputs
+        schedule = Schedule.plan(train, epochs, self.batch_size, self._budget, may_pad)
+        train_network(network, train, schedule, self.learning_rate, context, device)
+
+    def predict(self, questions: Questions) -> Floats | list[Floats]:
+        """The probability of each premise: a row for each question, in a list if sizes differ."""
+        sizes = questions.sizes
+        mask = np.arange(sizes.max(initial=0)) < sizes[:, None]
+        table = np.zeros(mask.shape, np.float32)
+        for which, probabilities in self.predict_batches(questions):
+            table[which, : probabilities.shape[1]] = probabilities
+        return table if mask.all() else [row[:n] for row, n in zip(table, sizes, strict=True)]
+
+    def predict_batches(self, questions: Questions) -> Iterator[tuple[Ints, Floats]]:
+        """Call the module once a batch, and yield its questions' indices and probabilities.
+
+        No batch is padded, so all that a hook on a layer of `module` sees is real.
+        """
+        network = self._built()
+        self._require_fitting(questions, network.sizes)
+        for which in self._unpadded_batches(questions):
+            # Entered anew for each batch, or these modes would leak to the caller at the yield.
+            was_training = network.training
+            try:
+                with torch.no_grad(), seeded(self._seed, self._device):
+                    logits = network.eval()(network.batch(questions, which, self._device))
+            finally:
+                network.train(was_training)
+            yield which, logits.float().sigmoid().cpu().numpy()
+
+    def weights(self) -> dict[str, NDArray[Any]]:
+        """Copies of all that `restore` needs."""
+        network = self._built()
+        sizes = network.sizes
+        # The seed brings back whatever the constructor drew at random and keeps as a constant.
+        built_from = np.array([sizes.constants, sizes.premises, sizes.columns, self._seed])
+        state = {name: t.cpu().numpy().copy() for name, t in network.state_dict().items()}
+        return {_BUILT_FROM: built_from, **state}
+
+    def restore(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        """Take over, on the CPU, the `weights()` of a model with the same settings."""
+        state = {name: torch.tensor(array) for name, array in weights.items()}
+        if _BUILT_FROM not in state:
+            raise InputError("These weights are not those of a PyTorch model.")
+        constants, premises, columns, seed = state.pop(_BUILT_FROM).tolist()
+        with seeded(seed, CPU):
+            network = self._build(constants, premises, columns)
+        try:
+            network.load_state_dict(state)
+        except RuntimeError as error:
+            raise InputError(
+                f"These weights do not fit {network.module_name}. Use the settings that it was "
+                f"trained with. {error}"
+            ) from None
+        self._network, self._device, self._seed = network, CPU, seed
+
+    def _build(self, constants: int, premises: int, columns: int) -> Network:
+        sizes = Sizes.of(self.encoding, constants, premises, columns)
+        return Network(self._blueprint.build(sizes), self.encoding, sizes)
+
+    def _built(self) -> Network:
+        if self._network is None:
+            raise RuntimeError("The model has no weights yet. Call fit or restore first.")
+        return self._network
+
+    def _unpadded_batches(self, questions: Questions) -> list[Ints]:
+        sizes = questions.sizes
+        batches = []
+        for group in of_equal_size(np.arange(len(questions)), sizes):
+            most = most_questions(int(sizes[group[0]]))
+            # Whoever sets a small batch_size may have done so for want of memory.
+            batches += cut(group, min(most, self.batch_size or most))
+        return batches
+
+    def _require_fitting(self, questions: Questions, sizes: Sizes) -> None:
+        if len(questions) and questions.hypotheses.shape[1] != sizes.columns:
+            raise InputError("The model was trained on another logic than that of the questions.")
+        others = questions.sizes[questions.sizes != sizes.premises]
+        if len(others) and not self.any_size:
+            raise InputError(
+                f"{self._blueprint.name} has any_size = False and takes KBs of {sizes.premises} "
+                f"premises, so not one of {others[0]}. Use KBs of one size."
+            )

@@ -1,0 +1,112 @@
+"""A module joined to its encoding: it gets the inputs that it names, and its output is checked."""
+
+import inspect
+from inspect import Parameter
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sorites.base.errors import InputError
+from sorites.base.ragged import Ints
+from sorites.corpus.questions import Questions
+from sorites.models.neural.batches import Batch, make_batch
+from sorites.models.neural.encodings import Encoder, Sizes
+
+_RESHAPES = ("Squeeze", "View", "Reshape", "Select", "UnsafeView")
+_SQUASHES = ("Sigmoid", "Softmax")
+
+
+class Network(nn.Module):
+    """From a batch to its logits, (batch, premises)."""
+
+    def __init__(self, module: nn.Module, encoding: str, sizes: Sizes) -> None:
+        super().__init__()
+        self.module = module
+        self.encoder = Encoder(encoding, sizes.constants)
+        self.sizes = sizes
+        self.name_free = encoding == "name-free"
+        self.module_name = type(module).__name__
+        self.takes_x, self.named_inputs = _inputs_of(module)
+
+    def batch(self, questions: Questions, which: Ints, device: torch.device) -> Batch:
+        batch = make_batch(questions, which, self.name_free, device)
+        # A name-free module that reads no `x` has nothing that is sized by the vocabulary.
+        if self.takes_x or not self.name_free:
+            needed = 1 + int(max(batch.premises[..., :2].max(), batch.hypothesis[..., :2].max()))
+            if needed > self.sizes.constants:
+                raise InputError(
+                    f"{self.module_name} was built for {self.sizes.constants} constants, and a "
+                    f"question needs {needed}. Train it with the larger vocabulary."
+                )
+        return batch
+
+    def forward(self, batch: Batch) -> Tensor:
+        features = [self.encoder(batch.premises, batch.hypothesis)] if self.takes_x else []
+        output = self.module(*features, **{n: getattr(batch, n) for n in self.named_inputs})
+        shape = tuple(batch.mask.shape)
+        is_float = isinstance(output, Tensor) and output.is_floating_point()
+        if not is_float or output.shape not in (shape, (*shape, 1)):
+            raise InputError(
+                f"{self.module_name}.forward returned {_described(output)}. It must return a "
+                f"logit for each premise: floats of shape {shape} or {(*shape, 1)}, "
+                f"which is (batch, premises)."
+            )
+        return output.reshape(shape)
+
+    def rehearse(self, batch: Batch) -> None:
+        """Run once, which gives lazy layers their sizes and shows the usual mistakes."""
+        self.eval()
+        try:
+            logits = self(batch)
+        except (RuntimeError, IndexError) as error:
+            given = [f"{name}, {_described(getattr(batch, name))}" for name in self.named_inputs]
+            if self.takes_x:
+                given.insert(0, f"x, {_described(self.encoder(batch.premises, batch.hypothesis))}")
+            raise InputError(
+                f"{self.module_name}.forward failed: {error}\nIt was given {'; '.join(given)}. "
+                f"To fit layers to the data, give the constructor a parameter called sizes "
+                f"(here {self.sizes}), or use lazy layers such as nn.LazyLinear."
+            ) from error
+        if not logits.requires_grad:
+            raise InputError(
+                f"The output of {self.module_name} depends on no trainable parameter, so there "
+                f"is nothing to learn. Look for detach(), argmax, or layers in a plain list."
+            )
+        if _last_operation(logits).startswith(_SQUASHES):
+            raise InputError(
+                f"{self.module_name} returns probabilities, which as logits would all mean yes. "
+                f"Remove its last sigmoid or softmax."
+            )
+
+
+def _inputs_of(module: nn.Module) -> tuple[bool, tuple[str, ...]]:
+    """Whether `forward` takes `x`, and which parts of a batch it asks for by name."""
+    name = type(module).__name__
+    if getattr(module.forward, "__func__", None) is nn.Module.forward:
+        raise InputError(f"{name} has no forward method. Add forward(self, x).")
+    parameters = list(inspect.signature(module.forward).parameters.values())
+    named = tuple(p.name for p in parameters if p.name in Batch._fields)
+    takes_x = any(p.name not in named and p.kind < Parameter.KEYWORD_ONLY for p in parameters[:1])
+    variadic = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    for parameter in parameters[takes_x:]:
+        is_required = parameter.default is parameter.empty and parameter.kind not in variadic
+        if is_required and parameter.name not in named:
+            raise InputError(
+                f"{name}.forward asks for {parameter.name}, which cannot be supplied. It may "
+                f"take the features x first, and then by name: {', '.join(Batch._fields)}."
+            )
+    return takes_x, named
+
+
+def _last_operation(output: Tensor) -> str:
+    step = output.grad_fn
+    while step is not None and step.name().startswith(_RESHAPES):
+        step = step.next_functions[0][0]
+    return "" if step is None else step.name()
+
+
+def _described(value: Any) -> str:
+    if not isinstance(value, Tensor):
+        return f"a {type(value).__name__}"
+    return f"{str(value.dtype).removeprefix('torch.')} of shape {tuple(value.shape)}"

@@ -1,0 +1,132 @@
+"""A Transformer encoder with a token for each premise."""
+
+from itertools import cycle
+from typing import Literal, get_args
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sorites.base.errors import InputError
+from sorites.base.ragged import Floats
+from sorites.corpus.questions import Questions
+from sorites.models.neural import checks
+from sorites.models.neural.adapter import TorchModel
+from sorites.models.neural.attention import Attention, Block, same_constant
+from sorites.models.neural.encodings import Encoding, Sizes, kind_features, kind_width
+from sorites.models.neural.layers import Scorer, taps
+
+Positions = Literal["learned", "rotary", "none"]
+
+
+class Transformer(TorchModel):
+    """Scores each premise. With `looped`, one block is applied `layers` times."""
+
+    def __init__(
+        self,
+        *,
+        encoding: Encoding = "one-hot",
+        positions: Positions = "learned",
+        looped: bool = False,
+        layers: int = 4,
+        width: int = 48,
+        heads: int = 4,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float = 0.003,
+    ) -> None:
+        checks.require_choice("kind of positions", positions, get_args(Positions))
+        checks.require_flag("looped", looped)
+        checks.require_counts(layers=layers, width=width, heads=heads)
+        if width % heads:
+            raise InputError(f"width must be a multiple of heads, which is {heads}, not {width}.")
+        if positions == "rotary" and width % (2 * heads):
+            raise InputError(
+                f"Rotary positions turn pairs of numbers, so width must be a multiple of "
+                f"2 × heads, which is {2 * heads}, not {width}."
+            )
+        super().__init__(
+            RelationalEncoder if encoding == "name-free" else FeatureEncoder,
+            encoding=encoding,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            positions=positions,
+            looped=looped,
+            layers=layers,
+            width=width,
+            heads=heads,
+        )
+
+    def attention(self, questions: Questions) -> list[Floats]:
+        """For each question, weights of shape (layers, heads, attending, attended premises)."""
+        layers: list[Tensor] = []
+        found: dict[int, Floats] = {}
+        hooks = [
+            part.weights.register_forward_hook(lambda _, __, weights: layers.append(weights))
+            for part in self.module.modules()
+            if isinstance(part, Attention)
+        ]
+        try:
+            for which, _ in self.predict_batches(questions):
+                stacked = np.stack([layer.cpu().numpy() for layer in layers], axis=1)
+                found.update(zip(which.tolist(), stacked, strict=True))
+                layers.clear()
+        finally:
+            for hook in hooks:
+                hook.remove()
+        return [found[index] for index in range(len(questions))]
+
+
+class _Encoder(nn.Module):
+    relational: bool
+
+    def __init__(
+        self, sizes: Sizes, positions: Positions, looped: bool, layers: int, width: int, heads: int
+    ) -> None:
+        super().__init__()
+        features = 4 + 2 * kind_width(sizes.columns) if self.relational else sizes.features
+        self.embedding = nn.Sequential(nn.Linear(features, width), nn.LayerNorm(width))
+        self.positions = None
+        if positions == "learned":
+            self.positions = nn.Parameter(0.1 * torch.randn(sizes.premises, width))
+        self.blocks = nn.ModuleList(
+            Block(width, heads, positions == "rotary", self.relational)
+            for _ in range(1 if looped else layers)
+        )
+        self.layers = taps(layers)
+        self.scorer = Scorer(width)
+
+    def score(self, features: Tensor, mask: Tensor, relations: Tensor | None) -> Tensor:
+        states = self.embedding(features)
+        if self.positions is not None:
+            if mask.shape[1] > len(self.positions):
+                raise InputError(
+                    f"This Transformer learned {len(self.positions)} positions, and a KB has "
+                    f'{mask.shape[1]} premises. Train one with positions="rotary" or "none".'
+                )
+            states = states + self.positions[: mask.shape[1]]
+        for tap, block in zip(self.layers, cycle(self.blocks)):
+            states = tap(block(states, mask, relations))
+        return self.scorer(states)
+
+
+class FeatureEncoder(_Encoder):
+    """A token holds the codes of its premise's constants and of the hypothesis's."""
+
+    relational = False
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        return self.score(x, mask, None)
+
+
+class RelationalEncoder(_Encoder):
+    """A token says which of its ends are the hypothesis's, and shared ends bias the attention."""
+
+    relational = True
+
+    def forward(self, premises: Tensor, hypothesis: Tensor, mask: Tensor) -> Tensor:
+        asked = hypothesis[:, None].expand_as(premises)
+        shared_ends = (premises[..., :2, None] == asked[..., None, :2]).flatten(2).float()
+        features = torch.cat([shared_ends, kind_features(premises), kind_features(asked)], dim=-1)
+        return self.score(features, mask, same_constant(premises))
