@@ -11,12 +11,14 @@ Hashes = NDArray[np.uint64]
 
 
 def digest(*parts: Any) -> str:
-    """A short name for arrays and JSON values."""
+    """A short name for arrays, bytes and JSON values."""
     state = hashlib.blake2b(digest_size=10)
     for part in parts:
         if isinstance(part, np.ndarray):
             state.update(f"{part.dtype.str}{part.shape}".encode())
             state.update(part.tobytes())
+        elif isinstance(part, bytes):
+            state.update(f"bytes {len(part)}".encode() + part)
         else:
             state.update(json.dumps(part, sort_keys=True).encode() + b"\n")
     return state.hexdigest()

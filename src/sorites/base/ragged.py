@@ -26,9 +26,10 @@ class Ragged:
         return cls(offsets, np.array(values, dtype=np.int32, order="C"))
 
     @classmethod
-    def of(cls, items: Iterable[ArrayLike]) -> "Ragged":
-        arrays = [np.asarray(item, dtype=np.int32) for item in items]
-        return cls.from_sizes([len(a) for a in arrays], np.concatenate(arrays) if arrays else [])
+    def of(cls, items: Iterable[Ints | Sequence[Any]]) -> "Ragged":
+        listed = list(items)
+        filled = [item for item in listed if len(item)]
+        return cls.from_sizes(list(map(len, listed)), np.concatenate(filled) if filled else [])
 
     @classmethod
     def from_mask(cls, mask: Bools) -> "Ragged":

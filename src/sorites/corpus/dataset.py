@@ -170,7 +170,7 @@ class Dataset:
         """A name for the content."""
         return digest(self.logic, self.vocabulary, *self.arrays().values())
 
-    @property
+    @cached_property
     def asking_order(self) -> Ints:
         """Question `j` is item `asking_order[j]`: a shuffle that the content alone decides."""
         return np.argsort(scramble(int(self.key[:15], 16), np.arange(len(self))))
@@ -181,7 +181,9 @@ class Dataset:
         hypotheses = shuffled.hypotheses if first_names else shuffled.asked
         # A hash of the key, since the key itself would give away the order.
         prefix = digest("id", self.key)[:12]
-        return Questions(self.vocabulary, shuffled.kbs, shuffled.kb_index, hypotheses, prefix)
+        return Questions(
+            self.vocabulary, shuffled.kbs, shuffled.kb_index, hypotheses, prefix, self.logic
+        )
 
     def in_item_order(self, answers: Ragged) -> Ragged:
         """Undo the shuffle of `questions` on their answers."""

@@ -1,5 +1,6 @@
-"""Labelled items from fresh KBs."""
+"""Labelled items that are drawn rather than listed: from a large KB, or from fresh ones."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from sorites.base.ragged import Ragged
 from sorites.corpus.dataset import Dataset
 from sorites.logic.interface import Labels, Logic, Problems, Recipe
+from sorites.logic.kb import KnowledgeBase
+from sorites.logic.registry import get_logic
 
 
 def numbered_names(count: int) -> tuple[str, ...]:
@@ -21,6 +24,16 @@ def extended(vocabulary: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...
             name += "'"
         names[name] = None
     return tuple(names)
+
+
+def balanced_items(kb: KnowledgeBase, size: int, rng: np.random.Generator) -> Dataset:
+    """About `size` items: valid ones, as even in length as they come, and as many hard invalid."""
+    counts = np.array(list(kb.stats().lengths.values()))
+    # The least quota at which the common lengths make up for the rare ones.
+    quotas = range(1, int(counts.max()) + 1)
+    enough = bisect_left(quotas, size // 2, key=lambda quota: np.minimum(counts, quota).sum())
+    hypotheses, labels = get_logic(kb.logic).sample(kb.rows, enough + 1, None, True, rng)
+    return Dataset.labelled(kb.logic, kb.constants, Problems.about(kb.rows, hypotheses), labels)
 
 
 def fresh_items(

@@ -36,6 +36,7 @@ class Questions:
     """The KB of each question."""
     hypotheses: Ints
     id_prefix: str = "q"
+    logic: str = "implication"
 
     def __len__(self) -> int:
         return len(self.hypotheses)

@@ -10,10 +10,10 @@ from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints
 from sorites.base.seeds import stream
 from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import fresh_items, numbered_names
+from sorites.corpus.generated import balanced_items, fresh_items, numbered_names
 from sorites.corpus.splits import choose_at_most, choose_share
 from sorites.corpus.transforms import copies
-from sorites.logic.interface import Logic, Problems, Recipe
+from sorites.logic.interface import Logic, Recipe
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import get_logic
 from sorites.suite.trial import Condition, Trial
@@ -24,6 +24,8 @@ VALIDATION_SHARE = 0.1
 MOST_CONSTANTS_IN_FULL = 250
 # Fresh KBs give as many items as one likes, so their test sets need a bound of their own.
 _FRESH_PER_LENGTH = 200
+_DRAWN_FROM_ONE_KB = 5_000
+_DRAWN_FROM_MANY_KBS = 20_000
 _LEAST_ITEMS_PER_COPY = 8
 _MOST_COPIED_PREMISES = 1_000_000
 
@@ -34,7 +36,7 @@ class Design:
 
     per_length: int | None = None
     """The most items of each length in a test set."""
-    examples: int = 20_000
+    examples: int | None = None
     """About how many items to draw, where they are drawn rather than listed."""
     hard: bool = False
     """Draw hard invalid hypotheses even where all hypotheses could be listed."""
@@ -42,6 +44,8 @@ class Design:
     """The longest trained length in each condition of `longer`; empty to suit the KB."""
     shorter: tuple[int, ...] = ()
     """The shortest trained length in each condition of `shorter`; empty to suit the KB."""
+    transfer_to: tuple[tuple[str, KnowledgeBase | Recipe], ...] = ()
+    """Further named conditions of `transfer`."""
     paper: bool = False
     """Keep to the paper's own conditions."""
 
@@ -141,11 +145,7 @@ class OneKB(Source):
     def pool(self) -> Dataset:
         if self.lists_all_hypotheses:
             return Dataset.about(self.kb)
-        per_length = max(1, self.design.examples // (2 * len(self.kb.stats().lengths)))
-        rows = self.kb.rows
-        hypotheses, labels = self.logic.sample(rows, per_length, None, True, self.stream("pool"))
-        problems = Problems.about(rows, hypotheses)
-        return Dataset.labelled(self.kb.logic, self.kb.constants, problems, labels)
+        return balanced_items(self.kb, self.design.examples or _DRAWN_FROM_ONE_KB, self.stream("pool"))
 
     @cached_property
     def initial_split(self) -> tuple[Dataset, Dataset]:
@@ -169,7 +169,8 @@ class CopiesOfKB(OneKB):
     def present(self, data: Dataset, purpose: str, *, for_training: bool = False) -> Dataset:
         rng = self.stream(f"{purpose} copies")
         if for_training:
-            data = data.take(_balanced_draw(data.valid, self.design.examples, rng))
+            size = self.design.examples or _DRAWN_FROM_MANY_KBS
+            data = data.take(_balanced_draw(data.valid, size, rng))
         per_copy = max(_LEAST_ITEMS_PER_COPY, len(data) * len(self.kb) // _MOST_COPIED_PREMISES)
         return copies(data, per_copy, rng)
 
@@ -200,5 +201,5 @@ class FreshKBs(Source):
         constants = int(self.logic.generate(self.recipe, self.stream("size"))[:, :2].max()) + 1
         # Twice the names that one KB needs, so that the larger KBs of `transfer` bring no new one.
         vocabulary = numbered_names(2 * constants)
-        size = round(self.design.examples / TRAINING_SHARE)
+        size = round((self.design.examples or _DRAWN_FROM_MANY_KBS) / TRAINING_SHARE)
         return fresh_items(self.logic, self.recipe, vocabulary, 1, size, self.stream("pool"))

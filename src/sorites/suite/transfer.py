@@ -1,53 +1,93 @@
-"""New KBs: of the size that was trained on, and larger, deeper ones."""
+"""New KBs: of the size that was trained on, larger and deeper ones, and any that are named."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from sorites.base.errors import InputError
+from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import extended, fresh_items, numbered_names
+from sorites.corpus.generated import balanced_items, extended, fresh_items, numbered_names
 from sorites.corpus.transforms import shapes
 from sorites.logic.interface import Recipe
+from sorites.logic.kb import KnowledgeBase
 from sorites.suite.source import Source
 from sorites.suite.trial import Condition, Skip, Trial, promise_unseen
 
 _ITEMS = 1000
 _PER_LENGTH_AND_KB = 3
-# Generators of these shapes derive the number of premises from the number of constants.
+# The other shapes derive the number of premises from the number of constants.
 _FREE_PREMISES = ("layered", "dag")
 
 
 def transfer(source: Source) -> Iterator[Trial | Skip]:
+    targets: dict[str, list[KnowledgeBase | Recipe]] = {
+        "same-size": _scaled(source, 1),
+        "larger": _scaled(source, 2),
+    } | {name: [target] for name, target in source.design.transfer_to}
+    # Each condition's vocabulary extends the last, so that a constant keeps its number in all.
+    vocabulary = source.pool.vocabulary
     conditions = []
-    for name, scale in (("same-size", 1), ("larger", 2)):
-        data = _new_items(source, name, scale)
+    for name, choices in targets.items():
+        data = _first_possible(source, name, choices, vocabulary)
         if isinstance(data, Skip):
             yield data
         else:
+            vocabulary = data.vocabulary
             promise_unseen(source.initial, data)
             conditions.append(Condition(name, data))
     if conditions:
         yield source.like_initial(*conditions)
 
 
-def _new_items(source: Source, name: str, scale: int) -> Dataset | Skip:
-    pool = source.pool
-    rows = pool.kbs[0]
+def _scaled(source: Source, scale: int) -> list[KnowledgeBase | Recipe]:
+    rows = source.pool.kbs[0]
     constants = scale * len(np.unique(rows[:, :2]))
-    depth = scale * int(pool.lengths.max())
-    vocabulary = extended(pool.vocabulary, numbered_names(constants)[len(pool.vocabulary) :])
-    reason = "every new KB of this size is a copy of a training KB"
-    for shape in source.shapes:
-        premises = scale * len(rows) if shape in _FREE_PREMISES else None
-        recipe = Recipe(shape, constants, premises, depth)
-        rng = source.stream(f"transfer {name}")
+    depth = scale * int(source.pool.lengths.max())
+    return [
+        Recipe(shape, constants, scale * len(rows) if shape in _FREE_PREMISES else None, depth)
+        for shape in source.shapes
+    ]
+
+
+def _first_possible(
+    source: Source, name: str, choices: list[KnowledgeBase | Recipe], vocabulary: tuple[str, ...]
+) -> Dataset | Skip:
+    reason = "each such KB is a copy of a training KB"
+    for choice in choices:
         try:
-            data = fresh_items(source.logic, recipe, vocabulary, _PER_LENGTH_AND_KB, _ITEMS, rng)
+            data = _items(source, choice, vocabulary, source.stream(f"transfer {name}"))
         except InputError as error:
             reason = f"no such KB can be generated. {error}"
             continue
-        is_copy = np.isin(shapes(data.kbs), shapes(pool.kbs))
+        is_copy = np.isin(shapes(data.kbs), shapes(source.pool.kbs))
         if not is_copy.all():
             return source.limit(data.take(~is_copy[data.kb_index]), f"transfer {name}")
     return Skip(reason, name)
+
+
+def _items(
+    source: Source,
+    target: KnowledgeBase | Recipe,
+    vocabulary: tuple[str, ...],
+    rng: np.random.Generator,
+) -> Dataset:
+    if isinstance(target, KnowledgeBase):
+        return _within(balanced_items(target, 2 * _ITEMS, rng), vocabulary)
+    constants = int(source.logic.generate(target, rng)[:, :2].max()) + 1
+    vocabulary = extended(vocabulary, numbered_names(constants)[len(vocabulary) :])
+    return fresh_items(source.logic, target, vocabulary, _PER_LENGTH_AND_KB, _ITEMS, rng)
+
+
+def _within(data: Dataset, vocabulary: tuple[str, ...]) -> Dataset:
+    """The same items, with their own names added to the vocabulary."""
+    numbers = {name: n for n, name in enumerate(dict.fromkeys(vocabulary + data.vocabulary))}
+    new_numbers = np.array([numbers[name] for name in data.vocabulary], np.int32)
+
+    def renumber(rows: Ints) -> Ints:
+        return np.hstack([new_numbers[rows[:, :2]], rows[:, 2:]])
+
+    hypotheses = renumber(data.hypotheses)
+    kbs = Ragged(data.kbs.offsets, renumber(data.kbs.values))
+    return replace(data, vocabulary=tuple(numbers), kbs=kbs, hypotheses=hypotheses, asked=hypotheses)

@@ -1,0 +1,63 @@
+"""Progress on standard error: bars in a terminal or notebook, plain lines in a log."""
+
+import time
+from collections.abc import Mapping
+from types import TracebackType
+from typing import Self
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+class Progress:
+    """One bar for the whole job, and one for each of its parts that is under way."""
+
+    def __init__(self, title: str, total: int, *, quiet: bool = False) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
+        self._is_live = self._console.is_terminal or self._console.is_jupyter
+        self._bars = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            disable=quiet or not self._is_live,
+            refresh_per_second=2,
+        )
+        self._title, self._total = title, total
+        self._whole = self._bars.add_task(title, total=total)
+        self._parts: dict[str, progress.TaskID] = {}
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        if not self._bars.disable:
+            self._bars.start()
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def show(self, done: int, parts: Mapping[str, float] | None = None) -> None:
+        """`parts` gives the share that is done of each part under way."""
+        parts = parts or {}
+        heading = f"{self._title}: {done} of {self._total}"
+        if self._is_live:
+            self._bars.update(self._whole, description=heading, completed=done)
+            for name in self._parts.keys() - parts.keys():
+                self._bars.remove_task(self._parts.pop(name))
+            for name, share in parts.items():
+                if name not in self._parts:
+                    self._parts[name] = self._bars.add_task(f"  {name}", total=1)
+                self._bars.update(self._parts[name], completed=share)
+        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self.say("; ".join([heading, *(f"{n} {share:.0%}" for n, share in parts.items())]))
+
+    def say(self, line: str) -> None:
+        self._console.print(line, soft_wrap=True)

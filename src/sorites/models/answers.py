@@ -1,0 +1,86 @@
+"""Read what a model's `predict` returns."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sorites.base.errors import InputError, excerpt
+from sorites.base.ragged import Ints, Ragged
+from sorites.corpus.questions import Questions
+
+_FORMS = (
+    "An answer is a list of premise positions (empty for no proof), "
+    "or one bool or probability for each premise."
+)
+_LARGEST_POSITION = np.iinfo(np.int32).max
+
+
+def read_answers(returned: Any, questions: Questions) -> Ragged:
+    """The positions that each answer cites, ascending and distinct."""
+    returned = _plain(returned)
+    if not isinstance(returned, Iterable) or isinstance(returned, str | bytes | Mapping):
+        raise InputError(
+            f"predict returned {type(returned).__name__}, not an answer for each question. {_FORMS}"
+        )
+    answers = returned if isinstance(returned, np.ndarray) else list(returned)
+    if len(answers) != len(questions):
+        raise InputError(
+            f"predict returned {len(answers)} answers for {len(questions)} questions. "
+            "Return one for each question, in order."
+        )
+    sizes = questions.sizes
+    if isinstance(answers, np.ndarray) and answers.ndim == 2 and answers.dtype.kind in "bf":
+        return _from_scores(answers, sizes)
+    cited: list[Any] = []
+    for index, (answer, size) in enumerate(zip(answers, sizes.tolist(), strict=True)):
+        if type(answer) in (list, tuple) and not answer:
+            cited.append(answer)
+            continue
+        try:
+            cited.append(read_answer(answer, size))
+        except InputError as error:
+            raise InputError(f"The answer to question {index}: {error}") from None
+    return Ragged.of(cited)
+
+
+def read_answer(answer: Any, premises: int) -> Ints:
+    answer = _plain(answer)
+    try:
+        values = np.asarray(list(answer) if isinstance(answer, set | frozenset) else answer)
+    except ValueError:  # nested lists of different lengths
+        values = np.asarray(None)
+    if values.ndim != 1 or (len(values) and values.dtype.kind not in "biuf"):
+        raise InputError(f"{excerpt(repr(answer))} has the wrong form. {_FORMS}")
+    if not len(values):
+        return np.zeros(0, np.int32)
+    # Three or more integers that are all 0 or 1 repeat themselves, so they are no positions.
+    if values.dtype.kind in "bf" or (len(values) > 2 and values.min() >= 0 and values.max() <= 1):
+        return _from_scores(values[None], np.array([premises])).values
+    return np.unique(np.clip(values.astype(np.int64), -1, _LARGEST_POSITION))
+
+
+def _plain(value: Any) -> Any:
+    """A PyTorch tensor as an array, without importing PyTorch; a 0-D array as its number."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu().numpy()
+    return value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def _from_scores(scores: np.ndarray, sizes: Ints) -> Ragged:
+    """Rows may be padded to the largest KB among the questions."""
+    widest = int(sizes.max(initial=0))
+    if scores.shape[1] != widest:
+        raise InputError(
+            f"The shape is wrong: {scores.shape[1]} values were given for {widest} premises. "
+            f"{_FORMS}"
+        )
+    scores = np.where(np.arange(widest) < sizes[:, None], scores, 0)
+    if np.isnan(scores).any():
+        raise InputError("The values hold NaN. Check for a diverged loss or a division by zero.")
+    if ((scores < 0) | (scores > 1)).any():
+        raise InputError(
+            "The values lie outside 0 to 1, so they are no probabilities. "
+            "Apply a sigmoid to logits, and give positions as integers."
+        )
+    return Ragged.from_mask(scores > 0.5)

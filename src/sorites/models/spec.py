@@ -1,0 +1,138 @@
+"""A model with its settings: what a study needs to name it, key it and build it anywhere."""
+
+import inspect
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sorites.base.errors import InputError, excerpt, missing_extra, suggestion
+from sorites.base.hashing import digest
+from sorites.models.naming import model_label, parse_model
+from sorites.models.registry import MODELS
+from sorites.models.user_code import FromFile, FromObject
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    label: str
+    name: str
+    """A built-in name, `file.py:Class`, or the name of an object's class."""
+    settings: Mapping[str, Any]
+    train_size: int | None
+    """The setting that every model has: train on only this many of the examples."""
+    fingerprint: str
+    """Changes whenever the model's code or settings do."""
+    cost: float
+    trains: bool
+    any_size: bool
+    sees_names: bool
+    load: Callable[[], Any]
+
+    def build(self) -> Any:
+        return _build(self.load(), self.settings)
+
+
+def specify(
+    model: Any,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    label: str | None = None,
+    folder: Path = Path(),
+) -> ModelSpec:
+    """Build the model once, so that a mistake in it shows before any training starts."""
+    settings = dict(settings or {})
+    load: Callable[[], Any]
+    if not isinstance(model, str):
+        name = getattr(model, "__name__", type(model).__name__)
+        load = FromObject.of(model)
+        code = load.fingerprint()
+    else:
+        name, named_settings = parse_model(model)
+        settings = named_settings | settings
+        load, code = _by_name(name, folder)
+    label = label or model_label(name, settings)
+    fingerprint = digest(code, model_label("", settings))
+    train_size = settings.pop("train_size", None)
+    if train_size is not None and (type(train_size) is not int or train_size < 1):
+        raise InputError(f"{label}: train_size must be a whole number of at least 1.")
+    built = _build_or_explain(load, settings, label)
+    return ModelSpec(
+        label,
+        name,
+        settings,
+        train_size,
+        fingerprint,
+        cost=MODELS[name].cost if name in MODELS else 1,
+        trains=hasattr(built, "fit"),
+        any_size=bool(getattr(built, "any_size", True)),
+        sees_names=bool(getattr(built, "sees_names", True)),
+        load=load,
+    )
+
+
+def _by_name(name: str, folder: Path) -> tuple[Callable[[], Any], str]:
+    if name in MODELS:
+        return partial(pkgutil.resolve_name, MODELS[name].path), digest(name, MODELS[name].revision)
+    file, _, attribute = name.rpartition(":")
+    if not file.endswith(".py") or not attribute:
+        raise InputError(
+            f"There is no model {excerpt(name)}.{suggestion(name, MODELS)} "
+            f"Choose from {', '.join(MODELS)}, or name your own as FILE.py:ClassName."
+        )
+    loader = FromFile.read(folder / Path(file).expanduser(), attribute)
+    return loader, loader.fingerprint()
+
+
+def _build_or_explain(load: Callable[[], Any], settings: Mapping[str, Any], label: str) -> Any:
+    try:
+        return _build(load(), settings)
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+            raise missing_extra("torch", "torch", label) from None
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f for f in frames if isinstance(load, FromFile) and f.filename == str(load.path)]
+        place = f"{own[-1].filename}, line {own[-1].lineno}: " if own else ""
+        raise InputError(
+            f"{place}{label} could not be built ({type(error).__name__}: {error})."
+        ) from error
+
+
+def _build(made: Any, settings: Mapping[str, Any]) -> Any:
+    """A model from a class, a function that returns one, or an instance."""
+    if not _is_bare_module(made) and (inspect.isclass(made) or not hasattr(made, "predict")):
+        if not callable(made):
+            raise InputError("it is neither a model nor a class of models.")
+        _check_settings(made, settings)
+        made, settings = made(**settings), {}
+    if _is_bare_module(made):
+        from sorites.models.neural.adapter import TorchModel
+
+        return TorchModel(made, **settings)
+    if settings:
+        raise InputError("it is an instance, so it takes no settings. Name its class instead.")
+    if not callable(getattr(made, "predict", None)):
+        raise InputError("a model needs a method predict(questions), or is a torch.nn.Module.")
+    return made
+
+
+def _is_bare_module(made: Any) -> bool:
+    """Whether this is a PyTorch module, or a class of them, that leaves training to us."""
+    torch = sys.modules.get("torch")
+    kind = made if inspect.isclass(made) else type(made)
+    return torch is not None and issubclass(kind, torch.nn.Module) and not hasattr(made, "predict")
+
+
+def _check_settings(factory: Callable[..., Any], settings: Mapping[str, Any]) -> None:
+    signature = inspect.signature(factory)
+    try:
+        signature.bind(**settings)
+    except TypeError as error:
+        known = ", ".join([*signature.parameters, "train_size"])
+        raise InputError(f"{error}. Its settings are: {known}.") from None

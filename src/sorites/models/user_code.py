@@ -1,0 +1,136 @@
+"""Users' own models, as files or as objects: how they travel, and how a change in them shows."""
+
+import ast
+import inspect
+import sys
+import sysconfig
+import types
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from sorites.base.errors import InputError, excerpt, suggestion
+from sorites.base.hashing import digest
+
+
+@dataclass(frozen=True)
+class FromFile:
+    """A class or function in a Python file. The text travels, so a worker needs no shared disk."""
+
+    path: Path
+    source: bytes
+    name: str
+
+    @classmethod
+    def read(cls, path: Path, name: str) -> "FromFile":
+        try:
+            return cls(path.resolve(), path.read_bytes(), name)
+        except OSError as error:
+            message = f"cannot be read ({error.strerror}). Name a model as FILE.py:ClassName."
+            raise InputError.at(path, None, message) from None
+
+    def fingerprint(self) -> str:
+        return digest(self.name, self.source, _neighbours_digest(self.path, self.source))
+
+    def __call__(self) -> Any:
+        """Run the file afresh, so that no state passes from one run to the next."""
+        module = types.ModuleType(f"sorites_model_{self.path.stem}")
+        module.__file__ = str(self.path)
+        sys.modules[module.__name__] = module
+        if str(self.path.parent) not in sys.path:
+            sys.path.append(str(self.path.parent))
+        exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
+        if not hasattr(module, self.name):
+            hint = suggestion(self.name, vars(module))
+            raise InputError.at(self.path, None, f"it defines no {excerpt(self.name)}.{hint}")
+        return getattr(module, self.name)
+
+
+@dataclass(frozen=True)
+class FromObject:
+    """A class, function or instance from a script or notebook. Each run gets its own copy."""
+
+    pickled: bytes
+    source_digest: str
+
+    @classmethod
+    def of(cls, model: Any) -> "FromObject":
+        # The user's own module goes by value, since workers may be unable to import it.
+        module = inspect.getmodule(model if callable(model) else type(model))
+        by_value = module if module is not None and _is_users(module) else None
+        if by_value:
+            cloudpickle.register_pickle_by_value(by_value)
+        try:
+            pickled = cloudpickle.dumps(model)
+        except Exception as error:
+            raise InputError(
+                f"The model cannot be sent to a worker process ({error}). "
+                "Pass its class, and open files or connections in fit."
+            ) from None
+        finally:
+            if by_value:
+                cloudpickle.unregister_pickle_by_value(by_value)
+        return cls(pickled, digest([_file_digest(m) for m in _users_modules_in(pickled)]))
+
+    def fingerprint(self) -> str:
+        # cloudpickle tags each class with a random id, which would make every process differ.
+        pickled = self.pickled
+        for tag in getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_ID", {}):
+            pickled = pickled.replace(tag.encode(), b"")
+        return digest(pickled, self.source_digest)
+
+    def __call__(self) -> Any:
+        return cloudpickle.loads(self.pickled)
+
+
+def _is_users(module: types.ModuleType) -> bool:
+    file = getattr(module, "__file__", None)
+    installed = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
+    return (
+        isinstance(file, str)
+        and module.__name__.partition(".")[0] not in ("sorites", "__main__")
+        and "site-packages" not in file
+        and not file.startswith(tuple(installed))
+    )
+
+
+def _users_modules_in(pickled: bytes) -> list[types.ModuleType]:
+    """The user's own modules that the pickle may refer to by name."""
+    modules = sorted(sys.modules.items(), key=lambda item: item[0])
+    return [m for name, m in modules if name.encode() in pickled and m and _is_users(m)]
+
+
+def _file_digest(module: types.ModuleType) -> str:
+    path = Path(module.__file__ or "")
+    source = path.read_bytes() if path.is_file() else b""
+    return digest(source, _neighbours_digest(path, source))
+
+
+def _neighbours_digest(path: Path, source: bytes) -> str:
+    """Covers the files in or below the same folder that `source` imports, directly or not."""
+    found: dict[Path, bytes] = {}
+    pending = [source]
+    while pending:
+        for name in _imported_names(pending.pop()):
+            package = path.parent / name
+            files = sorted(package.rglob("*.py")) if package.is_dir() else []
+            for file in [*files, package.with_suffix(".py")]:
+                if file not in found and file.is_file():
+                    found[file] = file.read_bytes()
+                    pending.append(found[file])
+    return digest(*found.values())
+
+
+def _imported_names(source: bytes) -> Iterator[str]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # reported when the file is run
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]

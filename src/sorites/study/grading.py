@@ -1,0 +1,103 @@
+"""A study's results, graded afresh from the raw answers in its folder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sorites.analysis import overlap
+from sorites.analysis.audit import Audit, audit
+from sorites.analysis.comparisons import Answered, compare, exception_figures
+from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
+from sorites.base.ragged import Floats, Ragged
+from sorites.logic.verdict import Verdict
+from sorites.study.folder import Folder
+from sorites.study.manifest import ConditionEntry, Manifest, RunEntry, TrialEntry
+from sorites.study.record import Failure, Record
+from sorites.suite.registry import TESTS
+
+
+@dataclass(frozen=True)
+class Graded:
+    """Everything that a report says, and the folder to draw real answers from."""
+
+    folder: Folder
+    manifest: Manifest
+    rows: list[Row] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    audits: dict[tuple[str, str], Audit] = field(default_factory=dict)
+    """By KB and way of training: the audit of the first seed's `initial` split."""
+    failures: list[tuple[RunEntry, Failure]] = field(default_factory=list)
+    unfinished: list[RunEntry] = field(default_factory=list)
+    """Runs that have not failed, but whose answers are missing or damaged."""
+
+    def save_tables(self) -> None:
+        self.folder.write("results.csv", as_csv(Row._fields, self.rows))
+        self.folder.write("measures.csv", as_csv(Measure._fields, self.measures))
+
+
+def grade_study(folder: Folder) -> Graded:
+    graded = Graded(folder, folder.study())
+    overlaps: dict[int, Floats | None] = {}
+    for index, trial in enumerate(graded.manifest.trials):
+        for condition in trial.conditions:
+            if condition.test == "initial":
+                overlaps[index] = _describe_split(graded, trial, condition)
+    for run in graded.manifest.runs:
+        record = folder.run(run.key)
+        if record is not None and record.failure is not None:
+            graded.failures.append((run, record.failure))
+        elif record is None or not record.answers.keys() >= set(graded.manifest.sets_of(run)):
+            graded.unfinished.append(run)
+        if record is not None:
+            _grade_run(graded, run, record, overlaps.get(run.trial))
+    return graded
+
+
+def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry) -> Floats | None:
+    """Add the figures of the data alone, and return each test proof's overlap with training."""
+    seen = graded.folder.set(trial.train) + graded.folder.set(trial.validation)
+    test = graded.folder.set(condition.data)
+    is_countable = overlap.is_countable(seen, test)
+    if (trial.kb, trial.training) not in graded.audits:
+        graded.audits[trial.kb, trial.training] = audit(seen, test)
+        if is_countable and trial.training == "one":
+            cell = Cell("", trial.training, trial.kb, condition.test, condition.name, trial.seed)
+            graded.measures.extend(Measure(*cell, *f) for f in overlap.training_overlap(seen))
+    return overlap.overlap_shares(seen.original, test.original) if is_countable else None
+
+
+def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats | None) -> None:
+    trial = graded.manifest.trials[run.trial]
+    grades = {key: graded.folder.set(key).grade(answers) for key, answers in _wanted(graded, run, record)}
+    answered = {
+        key: Answered(graded.folder.set(key), record.answers[key], g.verdicts == Verdict.CORRECT.code)
+        for key, g in grades.items()
+    }
+    # A training's curves stand once, with its first condition; how well it fits stands with each.
+    curves = [figure for figure in record.figures if figure.at is not None]
+    fit = [figure for figure in record.figures if figure.at is None]
+    for condition in graded.manifest.conditions_of(run):
+        if not answered.keys() >= set(condition.sets):
+            continue
+        cell = Cell(run.model, trial.training, trial.kb, condition.test, condition.name, trial.seed)
+        main, *others = (answered[key] for key in condition.sets)
+        graded.rows.extend(tally(cell, main.data, grades[condition.data]))
+        figures = [*fit, *curves, *_figures(condition.test, main, others, overlaps)]
+        graded.measures.extend(Measure(*cell, *figure) for figure in figures)
+        curves = []
+
+
+def _wanted(graded: Graded, run: RunEntry, record: Record) -> list[tuple[str, Ragged]]:
+    keys = graded.manifest.sets_of(run)
+    return [(key, record.answers[key]) for key in keys if key in record.answers]
+
+
+def _figures(
+    name: str, main: Answered, others: list[Answered], overlaps: Floats | None
+) -> Iterator[Figure]:
+    test = TESTS[name]
+    if test.comparison is not None:
+        yield from compare(test.comparison, main, others)
+    if test.diagnostic:
+        yield from exception_figures(main)
+    if name == "initial" and overlaps is not None:
+        yield from overlap.accuracy_by_overlap(overlaps, main.correct, main.data.valid)

@@ -1,0 +1,110 @@
+"""study.json: what a study folder holds. Sets and runs are named here and stored beside it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+Training = Literal["one", "many"]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class KBEntry(Entry):
+    name: str
+    key: str
+    """Changes with the KB's content, its split or its recipe."""
+    origin: Literal["default", "file", "generated"]
+    has_split: bool = False
+
+
+class ModelEntry(Entry):
+    label: str
+    name: str
+    fingerprint: str
+    train_size: int | None = None
+
+
+class ConditionEntry(Entry):
+    test: str
+    name: str
+    data: str
+    companions: tuple[str, ...] = ()
+
+    @property
+    def sets(self) -> tuple[str, ...]:
+        return (self.data, *self.companions)
+
+
+class TrialEntry(Entry):
+    """A training set, with every test set that goes with it."""
+
+    kb: str
+    training: Training
+    seed: int
+    train: str
+    validation: str
+    conditions: tuple[ConditionEntry, ...]
+
+    @property
+    def title(self) -> str:
+        first = self.conditions[0]
+        tests = dict.fromkeys(condition.test for condition in self.conditions)
+        if first.test in ("longer", "shorter"):
+            return f"{first.test} {first.name}"
+        return ", ".join(tests) if len(tests) < 3 else f"{first.test} and {len(tests) - 1} more"
+
+
+class RunEntry(Entry):
+    """One model, fitted once."""
+
+    key: str
+    model: str
+    trial: int
+    """A position in `Manifest.trials`."""
+    conditions: tuple[int, ...]
+    """Positions of the trial's conditions that this model can take."""
+
+
+class SkipEntry(Entry):
+    kb: str
+    training: Training
+    test: str
+    condition: str
+    """Empty for the whole test."""
+    model: str
+    """Empty for every model."""
+    reason: str
+
+
+class Manifest(Entry):
+    format: int = FORMAT
+    kind: Literal["reproduce", "test"]
+    name: str
+    settings: dict[str, Any]
+    """What shapes the data and the training. A study with other settings is another study."""
+    versions: dict[str, str]
+    kbs: tuple[KBEntry, ...]
+    models: tuple[ModelEntry, ...]
+    trials: tuple[TrialEntry, ...]
+    runs: tuple[RunEntry, ...]
+    skips: tuple[SkipEntry, ...]
+
+    def conditions_of(self, run: RunEntry) -> list[ConditionEntry]:
+        return [self.trials[run.trial].conditions[index] for index in run.conditions]
+
+    def sets_of(self, run: RunEntry) -> list[str]:
+        """The keys of the sets that the run must answer."""
+        return list(dict.fromkeys(key for c in self.conditions_of(run) for key in c.sets))
+
+    def title_of(self, run: RunEntry) -> str:
+        trial = self.trials[run.trial]
+        parts = [run.model, trial.title, f"seed {trial.seed}"]
+        if len(self.kbs) > 1:
+            parts.append(trial.kb)
+        if trial.training == "many":
+            parts.append("many KBs")
+        return ", ".join(parts)

@@ -1,0 +1,25 @@
+"""What is kept of one run."""
+
+from dataclasses import dataclass, field
+
+from sorites.analysis.tables import Figure
+from sorites.base.ragged import Ragged
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    is_bad_input: bool = False
+    """Whether the model broke the interface, rather than crashed."""
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    answers: dict[str, Ragged]
+    """By the key of the set, in the order of its items."""
+    figures: list[Figure] = field(default_factory=list)
+    """Of the training: its curves, and how well it fits."""
+    failure: Failure | None = None
+    seconds: float = 0
+    weights_digest: str | None = None
