@@ -20,7 +20,7 @@ def with_crosslinks(skeleton: Ints, layer: Ints, premises: int, dice: Dice) -> I
     constants = len(layer)
     if premises == len(skeleton):
         return skeleton
-    patch = np.zeros(constants, np.int64)
+    patch: Ints = np.zeros(constants, np.int64)
     if constants > 2 * _PATCH:
         patch = _patches(arcs(np.concatenate([skeleton, skeleton[:, ::-1]]), constants))
     # Renumbered by patch and then layer, a constant's possible consequents are one range.

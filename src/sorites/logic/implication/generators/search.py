@@ -87,7 +87,7 @@ def _anneal(
     paths = np.empty((constants, depth + 1), np.int32)
     reach = np.empty((constants, (constants + 62) // 63), np.int64)
     lists = np.empty(2 * constants + len(rows), np.int32)
-    cost = least = _cost(rows, layer, wanted, paths, reach, lists, np.int64(_REFUSED))
+    cost = least = _cost(rows, layer, wanted, paths, reach, lists, _REFUSED)
     for _ in range(moves):
         row = below(dice, len(rows))
         a, b = rows[row, 0], rows[row, 1]

@@ -53,7 +53,7 @@ def skeleton(given: Ints, firsts: Ints, layer: Ints, dice: Dice) -> Ints:
     leaders, order = np.empty(constants, np.int32), np.empty(constants, np.int32)
     for constant in range(constants):
         leaders[constant] = order[constant] = constant
-    count = np.int64(0)
+    count = 0
     for row in range(len(given)):
         count = _join(rows, count, leaders, given[row, 0], given[row, 1])
     # Strands side by side come first: premises at random alone would leave few long proofs.
@@ -65,7 +65,8 @@ def skeleton(given: Ints, firsts: Ints, layer: Ints, dice: Dice) -> Ints:
                 count = _join(rows, count, leaders, firsts[k] + place, firsts[k + 1] + place)
     shuffle_front(dice, order, constants)
     for last_sweep in range(2):
-        for constant in order:
+        for turn in range(constants):
+            constant = order[turn]
             if leader(leaders, constant) == 0:
                 continue
             k = layer[constant]

@@ -1,0 +1,74 @@
+"""Drawing invalid hypotheses evenly."""
+
+import numpy as np
+
+from sorites.base.jit import kernel
+from sorites.base.ragged import Ints
+from sorites.logic.implication.compiled import Dice, below, new_dice, shuffle_front
+from sorites.logic.implication.graph import Adjacency
+from sorites.logic.implication.sampling.quotas import quotas
+from sorites.logic.implication.sampling.spread import (
+    EVEN_STEPS,
+    MOST_STEPS,
+    Trail,
+    reached,
+    spent,
+    spread,
+)
+
+_FEWEST_ANTECEDENTS = 256
+
+
+def draw_invalid(
+    graph: Adjacency, mentioned: Ints, count: int, trail: Trail, rng: np.random.Generator
+) -> Ints:
+    """Up to `count`, in random order, over the constants `mentioned`."""
+    dice, order = new_dice(rng), rng.permutation(mentioned)
+    supplies = _supplies(graph, order, count, trail)
+    taken = quotas(np.zeros_like(supplies), supplies, np.ones(len(supplies)), count, dice)
+    hypotheses = _draw(graph, order, taken.astype(int), int(taken.sum()), trail, dice)
+    return hypotheses.take(rng.permutation(len(hypotheses)), axis=0)
+
+
+@kernel()
+def _supplies(graph: Adjacency, order: Ints, count: int, trail: Trail) -> Ints:
+    """How many constants each of the first few in `order` does not imply."""
+    supplies = np.empty(len(order), np.int32)
+    surveyed, total, before = 0, 0, spent(trail)
+    while surveyed < len(order):
+        steps = spent(trail) - before
+        is_even = surveyed >= max(count, _FEWEST_ANTECEDENTS) or steps > EVEN_STEPS
+        if (total >= count and is_even) or steps > MOST_STEPS:
+            break
+        spread(graph, order[surveyed], len(order), trail)
+        supplies[surveyed] = len(order) - reached(trail)
+        total += supplies[surveyed]
+        surveyed += 1
+    return supplies[:surveyed]
+
+
+@kernel()
+def _draw(graph: Adjacency, order: Ints, taken: Ints, total: int, trail: Trail, dice: Dice) -> Ints:
+    hypotheses, drawn = np.empty((total, 2), np.int32), 0
+    choices, drawn_for = np.empty(len(order), np.int32), np.full(len(trail.seen), -1, np.int32)
+    for index in range(len(taken)):
+        quota = taken[index]
+        if quota == 0:
+            continue
+        spread(graph, order[index], len(order), trail)
+        size = 0
+        if 2 * (reached(trail) + quota) <= len(order):  # so every second guess is good
+            while size < quota:
+                guess = order[below(dice, len(order))]
+                if not trail.seen[guess] and drawn_for[guess] != index:
+                    choices[size], drawn_for[guess] = guess, index
+                    size += 1
+        else:
+            for constant in order:
+                choices[size] = constant
+                size += not trail.seen[constant]
+            shuffle_front(dice, choices[:size], quota)
+        for choice in choices[:quota]:
+            hypotheses[drawn, 0], hypotheses[drawn, 1] = order[index], choice
+            drawn += 1
+    return hypotheses

@@ -1,0 +1,163 @@
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pytest
+from logic.random_graphs import chain, digraph, distances, length_counts, random_graphs
+from logic.surface import accuracies
+
+from sorites.base.errors import InputError
+from sorites.base.seeds import stream
+from sorites.logic.implication.generators import generate
+from sorites.logic.implication.sampling import sample
+from sorites.logic.interface import Recipe
+
+
+@pytest.fixture
+def rng():
+    return stream(0, "test")
+
+
+def check_labels(rows, hypotheses, labels, length_of):
+    pairs = list(map(tuple, hypotheses.tolist()))
+    assert hypotheses.dtype == np.int32
+    assert len(set(pairs)) == len(pairs) == len(labels.proofs)
+    assert np.isin(hypotheses, rows).all()
+    assert (hypotheses[:, 0] != hypotheses[:, 1]).all()
+    assert labels.lengths.tolist() == [length_of(pair) for pair in pairs]
+    assert np.array_equal(labels.valid, labels.lengths > 0)
+    assert np.array_equal(labels.proofs.sizes, labels.lengths)
+    for (a, b), proof in zip(pairs, labels.proofs, strict=True):
+        if len(proof):
+            assert [a, *rows[proof, 1].tolist()] == [*rows[proof, 0].tolist(), b]
+
+
+def searched_lengths(rows):
+    graph = digraph(rows)
+
+    def length_of(pair):
+        return nx.shortest_path_length(graph, *pair) if nx.has_path(graph, *pair) else 0
+
+    return length_of
+
+
+@pytest.mark.parametrize("hard", [False, True])
+@pytest.mark.parametrize(("per_length", "invalid"), [(0, 7), (1, None), (4, 30), (999, 999)])
+def test_labels_and_counts_agree_with_networkx(per_length, invalid, hard, rng):
+    for rows, _ in random_graphs(150):
+        hypotheses, labels = sample(rows, per_length, invalid, hard, rng)
+        lengths, mentioned = Counter(distances(rows)), len(np.unique(rows))
+        check_labels(rows, hypotheses, labels, lengths.__getitem__)
+        expected = Counter({k: min(per_length, n) for k, n in Counter(lengths.values()).items()})
+        asked = expected.total() if invalid is None else invalid
+        expected[0] = min(asked, mentioned * (mentioned - 1) - len(lengths))
+        assert Counter(labels.lengths.tolist()) == expected
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_labels_are_exact_in_a_large_kb_with_cycles(hard, rng):
+    pairs = np.unique(rng.integers(20_000, size=(30_000, 2)), axis=0)
+    rows = pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int32)
+    hypotheses, labels = sample(rows, 10, 300, hard, rng)
+    check_labels(rows, hypotheses, labels, searched_lengths(rows))
+    assert np.bincount(labels.lengths)[:40].tolist() == [300] + [10] * 39
+
+
+def test_a_large_kb_gives_all_that_exist_of_a_rare_length(rng):
+    broad = generate(Recipe("tree", 100_000, depth=4), rng)
+    rows = np.concatenate([broad, 100_000 + chain(12)])
+    hypotheses, labels = sample(rows, 50, 0, False, rng)
+    assert np.bincount(labels.lengths).tolist() == [0, 50, 50, 50, 50, 8, 7, 6, 5, 4, 3, 2, 1]
+    assert len(np.unique(hypotheses[:200, 0])) > 190
+
+
+def test_the_longest_proof_is_found_where_most_antecedents_cost_too_much(rng):
+    ring = np.arange(100_000)
+    tangle = np.column_stack([np.tile(ring, 2), np.r_[2 * ring, 2 * ring + 1] % len(ring)])
+    lead_in = np.r_[len(ring) + chain(30), [[len(ring) + 30, 5]]]
+    rows = np.r_[tangle[tangle[:, 0] != tangle[:, 1]], lead_in].astype(np.int32)
+    longest = max(nx.single_source_shortest_path_length(digraph(rows), len(ring)).values())
+    _, labels = sample(rows, 1, 0, False, rng)
+    assert labels.lengths.tolist() == list(range(1, longest + 1))
+
+
+def test_each_hypothesis_of_a_length_is_equally_likely(rng):
+    rows = generate(Recipe("dag", 16), rng)
+    lengths, counts = Counter(distances(rows)), length_counts(rows)
+    counts[0] = 16 * 15 - len(lengths)
+    drawn = Counter()
+    for _ in range(1500):
+        drawn.update(map(tuple, sample(rows, 3, 40, False, rng)[0].tolist()))
+    assert len(drawn) == 16 * 15
+    for pair, times in drawn.items():
+        chance = min(1, (3 if lengths[pair] else 40) / counts[lengths[pair]])
+        assert abs(times - 1500 * chance) <= 4.5 * (1500 * chance * (1 - chance)) ** 0.5
+
+
+def test_a_hub_gets_its_share_of_a_sample(rng):
+    rows = generate(Recipe("star", 200_001, depth=4), rng)
+    hub = np.bincount(rows[:, 0]).argmax()
+    hypotheses, labels = sample(rows, 400, 0, False, rng)
+    shares = np.bincount(labels.lengths[hypotheses[:, 0] == hub])[1:] / 400
+    assert shares == pytest.approx([1 / 4, 1 / 3, 1 / 2, 1], abs=0.05)
+
+
+def test_chosen_lengths_of_a_chain_of_100_000_steps(rng):
+    rows, wanted = chain(100_000), [2, 50_000, 100_000, 10**12]
+    hypotheses, labels = sample(rows, 3, 4, True, rng, lengths=wanted)
+    check_labels(rows, hypotheses, labels, lambda pair: max(0, pair[1] - pair[0]))
+    assert labels.lengths.tolist() == [2] * 3 + [50_000] * 3 + [100_000] + [0] * 4
+
+
+def test_oversized_and_senseless_requests_are_refused(rng):
+    with pytest.raises(InputError, match="50,000,000 steps"):
+        sample(chain(100_000), 1, 0, False, rng)
+    with pytest.raises(InputError, match="10,000,000 invalid"):
+        sample(chain(100_000), 0, 10**9, False, rng)
+    with pytest.raises(InputError, match="negative"):
+        sample(chain(3), 1, -1, False, rng)
+    with pytest.raises(InputError, match="1 or more"):
+        sample(chain(3), 1, 1, False, rng, lengths=[0])
+
+
+def test_a_seed_repeats_its_sample(rng):
+    rows = generate(Recipe("dag", 5000), rng)
+    first, again, other = (sample(rows, 9, None, True, stream(s, "test"))[0] for s in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def balanced_samples(recipe, per_length, hard, rng):
+    samples, items = [], 0
+    while items < 10_000:
+        rows = generate(recipe, rng)
+        hypotheses, labels = sample(rows, per_length, None, hard, rng)
+        assert labels.valid.mean() == 0.5
+        samples.append((rows, hypotheses, labels.valid))
+        items += len(hypotheses)
+    return samples
+
+
+@pytest.mark.parametrize("shape", ["layered", "dag"])
+@pytest.mark.parametrize(
+    ("constants", "depth", "per_length"),
+    [(70, 10, 2), (70, 10, 10), (500, 12, 5000), (1000, 8, 800), (3000, 6, 840), (3000, 12, 420)],
+)
+def test_no_surface_feature_gives_hard_ones_away(shape, constants, depth, per_length, rng):
+    samples = balanced_samples(Recipe(shape, constants, depth=depth), per_length, True, rng)
+    assert {name: a for name, a in accuracies(samples, rng).items() if a > 0.55} == {}
+
+
+def test_depth_gives_evenly_drawn_ones_away(rng):
+    samples = balanced_samples(Recipe("layered", 1000), 600, False, rng)
+    assert accuracies(samples, rng)["difference in depth"] > 0.7
+
+
+def test_hard_ones_include_reversals_and_siblings_but_mostly_rejoin_valid_ends(rng):
+    rows = generate(Recipe("layered", 2000), rng)
+    hypotheses, labels = sample(rows, 300, None, True, rng)
+    valid, invalid = hypotheses[labels.valid], hypotheses[~labels.valid]
+    graph, pairs = digraph(rows), set(map(tuple, valid.tolist()))
+    assert any((b, a) in pairs for a, b in invalid.tolist())
+    assert any(graph[a].keys() & graph[b].keys() for a, b in invalid.tolist())
+    assert np.mean(np.isin(invalid[:, 0], valid[:, 0]) & np.isin(invalid[:, 1], valid[:, 1])) > 0.9
