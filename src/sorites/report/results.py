@@ -1,0 +1,119 @@
+"""A study's rows and measures, indexed, and turned into estimates over seeds and KBs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from statistics import fmean
+from typing import TypeVar
+
+from sorites.analysis.intervals import Estimate, estimate
+from sorites.analysis.scores import accuracy
+from sorites.analysis.tables import Measure, Row
+from sorites.models.registry import BASELINES, SHORTCUTS
+from sorites.study.grading import Graded
+from sorites.suite.registry import TESTS
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+Run = tuple[str, int]
+"""A KB and a seed."""
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+class Results:
+    """The part of a study that was trained in one way."""
+
+    def __init__(self, graded: Graded, training: str) -> None:
+        self.graded, self.training = graded, training
+        rows = (row for row in graded.rows if row.training == training)
+        measures = (m for m in graded.measures if m.training == training)
+        self._rows = grouped(rows, lambda row: (row.model, row.test))
+        self._measures = grouped(measures, lambda m: (m.model, m.test))
+        models, tests = ({key[part] for key in self._rows} for part in (0, 1))
+        entries = [entry for entry in graded.manifest.models if entry.label in models]
+        self.baselines = [e.label for e in entries if e.label == e.name and e.name in BASELINES]
+        self.shortcuts = [label for label in self.baselines if label in SHORTCUTS]
+        own = [entry.label for entry in entries if entry.label not in self.baselines]
+        self.models = own or self.baselines
+        """Those that the study is about, which are the baselines only if there is no other."""
+        self.tests = [name for name in TESTS if name in tests]
+        self.scored_tests = [name for name in self.tests if not TESTS[name].diagnostic]
+
+    def rows(self, model: str, test: str) -> list[Row]:
+        return self._rows.get((model, test), [])
+
+    def measures(self, model: str, test: str, *names: str) -> list[Measure]:
+        return [m for m in self._measures.get((model, test), []) if m.measure in names]
+
+
+def by_training(graded: Graded) -> list[Results]:
+    trainings = {row.training for row in graded.rows}
+    return [Results(graded, training) for training in ("one", "many") if training in trainings]
+
+
+def run_accuracies(rows: Iterable[Row]) -> dict[Run, float]:
+    """Each run's accuracy, as the mean over the conditions among the rows."""
+    cells = grouped(rows, lambda row: (row.kb, row.seed, row.condition))
+    values: dict[Run, list[float]] = defaultdict(list)
+    for (kb, seed, _), cell in cells.items():
+        if (value := accuracy(cell)) is not None:
+            values[kb, seed].append(value)
+    return {run: fmean(shares) for run, shares in values.items()}
+
+
+def accuracy_of(rows: Iterable[Row]) -> Estimate | None:
+    values = list(run_accuracies(rows).values())
+    return estimate(values) if values else None
+
+
+def hamming_of(rows: Iterable[Row]) -> Estimate | None:
+    runs = grouped(rows, lambda row: (row.kb, row.seed)).values()
+    values = [sum(r.hamming * r.n for r in run) / sum(r.n for r in run) for run in runs]
+    return estimate(values, most=math.inf) if values else None
+
+
+def mean_of(measures: Iterable[Measure], most: float = 1) -> Estimate | None:
+    """A diverged loss is no number, and is left out."""
+    finite = (m for m in measures if math.isfinite(m.value))
+    runs = grouped(finite, lambda m: (m.kb, m.seed)).values()
+    values = [fmean([m.value for m in run]) for run in runs]
+    return estimate(values, most=most) if values else None
+
+
+def difference(first: dict[Run, float], second: dict[Run, float]) -> Estimate | None:
+    """First minus second, paired on the runs that both have, and so on the same items."""
+    # An estimate is cut at 0, so the differences are moved up by 1 and then back.
+    shifted = [1 + value - second[run] for run, value in first.items() if run in second]
+    if not shifted:
+        return None
+    moved = estimate(shifted, most=2)
+    interval = moved.interval and (moved.interval[0] - 1, moved.interval[1] - 1)
+    return Estimate(moved.mean - 1, interval, moved.runs)
+
+
+def side(rows: Iterable[Row], valid: bool) -> list[Row]:
+    return [row for row in rows if row.valid == valid]
+
+
+def length_groups(lengths: Iterable[int], most: int) -> dict[int, range]:
+    """Each length's group. Length 0 stands alone, and the others make at most `most` groups."""
+    present = sorted(set(lengths))
+    longest = max(present, default=0)
+    width = 1 if len(present) <= most + 1 else math.ceil(longest / most)
+    starts = {length: length - (length - 1) % width for length in present}
+    return {
+        length: range(start, min(start + width, longest + 1)) if length else range(1)
+        for length, start in starts.items()
+    }
+
+
+def group_name(group: range) -> str:
+    if group.start == 0:
+        return "invalid"
+    return str(group.start) if len(group) == 1 else f"{group.start}–{group[-1]}"

@@ -1,0 +1,148 @@
+"""Each model's score on each test, beside the best shortcut, with what that means."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sorites.analysis.comparisons import SCORES
+from sorites.analysis.intervals import Estimate
+from sorites.analysis.scores import Score, scores
+from sorites.analysis.tables import Measure, Row
+from sorites.report.document import Tone
+from sorites.report.results import Results, Run, difference, grouped, mean_of, run_accuracies, side
+from sorites.report.wording import percent
+from sorites.suite.registry import TESTS
+
+PASSES_FROM = 0.95
+_ROUNDING = 1e-9
+
+Cells = frozenset[tuple[str, int, str]]
+"""The test sets that a model answered, each as its KB, seed and condition."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A shortcut, scored on the very test sets of the model that it stands beside."""
+
+    name: str
+    score: Score
+    runs: dict[Run, float]
+
+
+@dataclass(frozen=True)
+class Finding:
+    model: str
+    test: str
+    score: Score
+    rival: Rival | None
+    agreement: Estimate | None
+    """On valid hypotheses: how often the answer equals that to the untransformed question."""
+    tone: Tone
+    verdict: str
+    sentence: str
+
+
+class Scorecard:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self._rivals: dict[tuple[str, Cells], Rival | None] = {}
+        self._findings: dict[tuple[str, str], Finding | None] = {}
+
+    def score(self, model: str, test: str) -> Score | None:
+        return scores(*self._evidence(model, test)).get((model, test))
+
+    def finding(self, model: str, test: str) -> Finding | None:
+        if (model, test) not in self._findings:
+            self._findings[model, test] = self._find(model, test)
+        return self._findings[model, test]
+
+    def _evidence(self, model: str, test: str) -> tuple[list[Row], list[Measure]]:
+        measures = self.results.measures(model, test, "train_accuracy", *SCORES.values())
+        return self.results.rows(model, test), measures
+
+    def _find(self, model: str, test: str) -> Finding | None:
+        score = self.score(model, test)
+        if score is None:
+            return None
+        rows, measures = self._evidence(model, test)
+        cells = frozenset((row.kb, row.seed, row.condition) for row in rows)
+        if (test, cells) not in self._rivals:
+            self._rivals[test, cells] = self._best_shortcut(test, cells)
+        rival = self._rivals[test, cells]
+        lead = rival and difference(_valid_by_run(rows, measures), rival.runs)
+        is_unteachable = TESTS[test].needs_many_kbs and self.results.training == "one"
+        tone, verdict, reason = _judge(score, rival, lead, is_unteachable)
+        agreement = mean_of(m for m in self.results.measures(model, test, "agreement") if m.valid)
+        sentence = f"{_facts(test, score)}{reason}."
+        return Finding(model, test, score, rival, agreement, tone, verdict, sentence)
+
+    def _best_shortcut(self, test: str, cells: Cells) -> Rival | None:
+        rivals = []
+        for name in self.results.shortcuts:
+            all_rows, all_measures = self._evidence(name, test)
+            rows = [row for row in all_rows if (row.kb, row.seed, row.condition) in cells]
+            measures = [m for m in all_measures if (m.kb, m.seed, m.condition) in cells]
+            if len({(row.kb, row.seed, row.condition) for row in rows}) == len(cells):
+                score = scores(rows, measures)[name, test]
+                rivals.append(Rival(name, score, _valid_by_run(rows, measures)))
+        return max(rivals, key=lambda rival: _means(rival.score), default=None)
+
+
+def _means(score: Score) -> list[float]:
+    return [part.mean for part in (score.valid, score.invalid) if part is not None]
+
+
+def _passes(score: Score) -> bool:
+    return min(_means(score)) >= PASSES_FROM - _ROUNDING
+
+
+def _valid_by_run(rows: Iterable[Row], measures: Iterable[Measure]) -> dict[Run, float]:
+    own = grouped(
+        (m for m in measures if m.valid and m.measure in SCORES.values()), lambda m: (m.kb, m.seed)
+    )
+    if not own:
+        return run_accuracies(side(rows, True))
+    return {run: sum(m.value for m in group) / len(group) for run, group in own.items()}
+
+
+def _facts(test: str, score: Score) -> str:
+    if score.valid is None:
+        return (
+            f"Right on {percent(_means(score)[0])} of the invalid hypotheses, the only ones asked"
+        )
+    facts = f"Right on {percent(score.valid.mean)} of {TESTS[test].subject}"
+    if score.invalid is not None and score.invalid.mean < PASSES_FROM:
+        facts += f" ({percent(score.invalid.mean)} where there is no proof)"
+    return facts
+
+
+def _judge(
+    score: Score, rival: Rival | None, lead: Estimate | None, is_unteachable: bool
+) -> tuple[Tone, str, str]:
+    """The tone, the verdict, and the end of the sentence."""
+    if _passes(score):
+        if rival is not None and _passes(rival.score):
+            return "open", "too easy", f", but the shortcut {rival.name} passes too"
+        return "good", "passes", ""
+    if score.worst_fit is not None and not score.fits:
+        return (
+            "open",
+            "did not fit",
+            f", but a run got only {percent(score.worst_fit)} of its valid or of its invalid "
+            "training examples right, so this is no evidence of a failure to generalise",
+        )
+    # Only a model that learns has a fit, and only such a model can be excused by its training.
+    if is_unteachable and score.worst_fit is not None:
+        return (
+            "open",
+            "not taught",
+            ", but training on one KB cannot teach a model to read the KB, "
+            "so this says nothing about its architecture",
+        )
+    if rival is None or lead is None:
+        return "mixed", "falls short", ", with no shortcut on the same questions to compare with"
+    if lead.mean <= _ROUNDING:
+        return "bad", "fails", f", which is no better than the shortcut {rival.name}"
+    above = f"{100 * lead.mean:.1f} points above the shortcut {rival.name}"
+    if lead.interval is not None and lead.interval[0] <= 0:
+        return "open", "unclear", f", which is {above} but within the variation between runs"
+    return "mixed", "partly", f", which is {above} but short of a pass"

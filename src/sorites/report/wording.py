@@ -1,0 +1,62 @@
+"""Numbers and names as every report writes them."""
+
+import re
+from collections.abc import Iterable
+
+from sorites.analysis.intervals import Estimate
+from sorites.base.hashing import digest
+from sorites.report.document import Entry
+
+GAP = Entry("–", quiet=True)
+TRAININGS = {"one": "trained on one KB", "many": "trained on many KBs"}
+
+
+def points(share: float, digits: int = 1) -> str:
+    """A share in percent. Only all is written as 100, and only none as 0."""
+    step = 10.0**-digits
+    value = min(max(100 * share, step), 100 - step) if 1e-9 < share < 1 - 1e-9 else 100 * share
+    return f"{value:.{digits}f}"
+
+
+def percent(share: float) -> str:
+    return f"{points(share)}%"
+
+
+def share_entry(share: Estimate | None, digits: int = 1) -> Entry:
+    if share is None:
+        return GAP
+    note = "–".join(points(end, digits) for end in share.interval or ())
+    return Entry(points(share.mean, digits), note)
+
+
+def heat_entry(share: Estimate | None) -> Entry:
+    return GAP if share is None else Entry(points(share.mean, 0), shade=share.mean)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    names = list(items)
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Without control characters, which XML forbids and terminals obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since the labels of a grid of models differ at their ends."""
+    if len(text) <= most:
+        return text
+    return text[: (most - 1) // 2] + "…" + text[-(most // 2) :]
+
+
+def slug(text: str) -> str:
+    """A safe part of a file name. Different texts give different ones."""
+    safe = "-".join(re.findall("[a-z0-9]+", text.lower()))[:30]
+    return safe if safe == text else f"{safe}-{digest(ascii(text))[:6]}".lstrip("-")
