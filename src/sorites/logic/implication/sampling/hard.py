@@ -15,7 +15,7 @@ from sorites.base.ragged import Ints
 from sorites.logic.implication.compiled import Dice, below, new_dice, random_step
 from sorites.logic.implication.graph import Adjacency
 from sorites.logic.implication.ordering import acyclic_depths, graph_depths
-from sorites.logic.implication.sampling.spread import MOST_STEPS, Trail, spent, spread
+from sorites.logic.implication.spread import MOST_STEPS, Trail, spent, spread
 
 # A constant's look is its depth, then its two degrees, in bit fields.
 _DEGREE_BITS = 6

@@ -7,7 +7,7 @@ from sorites.base.ragged import Ints
 from sorites.logic.implication.compiled import Dice, below, new_dice, shuffle_front
 from sorites.logic.implication.graph import Adjacency
 from sorites.logic.implication.sampling.quotas import quotas
-from sorites.logic.implication.sampling.spread import (
+from sorites.logic.implication.spread import (
     EVEN_STEPS,
     MOST_STEPS,
     Trail,

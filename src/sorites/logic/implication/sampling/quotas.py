@@ -17,8 +17,8 @@ def quotas(groups: Ints, supplies: Ints, chances: Floats, each: int, dice: Dice)
     at random, so that every hypothesis of a group is as likely to be drawn as any other.
     """
     count = 0
-    for group in groups:
-        count = max(count, int(group) + 1)
+    for index in range(len(groups)):
+        count = max(count, groups[index] + 1)
     supply_left, weight_left = np.zeros(count, np.int64), np.zeros(count, np.float64)
     order, taken = np.empty(len(groups), np.int32), np.empty(len(groups), np.int32)
     for index in range(len(groups)):
@@ -26,10 +26,11 @@ def quotas(groups: Ints, supplies: Ints, chances: Floats, each: int, dice: Dice)
         weight_left[groups[index]] += supplies[index] / chances[index]
         order[index] = index
     wanted = np.empty(count, np.int64)
-    for group in range(count):
-        wanted[group] = min(each, supply_left[group])
+    for index in range(count):
+        wanted[index] = min(each, supply_left[index])
     shuffle_front(dice, order, len(order))
-    for index in order:
+    for turn in range(len(order)):
+        index = order[turn]
         group, weight = groups[index], supplies[index] / chances[index]
         share = wanted[group] * weight / max(weight, weight_left[group], 1.0)
         supply_left[group] -= supplies[index]

@@ -14,7 +14,7 @@ from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.logic.implication.graph import Adjacency
-from sorites.logic.implication.sampling.spread import (
+from sorites.logic.implication.spread import (
     EVEN_STEPS,
     MOST_STEPS,
     Trail,

@@ -7,8 +7,8 @@ from sorites.base.ragged import Ints, Ragged
 from sorites.logic.implication.compiled import Dice, new_dice, shuffle_front
 from sorites.logic.implication.graph import Adjacency
 from sorites.logic.implication.sampling.quotas import quotas
-from sorites.logic.implication.sampling.spread import Trail, spread
 from sorites.logic.implication.sampling.survey import Survey
+from sorites.logic.implication.spread import Trail, spread
 
 
 def draw_valid(
