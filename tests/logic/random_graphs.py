@@ -1,9 +1,14 @@
 """Random directed graphs, and networkx as the judge of what holds in them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import permutations
 
 import networkx as nx
 import numpy as np
+
+from sorites.base.ragged import Ragged
+from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.interface import Problems
 
 
 def random_graphs(count, most_constants=14):
@@ -35,3 +40,24 @@ def length_counts(rows):
 
 def chain(steps):
     return np.column_stack([np.arange(steps), np.arange(1, steps + 1)]).astype(np.int32)
+
+
+def named_kb(rows, constants):
+    return ImplicationKB([f"c{number}" for number in range(constants)], rows)
+
+
+def all_proofs(rows):
+    """From each hypothesis to all its proofs, as sets of positions."""
+    graph, proofs = digraph(rows), defaultdict(list)
+    position = {(a, b): index for index, (a, b) in enumerate(rows.tolist())}
+    for a in graph:
+        for path in nx.all_simple_edge_paths(graph, a, set(graph) - {a}):
+            proofs[a, path[-1][1]].append({position[edge] for edge in path})
+    return proofs
+
+
+def every_problem(graphs):
+    """All hypotheses about all the graphs, in one shuffled batch."""
+    items = [(kb, *pair) for kb, (_, n) in enumerate(graphs) for pair in permutations(range(n), 2)]
+    items = np.random.default_rng(0).permutation(items)
+    return Problems(Ragged.of(rows for rows, _ in graphs), items[:, 0], items[:, 1:])

@@ -1,95 +1,111 @@
-"""The prover for many hypotheses about many KBs at once."""
+"""The prover for many hypotheses about many KBs at once.
+
+Each search costs only what it reaches, so that a large KB does not slow every hypothesis.
+"""
 
 import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.implication.graph import group_arcs
+from sorites.logic.implication.compiled import arcs_of_kb
+from sorites.logic.implication.spread import Trail, new_trail, reached, spread
 from sorites.logic.interface import Labels, Problems
-
-_group_arcs = kernel()(group_arcs)
 
 
 def label(problems: Problems) -> Labels:
     order = problems.grouped()
-    lengths, steps = _prove_all(*problems.arrays(), order)
+    arrays = problems.arrays()
+    lengths, steps = _prove_all(*arrays, order, new_trail(arrays[-1]))
     proofs = Ragged.from_sizes(lengths, steps).take(np.argsort(order))
     return Labels(proofs.sizes > 0, proofs.sizes.astype(np.int32), proofs)
 
 
 def has_one_proof(problems: Problems, proofs: Ragged) -> Bools:
-    return _all_indispensable(*problems.arrays(), problems.grouped(), proofs.offsets, proofs.values)
-
-
-@kernel()
-def _search(graph: tuple[Ints, Ints, Ints], source: int, without: int) -> Ints:
-    """The premise by which a breadth-first search first comes to each constant, or -1."""
-    starts, targets, positions = graph
-    arrivals = np.full(len(starts) - 1, -1, np.int32)
-    queue = np.empty(len(starts), np.int32)
-    queue[0] = source
-    head, tail = 0, 1
-    while head < tail:
-        for arc in range(starts[queue[head]], starts[queue[head] + 1]):
-            target = targets[arc]
-            if arrivals[target] < 0 and target != source and positions[arc] != without:
-                arrivals[target] = positions[arc]
-                queue[tail] = target
-                tail += 1
-        head += 1
-    return arrivals
+    if len(proofs) != len(problems.hypotheses):
+        raise ValueError("each hypothesis needs one proof")
+    offsets, premises, kb_index, _, constants = problems.arrays()
+    order = problems.grouped()
+    return _without_detour(
+        offsets, premises, kb_index, constants, order, proofs.offsets, proofs.values
+    )
 
 
 @kernel()
 def _prove_all(
-    offsets: Ints, premises: Ints, kb_index: Ints, hypotheses: Ints, constants: int, order: Ints
-) -> tuple[Ints, Ints]:
-    lengths = np.zeros(len(order), np.int32)
-    steps = np.empty(constants, np.int32)
-    used, kb, source = 0, -1, -1
-    for turn, item in enumerate(order):
-        if kb_index[item] != kb:
-            kb, source = kb_index[item], -1
-            rows = premises[offsets[kb] : offsets[kb + 1]]
-            graph = _group_arcs(rows[:, 0], rows[:, 1], constants)
-        if hypotheses[item, 0] != source:
-            source = hypotheses[item, 0]
-            arrivals = _search(graph, source, -1)
-        if used + constants > len(steps):
-            steps = np.concatenate((steps, steps))
-        position = arrivals[hypotheses[item, 1]]
-        while position >= 0:
-            lengths[turn] += 1
-            position = arrivals[rows[position, 0]]
-        position = arrivals[hypotheses[item, 1]]
-        for step in range(lengths[turn] - 1, -1, -1):
-            steps[used + step] = position
-            position = arrivals[rows[position, 0]]
-        used += lengths[turn]
-    return lengths, steps[:used]
-
-
-@kernel()
-def _all_indispensable(
     offsets: Ints,
     premises: Ints,
     kb_index: Ints,
     hypotheses: Ints,
     constants: int,
     order: Ints,
+    trail: Trail,
+) -> tuple[Ints, Ints]:
+    lengths = np.zeros(len(order), np.int32)
+    steps, place_of = np.empty(constants, np.int32), np.empty(constants, np.int32)
+    used, kb, source = 0, -1, -1
+    for turn in range(len(order)):
+        item = order[turn]
+        if kb_index[item] != kb:
+            kb, source = kb_index[item], -1
+            graph = arcs_of_kb(offsets, premises, kb, constants)
+        if hypotheses[item, 0] != source:
+            source = hypotheses[item, 0]
+            spread(graph, source, constants, trail)
+            for place in range(reached(trail)):
+                place_of[trail.queue[place]] = place
+        if not trail.seen[hypotheses[item, 1]]:
+            continue
+        if used + constants > len(steps):
+            steps = np.concatenate((steps, steps))
+        place = place_of[hypotheses[item, 1]]
+        while place:
+            lengths[turn] += 1
+            place = trail.origin[place]
+        place = place_of[hypotheses[item, 1]]
+        for step in range(lengths[turn] - 1, -1, -1):
+            steps[used + step] = graph.positions[trail.arc[place]]
+            place = trail.origin[place]
+        used += lengths[turn]
+    return lengths, steps[:used]
+
+
+@kernel()
+def _without_detour(
+    offsets: Ints,
+    premises: Ints,
+    kb_index: Ints,
+    constants: int,
+    order: Ints,
     proof_offsets: Ints,
     steps: Ints,
 ) -> Bools:
-    """Any other proof lacks some step of this one, so it shows once that step is taken out."""
+    """Any other proof leaves this one somewhere, and next meets it further on.
+
+    What an earlier step's search has seen leads no further on, so nothing is searched twice.
+    """
     unique = np.zeros(len(order), np.bool_)
+    ahead_in, seen_in = np.full(constants, -1, np.int32), np.full(constants, -1, np.int32)
+    stack = np.empty(constants, np.int32)
     kb = -1
     for item in order:
         if kb_index[item] != kb:
             kb = kb_index[item]
-            rows = premises[offsets[kb] : offsets[kb + 1]]
-            graph = _group_arcs(rows[:, 0], rows[:, 1], constants)
-        for step in steps[proof_offsets[item] : proof_offsets[item + 1]]:
-            unique[item] = _search(graph, hypotheses[item, 0], step)[hypotheses[item, 1]] < 0
-            if not unique[item]:
-                break
+            starts, targets, positions = arcs_of_kb(offsets, premises, kb, constants)
+        proof = steps[proof_offsets[item] : proof_offsets[item + 1]]
+        for step in proof:
+            ahead_in[premises[offsets[kb] + step, 1]] = item
+        unique[item] = len(proof) > 0
+        for step in proof:
+            start = premises[offsets[kb] + step, 0]
+            stack[0], seen_in[start], ahead_in[start], size = start, item, -1, 1
+            while size and unique[item]:
+                size -= 1
+                constant = stack[size]
+                for arc in range(starts[constant], starts[constant + 1]):
+                    target = targets[arc]
+                    if ahead_in[target] == item:
+                        unique[item] &= positions[arc] == step
+                    elif seen_in[target] != item:
+                        stack[size], seen_in[target] = target, item
+                        size += 1
     return unique

@@ -22,6 +22,18 @@ def arcs(rows: Ints, constants: int, *, backwards: bool = False) -> Adjacency:
     return Adjacency(*_group_arcs(sources.astype(np.int32), targets.astype(np.int32), constants))
 
 
+@kernel()
+def arcs_of_kb(offsets: Ints, premises: Ints, kb: int, constants: int) -> Adjacency:
+    """The graph of one of many KBs, for a kernel that goes through them."""
+    size = offsets[kb + 1] - offsets[kb]
+    sources, targets = np.empty(size, np.int32), np.empty(size, np.int32)
+    for position in range(size):
+        sources[position] = premises[offsets[kb] + position, 0]
+        targets[position] = premises[offsets[kb] + position, 1]
+    starts, heads, positions = _group_arcs(sources, targets, constants)
+    return Adjacency(starts, heads, positions)
+
+
 def new_dice(rng: np.random.Generator) -> Dice:
     return np.array([rng.bit_generator.random_raw()], dtype=np.uint64)
 
