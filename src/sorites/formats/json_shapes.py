@@ -1,12 +1,125 @@
-"""JSON."""
+"""JSON, in the shapes that hierarchies come in. This module tells the shapes apart."""
 
-from sorites.formats import authors, json_text
-from sorites.formats.reading import Options, Reading
+import json
+from typing import Any
+
+from sorites.base.errors import excerpt
+from sorites.formats import authors, json_records, json_text, json_trees
+from sorites.formats.json_records import Record
+from sorites.formats.reading import Options, Reading, listed, named_pairs
 from sorites.formats.source import Source
+from sorites.formats.tables.header_row import is_clear_header
+from sorites.logic.kb import KnowledgeBase
 
 
 def read(source: Source, options: Options) -> Reading:
-    sample = authors.sample_of(source, json_text.decode(source))
-    if sample is None:
-        raise source.error(None, "is not the authors' JSON.")
-    return authors.read_sample(source, sample)
+    document = json_text.decode(source)
+    if (sample := authors.sample_of(source, document)) is not None:
+        return _read_formulas(source, sample["Premises"], options)
+    first = document[0] if isinstance(document, list) and document else document
+    if isinstance(first, dict) and not {"@context", "@graph", "@id"}.isdisjoint(first):
+        from sorites.formats.rdf import read_jsonld
+
+        options.refuse(source, "JSON-LD", but=("relation",))
+        return read_jsonld(source, options)
+    return _read_value(source, document, options)
+
+
+def write(kb: KnowledgeBase) -> str:
+    names = [json.dumps(name, ensure_ascii=False) for name in kb.constants]
+    premises = ",\n".join(f"  [{a}, {b}]" for a, b in named_pairs(names, kb.rows))
+    labels = json.dumps(dict(kb.labels), ensure_ascii=False, indent=2)
+    return f'{{"version": 1,\n"premises": [\n{premises}\n],\n"labels": {labels}}}\n'
+
+
+def _read_value(source: Source, value: Any, options: Options) -> Reading:
+    if not isinstance(value, dict | list) or not value:
+        raise source.error(None, 'holds no hierarchy. Write it as [["cat", "mammal"], ...].')
+    if isinstance(value, list):
+        return _read_list(source, value, options)
+    if isinstance(value.get("premises"), list):
+        return _read_own(source, value, options)
+    if links := json_records.links_of(value):
+        return json_records.read_graph(source, value, links, options)
+    if json_trees.is_tree(value):
+        return json_trees.read_trees(source, [value], options)
+    if records := _keyed_records(value) or _transposed(value):
+        return _read_list(source, records, options)
+    # An envelope, {"version": 3, "data": [...]}, holds the hierarchy under one key.
+    keys = [key for key, part in value.items() if _is_content(part)]
+    if len(keys) > 1:
+        raise source.error(
+            None, f"has records under several keys: {listed(keys)}. Keep only the hierarchy."
+        )
+    if keys:
+        source.notices.append(f"Read what is under the key {excerpt(keys[0])}.")
+        return _read_value(source, value[keys[0]], options)
+    return json_trees.read_mapping(source, value, options)
+
+
+def _read_list(source: Source, items: list[Any], options: Options) -> Reading:
+    if all(isinstance(item, str) for item in items):
+        return _read_formulas(source, items, options)
+    if all(isinstance(item, list) for item in items):
+        return json_records.read_pairs(source, items, options)
+    if not all(isinstance(item, dict) for item in items):
+        return json_trees.read_mapping(source, items, options)
+    if len(items) == 1 and json_records.links_of(items[0]):
+        return _read_value(source, items[0], options)
+    if any(map(json_trees.has_subtrees, items)):
+        return json_trees.read_trees(source, items, options)
+    if any(map(_is_record, items)):
+        return json_records.read_records(source, items, options)
+    return json_trees.read_mapping(source, items, options)
+
+
+def _read_formulas(source: Source, texts: Any, options: Options) -> Reading:
+    options.refuse(source, "a list of formulas")
+    return Reading.of(authors.formulas(source, texts))
+
+
+def _read_own(source: Source, document: Record, options: Options) -> Reading:
+    if document.get("version", "1") != "1":
+        raise source.error(None, "is not in version 1 of the format. Upgrade sorites.")
+    reading = _read_value(source, document["premises"], options)
+    labels = document.get("labels")
+    if not isinstance(labels, dict):
+        return reading
+    texts = {name: label for name, label in labels.items() if isinstance(label, str)}
+    return Reading(reading.names, reading.rows, texts)
+
+
+def _is_content(part: Any) -> bool:
+    if isinstance(part, dict):
+        return bool(json_trees.is_tree(part) or json_records.links_of(part) or _keyed_records(part))
+    return (
+        isinstance(part, list)
+        and bool(part)
+        and all(isinstance(item, list) or _is_record(item) for item in part)
+    )
+
+
+def _is_record(item: Any) -> bool:
+    """An object that describes one thing, unlike {"mammal": ["cat"]}."""
+    if not isinstance(item, dict):
+        return False
+    values = json_records.flattened(item).values()
+    return any(isinstance(value, str) for value in values) or bool(json_records.links_of(item))
+
+
+def _keyed_records(value: Record) -> list[Record]:
+    """{"cat": {"parent": "mammal"}, ...} as records, with each key as its id."""
+    parts = value.values()
+    if all(isinstance(part, dict) for part in parts) and any(map(json_records.has_link, parts)):
+        return [{"id": key, **part} for key, part in value.items()]
+    return []
+
+
+def _transposed(value: Record) -> list[Record]:
+    """{"child": [...], "parent": [...]}, or pandas' {"child": {"0": ...}, ...}, as records."""
+    parts = [list(part.values()) if isinstance(part, dict) else part for part in value.values()]
+    if not all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return []
+    if not is_clear_header(list(value)):
+        return []
+    return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]

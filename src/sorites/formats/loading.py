@@ -31,15 +31,8 @@ def load(
     `reverse` turns every premise round, and `reduce` drops those that the others imply.
     The result's `notices` say how the source was read.
     """
-    relations = (
-        relation if isinstance(relation, Iterable) else () if relation is None else [relation]
-    )
-    options = Options(
-        child,
-        parent,
-        (relation,) if isinstance(relation, str) else tuple(map(str, relations)),
-        sheet,
-    )
+    relations = (relation,) if isinstance(relation, str) else tuple(relation or ())
+    options = Options(child, parent, relations, sheet)
     if isinstance(source, str | os.PathLike):
         origin, reading = _read_file(Path(source), format, options)
     else:
@@ -63,14 +56,7 @@ def parse(text: str) -> KnowledgeBase:
 def _read_file(path: Path, name: str | None, options: Options) -> tuple[Source, Reading]:
     source = Source.open(path)
     format = sniffing.format_of(path, source) if name is None else registry.named(name)
-    for option in options.given:
-        if option not in format.options:
-            takers = ", ".join(other.name for other in registry.FORMATS if option in other.options)
-            raise source.error(
-                None,
-                f"--{option} does not apply to the {format.name} format, only to {takers}. "
-                "Leave it out.",
-            )
+    options.refuse(source, f"the {format.name} format", but=format.options)
     reading = registry.function(format.reader)(source, options)
     # A fresh source, so that the file's bytes are freed before the premises are checked.
     return Source(source.name, b"", source.notices), reading

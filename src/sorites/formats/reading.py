@@ -9,6 +9,7 @@ import numpy as np
 
 from sorites.base.errors import excerpt
 from sorites.base.ragged import Ints
+from sorites.formats.source import Source
 
 Pair = tuple[str, str]
 
@@ -23,6 +24,12 @@ class Options:
     @property
     def given(self) -> list[str]:
         return [name for name, value in vars(self).items() if value not in (None, ())]
+
+    def refuse(self, source: Source, content: str, but: tuple[str, ...] = ()) -> None:
+        """An option that would be ignored is an error."""
+        for option in self.given:
+            if option not in but:
+                raise source.error(None, f"--{option} does not apply to {content}. Leave it out.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,8 @@ _COLUMNS = ("child", "parent", "relation")
 @dataclass(frozen=True)
 class Format:
     name: str
-    extensions: tuple[str, ...]
+    extensions: str
+    """Separated by spaces."""
     reader: str
     """`module:function`, from a `Source` and `Options` to a `Reading`."""
     writer: str | None = None
@@ -23,20 +24,26 @@ class Format:
 
 
 FORMATS = (
-    Format("kb", (".kb", ".txt"), "text:read", "text:write"),
-    Format("paths", (), "paths:read"),
-    Format("csv", (".csv", ".psv"), "tables.delimited:read_csv", "tables.delimited:write_csv", _COLUMNS),
-    Format("tsv", (".tsv", ".tab", ".edgelist", ".edges"), "tables.delimited:read_tsv", "tables.delimited:write_tsv", _COLUMNS),
-    Format("xlsx", (".xlsx", ".xlsm"), "tables.xlsx:read", "tables.xlsx:write", (*_COLUMNS, "sheet")),
-    Format("obo", (".obo",), "obo:read", "obo:write", ("relation",)),
-    Format("turtle", (".ttl", ".n3", ".trig"), "rdf:read_turtle", "rdf:write", ("relation",)),
-    Format("ntriples", (".nt", ".nq"), "rdf:read_ntriples", "rdf:write", ("relation",)),
-    Format("rdfxml", (".rdf", ".owl", ".rdfs", ".skos"), "rdf:read_xml", None, ("relation",)),
-    Format("jsonld", (".jsonld",), "rdf:read_jsonld", None, ("relation",)),
-    Format("dot", (".dot", ".gv"), "dot:read", "dot:write", _COLUMNS),
-    Format("graphml", (".graphml",), "graphml:read", "graphml:write", _COLUMNS),
-    Format("json", (".json", ".jsonl", ".ndjson"), "json_shapes:read", "json_shapes:write", _COLUMNS),
-)  # fmt: skip
+    Format("kb", ".kb .txt", "text:read", "text:write"),
+    Format("paths", "", "paths:read"),
+    Format("csv", ".csv .psv", "tables.delimited:read_csv", "tables.delimited:write_csv", _COLUMNS),
+    Format(
+        "tsv",
+        ".tsv .tab .edgelist .edges",
+        "tables.delimited:read_tsv",
+        "tables.delimited:write_tsv",
+        _COLUMNS,
+    ),
+    Format("xlsx", ".xlsx .xlsm", "tables.xlsx:read", "tables.xlsx:write", (*_COLUMNS, "sheet")),
+    Format("obo", ".obo", "obo:read", "obo:write", ("relation",)),
+    Format("turtle", ".ttl .n3 .trig", "rdf:read_turtle", "rdf:write", ("relation",)),
+    Format("ntriples", ".nt .nq", "rdf:read_ntriples", "rdf:write", ("relation",)),
+    Format("rdfxml", ".rdf .owl .rdfs .skos", "rdf:read_xml", None, ("relation",)),
+    Format("jsonld", ".jsonld", "rdf:read_jsonld", None, ("relation",)),
+    Format("dot", ".dot .gv", "dot:read", "dot:write", _COLUMNS),
+    Format("graphml", ".graphml", "graphml:read", "graphml:write", _COLUMNS),
+    Format("json", ".json .jsonl .ndjson", "json_shapes:read", "json_shapes:write", _COLUMNS),
+)
 
 _ALIASES = {"text": "kb", "table": "csv", "excel": "xlsx"}
 
@@ -46,14 +53,14 @@ def named(name: str) -> Format:
     word = str(name).lower().lstrip(".").replace("-", "").replace("/", "")
     word = _ALIASES.get(word, word)
     for format in FORMATS:
-        if word == format.name or f".{word}" in format.extensions:
+        if word == format.name or f".{word}" in format.extensions.split():
             return format
     raise unknown_choice("format", str(name), (format.name for format in FORMATS))
 
 
 def by_extension(path: Path) -> Format:
     for format in FORMATS:
-        if path.suffix.lower() in format.extensions:
+        if path.suffix.lower() in format.extensions.split():
             return format
     cause = (
         f"the extension {excerpt(path.suffix)} is" if path.suffix else "with no extension, it is"

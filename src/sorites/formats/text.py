@@ -36,12 +36,16 @@ def read(source: Source, options: Options) -> Reading:
             trailers.append((number, formula.consequent))
         return formula.antecedent, formula.consequent
 
+    def scanned_pair(number: int, raw: bytes) -> Pair | None:
+        line = raw.decode().strip()
+        return pair(number, line) if line and line[0] != "#" else None
+
     if len(source.data) < limits.SCANNED_BYTES:
         reading = Reading.of(pair(number, line) for number, line in source.lines())
     else:
         from sorites.formats.bulk import read_formulas
 
-        reading = read_formulas(source.data, pair)
+        reading = read_formulas(source.data, scanned_pair)
     if trailers:
         number, name = trailers[0]
         source.notices.append(

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from sorites.base.errors import InputError, excerpt
 
 _ARROW = re.compile("->|→|=>")
+# "a --> b" and "a <-> b" must not make the names "a -" and "a <".
+_OTHER_ARROW = re.compile("[-=<](?:->|→|=>)|(?:->|→|=>)>")
 _ALL = re.compile(r"all\s+", re.IGNORECASE)
 _ARE = re.compile(r"(?<=\s)are(?=\s)", re.IGNORECASE)
-_AWKWARD = re.compile(r'[>→"]|^[#\s]|\s$|\s#|^$')
+_AWKWARD = re.compile(r'[>→"]|^[#\s]|[\s;,]$|\s#|^$')
+_QUOTED = re.compile(r'(?:^|(?<=[\s>→]))"(?:[^"\\]|\\.)*+"(?!\w)')
 _JSON = json.JSONDecoder()
 _FIX = 'Write it as A -> B, with an awkward name in double quotes: "A -> Z" -> B.'
 
@@ -25,20 +28,25 @@ class Implication:
 
 def quote(name: str) -> str:
     """The name itself where it reads back unchanged, else the name as a JSON string."""
-    if name.isprintable() and not _AWKWARD.search(name):
-        return name
+    return name if name.isprintable() and not _AWKWARD.search(name) else json_string(name)
+
+
+def json_string(name: str) -> str:
+    """The name in JSON's quotes, with only what cannot be printed escaped."""
     text = json.dumps(name, ensure_ascii=False)
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
 def parse_implication(text: str) -> Implication:
-    """Read `A -> B`, `A → B`, `A => B` or `all A are B`."""
+    """Read `A -> B`, `A → B`, `A => B` or `all A are B`, which may end in a full stop."""
     body = text.strip()
     sentence = _ALL.match(body)
-    names = _names(body[sentence.end() :], _ARE) if sentence else None
+    unquoted = _without_quoted(body)
     # "all rights are reserved -> notice" is an arrow between two bare names.
-    if names is None or _has_bare_arrow(body):
-        names = _names(body, _ARROW)
+    if sentence and not _ARROW.search(unquoted):
+        names = _names(body[sentence.end() :].removesuffix("."), _ARE)
+    else:
+        names = None if _OTHER_ARROW.search(unquoted) else _names(body, _ARROW)
     if names is None:
         raise InputError(f"{excerpt(body)} is not a formula: {_fault(body)}. {_FIX}")
     return Implication(*names)
@@ -76,18 +84,17 @@ def _quoted(text: str) -> tuple[str | None, int]:
 
 
 def _without_quoted(text: str) -> str:
-    return re.sub(r'(?<!\\)"(?:[^"\\]|\\.)*+"', "q", text)
-
-
-def _has_bare_arrow(text: str) -> bool:
-    return _ARROW.search(_without_quoted(text)) is not None
+    """A quote opens a name only where a name can start: those in `6" nail -> 8" box` do not."""
+    return _QUOTED.sub("q", text) if '"' in text else text
 
 
 def _fault(text: str) -> str:
     sides = [side.strip() for side in _ARROW.split(_without_quoted(text))]
+    if _OTHER_ARROW.search(_without_quoted(text)):
+        return "its arrow is none of ->, → and =>"
     if len(sides) > 2:
         return "it has more than one arrow"
-    if '"' in text:
+    if '"' in text and all(sides):
         return "its quotes do not enclose a whole name as a JSON string"
     if len(sides) == 2:
         return "a name is missing beside the arrow"

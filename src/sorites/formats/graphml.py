@@ -1,0 +1,107 @@
+"""GraphML, with the labels that yEd, Gephi, Cytoscape and networkx write."""
+
+import re
+from xml.etree.ElementTree import Element, fromstring
+from xml.sax.saxutils import escape, quoteattr
+
+from sorites.base.errors import InputError, excerpt
+from sorites.formats.edges import Edge, read_edges
+from sorites.formats.reading import Options, Reading, counted, named_pairs
+from sorites.formats.source import Source
+from sorites.formats.xml_text import safe_xml
+from sorites.logic.kb import KnowledgeBase
+
+_NODE_LABELS = ("label", "name", "title")
+_EDGE_LABELS = ("relation", "relationship", "predicate", "interaction", "label", "type", "labele")
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def read(source: Source, options: Options) -> Reading:
+    root = fromstring(safe_xml(source)[1])
+    if _tag(root) != "graphml":
+        raise source.error(
+            None, f"is XML with the root {excerpt(_tag(root))}, not GraphML. Check --format."
+        )
+    keys = {key.get("id"): key for key in root if _tag(key) == "key"}
+    edges: list[Edge] = []
+    labels: dict[str, str] = {}
+    drawn_backwards = 0
+
+    def visit(element: Element, directed: bool) -> None:
+        nonlocal drawn_backwards
+        match _tag(element):
+            case "graph":
+                directed = element.get("edgedefault", "directed") != "undirected"
+            case "node":
+                labels[element.get("id", "")] = _label(element, keys, _NODE_LABELS, "NodeLabel")
+            case "edge":
+                start, end = element.get("source"), element.get("target")
+                if start is None or end is None:
+                    raise source.error(
+                        None, f"edge {len(edges) + 1} lacks its source or its target. Add it."
+                    )
+                is_directed = element.get("directed", str(directed)).lower() in ("true", "1")
+                relation = _label(element, keys, _EDGE_LABELS, "EdgeLabel")
+                edges.append(Edge(start, end, relation, is_directed))
+                drawn_backwards += _is_drawn_backwards(element)
+            case "hyperedge":
+                raise source.error(
+                    None, "has a hyperedge. Replace it with edges between two nodes."
+                )
+            case "data":
+                return
+        for inner in element:
+            visit(inner, directed)
+
+    visit(root, True)
+    reading = read_edges(source, edges, labels, options)
+    if drawn_backwards:
+        source.notices.append(
+            f"Ignored the arrowhead of {counted(drawn_backwards, 'edge')} drawn towards the source."
+        )
+    return reading
+
+
+def write(kb: KnowledgeBase) -> str:
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
+        '  <key id="label" for="node" attr.name="label" attr.type="string"/>',
+        '  <graph edgedefault="directed">',
+    ]
+    ids = []
+    for name in kb.constants:
+        if NOT_XML.search(name):
+            raise InputError(f"{excerpt(name)} has a control character, which XML cannot hold.")
+        ids.append(quoteattr(name))
+        label = escape(NOT_XML.sub(" ", kb.labels.get(name, "")), {"\r": "&#13;"})
+        data = f'<data key="label">{label}</data>' if label else ""
+        lines.append(f"    <node id={ids[-1]}>{data}</node>")
+    lines.extend(f"    <edge source={a} target={b}/>" for a, b in named_pairs(ids, kb.rows))
+    return "\n".join([*lines, "  </graph>", "</graphml>", ""])
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _label(
+    element: Element, keys: dict[str | None, Element], names: tuple[str, ...], drawn: str
+) -> str:
+    """The first of the attributes in `names` that the element has, or else what yEd draws."""
+    own = [data for data in element if _tag(data) == "data"]
+    values = {}
+    for data in own:
+        key = keys.get(data.get("key"))
+        name = data.get("key", "") if key is None else key.get("attr.name", key.get("id", ""))
+        values[name.lower()] = data.text
+    texts = [values.get(name) for name in names]
+    texts += [inner.text for data in own for inner in data.iter() if _tag(inner) == drawn]
+    return next((text.strip() for text in texts if text and text.strip()), "")
+
+
+def _is_drawn_backwards(edge: Element) -> bool:
+    return any(
+        _tag(inner) == "Arrows" and inner.get("target") == "none" != inner.get("source", "none")
+        for inner in edge.iter()
+    )

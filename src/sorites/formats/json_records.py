@@ -1,0 +1,142 @@
+"""Flat JSON: pairs, records that name their parents, and graphs of nodes and edges."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+from sorites.base.errors import excerpt
+from sorites.formats.edges import Edge, RelationFilter, read_edges
+from sorites.formats.reading import Options, Pair, Reading
+from sorites.formats.source import Source
+from sorites.formats.tables import references
+from sorites.formats.tables.columns import Columns
+from sorites.formats.tables.header_row import is_clear_header
+from sorites.formats.tables.headers import Role, heading
+from sorites.formats.tables.layout import SAMPLE_ROWS, relation_column
+
+Record = dict[str, Any]
+
+_ENDS = (("source", "target"), ("from", "to"), ("sub", "obj"))
+_NODE_LABELS = ("label", "lbl", "name", "title")
+_EDGE_LABELS = ("relation", "predicate", "pred", "interaction", "label", "type")
+_MOST_KEYS = 100
+
+
+def flattened(item: Record) -> Record:
+    """Cytoscape keeps an element's fields under "data"."""
+    return item["data"] | item if isinstance(item.get("data"), dict) else item
+
+
+def has_link(record: Record) -> bool:
+    return any(
+        heading(key).role in (Role.PARENT, Role.CHILD) and _names(value)
+        for key, value in record.items()
+    )
+
+
+def links_of(document: Record) -> list[Any]:
+    """The edges of a graph document; empty if it is something else."""
+    links = document.get("edges", document.get("links"))
+    if not isinstance(links, list) or not links:
+        return []
+    first = links[0]
+    is_link = isinstance(first, list) or (isinstance(first, dict) and _ends(flattened(first)))
+    return links if is_link else []
+
+
+def read_graph(source: Source, document: Record, links: list[Any], options: Options) -> Reading:
+    listed = document.get("nodes")
+    nodes = (
+        [flattened(n) for n in listed if isinstance(n, dict)] if isinstance(listed, list) else []
+    )
+    # d3 refers to nodes without ids by their positions.
+    labels = {
+        _text(node, ("id", "key")) or str(position): _text(node, _NODE_LABELS)
+        for position, node in enumerate(nodes)
+    }
+    directed = document.get("directed") is not False
+
+    def edge(number: int, link: Any) -> Edge:
+        fields = flattened(link) if isinstance(link, dict) else {}
+        start, end = _pair(source, f"edge {number}", _ends(fields) or link)
+        return Edge(start, end, _text(fields, _EDGE_LABELS), directed)
+
+    return read_edges(source, (edge(*each) for each in enumerate(links, 1)), labels, options)
+
+
+def read_pairs(source: Source, items: list[list[Any]], options: Options) -> Reading:
+    first = items[0]
+    if all(isinstance(cell, str) for cell in first) and is_clear_header(first) and len(first) > 2:
+        records = [dict(zip(first, item, strict=False)) for item in items[1:]]
+        return read_records(source, records, options)
+    edges = (
+        Edge(*_pair(source, f"item {number}", item))
+        for number, item in enumerate(items, 1)
+        if item[1:] != [None]  # a root
+    )
+    return read_edges(source, edges, {}, options)
+
+
+def read_records(source: Source, items: Sequence[Record], options: Options) -> Reading:
+    """The keys are chosen as the columns of a table are."""
+    records = [flattened(item) for item in items]
+    counts = Counter(key for record in records for key in record)
+    common = {key for key, _ in counts.most_common(_MOST_KEYS)}
+    keys = [key for key in counts if key in common]
+    sample = [[_first(record.get(key)) for key in keys] for record in records[:SAMPLE_ROWS]]
+    columns = Columns(source, keys, sample, len(keys))
+    child, parent = columns.choose(options)
+    relation = relation_column(columns, child, parent)
+    relations = RelationFilter(source, options.relation)
+    label_columns = [(a, columns.label_of(a, b)) for a, b in ((child, parent), (parent, child))]
+    labels: dict[str, str] = {}
+
+    def pairs() -> Iterator[Pair]:
+        for number, record in enumerate(records, 1):
+            children, parents = _names(record.get(keys[child])), _names(record.get(keys[parent]))
+            if len(children) > 1 and len(parents) > 1:
+                raise source.error(
+                    None, f"record {number} lists several children and several parents. Split it."
+                )
+            if parents and keys[child] not in record and columns.heading(child).role is Role.KEY:
+                raise source.error(None, f"record {number} has no {columns.name(child)}. Add it.")
+            for column, label in label_columns:
+                if label is not None and (text := _first(record.get(keys[label]))):
+                    labels.setdefault(_first(record.get(keys[column])), text)
+            kind = "" if relation is None else _first(record.get(keys[relation]))
+            yield from (pair for pair in product(children, parents) if relations.keeps(kind))
+
+    reading = Reading.of(pairs(), labels)
+    source.notices.append(columns.direction(child, parent, options))
+    relations.finish()
+    stated = {name for record in records for name in _names(record.get(keys[child]))}
+    return references.resolve_marks(source, reading, stated)
+
+
+def _ends(link: Record) -> list[Any]:
+    return next(([link[a], link[b]] for a, b in _ENDS if a in link and b in link), [])
+
+
+def _pair(source: Source, place: str, item: Any) -> Pair:
+    match item:
+        case [str(a), str(b)] | [str(a), str(b), dict()]:
+            return a, b
+    raise source.error(
+        None, f'{place}, {excerpt(str(item))}, is not two names. Write it as ["cat", "mammal"].'
+    )
+
+
+def _names(value: Any) -> list[str]:
+    """A value is a name, an object with a name, or a list of those."""
+    items = value if isinstance(value, list) else [value]
+    names = (_text(item, ("id", "name")) if isinstance(item, dict) else item for item in items)
+    return [name for name in names if isinstance(name, str) and name]
+
+
+def _first(value: Any) -> str:
+    return next(iter(_names(value)), "")
+
+
+def _text(record: Record, keys: tuple[str, ...]) -> str:
+    return next((record[key] for key in keys if isinstance(record.get(key), str)), "")

@@ -1,0 +1,168 @@
+"""Nested JSON: objects that hold their children, and names nested as keys."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sorites.base.errors import excerpt
+from sorites.formats.edges import RelationFilter, spelling
+from sorites.formats.json_records import Record
+from sorites.formats.reading import Options, Pair, Reading, counted, listed, tally
+from sorites.formats.source import Source
+from sorites.formats.tables.headers import Role, heading, plain
+
+_BRANCH_WORDS = {"items", "nodes", "subs", "kids", "subitems", "subtopics", "subgroups"}
+_NAME_WORDS = {"text", "value"}
+
+
+def is_tree(item: Record) -> bool:
+    """Whether this is a node with a name and children, unlike {"items": [records]}."""
+    has_name = any(isinstance(value, str) and _is_name_key(key) for key, value in item.items())
+    return any(
+        heading(key).role is Role.CHILD and isinstance(value, list) and has_name
+        for key, value in item.items()
+    ) or (has_name and has_subtrees(item))
+
+
+def has_subtrees(item: Record) -> bool:
+    return bool(_branch_keys([item]))
+
+
+def read_trees(source: Source, roots: list[Record], options: Options) -> Reading:
+    options.refuse(source, "nested JSON", but=("child", "relation"))
+    relations = RelationFilter(source, options.relation)
+    usual = _branch_keys(roots) | {k for r in roots for k in r if heading(k).role is Role.CHILD}
+    links: list[tuple[Any, Record]] = []
+    unread: Counter[str] = Counter()
+    nodes: list[Record] = []
+    stack: list[tuple[Any, Record | None]] = [(root, None) for root in reversed(roots)]
+    while stack:
+        node, parent = stack.pop()
+        if parent is not None:
+            links.append((node, parent))
+        if isinstance(node, str):
+            continue
+        if not isinstance(node, dict):
+            raise source.error(
+                None, f"{excerpt(str(node))} is listed as a child. Make it an object or a name."
+            )
+        nodes.append(node)
+        children = []
+        for key, value in node.items():
+            is_usual = key in usual or heading(key).role is Role.CHILD
+            below = value if isinstance(value, list) else [value] if isinstance(value, dict) else []
+            if below and (relations.keeps(key) if options.relation else is_usual):
+                children += [child for child in below if child is not None]
+            elif isinstance(value, list):
+                unread[key] += sum(isinstance(child, dict) for child in below)
+        stack.extend((child, node) for child in reversed(children))
+    relations.finish()
+
+    key, label = _naming(source, nodes, {id(root) for root in roots}, options)
+    source.notices.append(f"Read each nested object -> the one that holds it, by {excerpt(key)}.")
+    if +unread and not options.relation:
+        source.notices.append(
+            f"Left out the objects under {tally(+unread)}. --relation picks keys."
+        )
+    named = [node for node in nodes if isinstance(node.get(key), str)]
+    places = Counter(node[key] for node in named)
+    if namesakes := [name for name, count in places.items() if count > 1]:
+        source.notices.append(
+            f"Made one constant of each name that is in several places: "
+            f"{counted(len(namesakes), 'name')}, such as {excerpt(namesakes[0])}."
+        )
+    pairs = (
+        (child if isinstance(child, str) else child[key], parent[key])
+        for child, parent in links
+        if isinstance(parent.get(key), str)  # a root with no name only holds the top level
+    )
+    labels = {node[key]: node[label] for node in named if isinstance(node.get(label), str)}
+    return Reading.of(pairs, labels)
+
+
+def read_mapping(source: Source, top: Any, options: Options) -> Reading:
+    """{"animal": {"mammal": ["cat"]}}, or {"cat": "mammal", "mammal": "animal"}."""
+    options.refuse(source, "JSON that nests names as keys")
+    if isinstance(top, dict) and all(isinstance(value, str | None) for value in top.values()):
+        source.notices.append(
+            "Read each key -> its value. If the keys are parents, give --reverse."
+        )
+        return Reading.of((key, value) for key, value in top.items() if value)
+    source.notices.append(
+        "Read each name -> the key that holds it. If the keys are the children, give --reverse."
+    )
+    return Reading.of(_nested_names(source, top))
+
+
+def _nested_names(source: Source, top: Any) -> Iterator[Pair]:
+    stack: list[tuple[Any, str | None]] = [(top, None)]
+    while stack:
+        value, parent = stack.pop()
+        if isinstance(value, list):
+            stack.extend((item, parent) for item in reversed(value))
+        elif isinstance(value, dict):
+            for key, inner in reversed(value.items()):
+                # {"name": "cat", "legs": 4} is a record, whose keys are not names.
+                if isinstance(inner, str) and (_is_name_key(key) or inner[:1].isdigit()):
+                    raise source.error(
+                        None,
+                        f"has records, such as one with the key {excerpt(key)}, but none links to "
+                        'another. Give them a "parent" or "children".',
+                    )
+                stack += [(inner, key), (key, parent)]
+        elif isinstance(value, str) and value and parent is not None:
+            yield value, parent
+
+
+def _branch_keys(items: list[Record]) -> set[str]:
+    """Keys that hold objects and are called children, or that those objects have in turn."""
+    found = set()
+    for item in items:
+        for key, value in item.items():
+            inner = [c for c in value if isinstance(c, dict)] if isinstance(value, list) else []
+            if inner and (
+                heading(key).role is Role.CHILD
+                or any(isinstance(child.get(key), list) for child in inner)
+                or (spelling(key) in _BRANCH_WORDS and item.keys() - {key} <= inner[0].keys())
+            ):
+                found.add(key)
+    return found
+
+
+def _is_name_key(key: str) -> bool:
+    return heading(key).role is Role.KEY or key.lower() in _NAME_WORDS
+
+
+def _naming(
+    source: Source, nodes: list[Record], roots: set[int], options: Options
+) -> tuple[str, str | None]:
+    """The key that identifies a node, and the key of its label."""
+    inner = [node for node in nodes if id(node) not in roots] or nodes
+    counts = Counter(key for node in inner for key, value in node.items() if isinstance(value, str))
+    if options.child is not None:
+        candidates = [key for key in counts if plain(key) == plain(str(options.child))]
+    else:
+        candidates = [key for key in counts if _is_name_key(key)]
+
+    complete = [key for key in candidates if counts[key] == len(inner)]
+    if not complete:
+        cause = (
+            f"{counted(len(inner) - counts[candidates[0]], 'nested object')} "
+            f"without {excerpt(candidates[0])}"
+            if candidates
+            else "nested objects with no known key for their names"
+        )
+        raise source.error(
+            None, f"has {cause}. Give --child a key that every one has. They use: {listed(counts)}."
+        )
+    distinct = {key: len({node[key] for node in inner}) for key in complete}
+    most = max(distinct.values())
+
+    def rank(key: str) -> tuple[bool, bool, bool]:
+        own = heading(key)
+        # An id keeps namesakes apart. One that starts again in each branch would merge strangers.
+        return not (own.is_id and distinct[key] == most), not own.is_name, bool(own.stem)
+
+    key = min(complete, key=rank)
+    labels = [k for k in candidates if k != key and (heading(k).is_name or k in _NAME_WORDS)]
+    return key, next(iter(labels), None)

@@ -1,0 +1,137 @@
+"""OBO ontologies. Only the lines that matter are read, so a flaw in any other does no harm."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from sorites.base.errors import InputError, excerpt
+from sorites.formats.edges import spelling, unknown_relation
+from sorites.formats.reading import Options, Reading, counted, named_pairs, tally
+from sorites.formats.source import Source
+from sorites.logic.kb import KnowledgeBase
+
+# A value ends at a comment or at trailing modifiers, unless a backslash escapes them.
+_VALUE = re.compile(r"(?:[^\\!{]++|\\.)*+")
+_LABEL = re.compile(r"(?:[^\\!]++|\\.|(?<=\S)!)*+")
+_MODIFIERS = re.compile(r"\s\{[^{}=]*+=[^{}]*+\}$")
+_ESCAPES = {"n": "\n", "t": "\t", "W": " "}
+_WRITABLE = re.compile(r"[^\s\\!{]+")
+
+
+@dataclass
+class _Stanza:
+    kind: str
+    line: int
+    id: str = ""
+    name: str = ""
+    is_obsolete: bool = False
+    links: list[tuple[str, str]] = field(default_factory=list)
+
+
+def read(source: Source, options: Options) -> Reading:
+    stanzas = list(_stanzas(source))
+    terms = [stanza for stanza in stanzas if stanza.kind == "term"]
+    if not terms:
+        raise source.error(None, "has no [Term] stanza. If it is not OBO, give --format.")
+    for term in terms:
+        if not term.id:
+            raise source.error(term.line, "this [Term] has no id. Add a line such as id: X:1.")
+    obsolete = {term.id for term in terms if term.is_obsolete}
+    links = [(t.id, *link) for t in terms if t.id not in obsolete for link in t.links]
+    seen = Counter(relation for _, relation, _ in links)
+
+    # Newer ontologies write BFO:0000050, and say in a [Typedef] that it is "part of".
+    names = {stanza.id: stanza.name for stanza in stanzas if stanza.kind == "typedef"}
+    chosen = set()
+    for wanted in options.relation or ("is_a",):
+        found = {r for r in seen if spelling(wanted) in (spelling(r), spelling(names.get(r, r)))}
+        if seen and not found:
+            raise unknown_relation(source, wanted, seen)
+        chosen |= found
+
+    others = Counter({relation: n for relation, n in seen.items() if relation not in chosen})
+    source.notices.append(
+        f"Read each term -> its {' and '.join(sorted(chosen))}."
+        + (f" --relation picks others: {tally(others)}." if others else "")
+    )
+    if dropped := {term.id for term in terms if term.id in obsolete and term.links}:
+        source.notices.append(f"Left out the links of {counted(len(dropped), 'obsolete term')}.")
+    return Reading.of(
+        ((term, target) for term, relation, target in links if relation in chosen),
+        {term.id: term.name for term in terms if term.name},
+    )
+
+
+def write(kb: KnowledgeBase) -> str:
+    for name in kb.constants:
+        if not (_WRITABLE.fullmatch(name) and name.isprintable()):
+            raise InputError(f"{excerpt(name)} cannot be an OBO identifier.")
+    lines, unnamed = ["format-version: 1.4"], dict(kb.labels)
+
+    def open_term(name: str) -> None:
+        lines.extend(["", "[Term]", f"id: {name}"])
+        if name in unnamed:
+            label = re.sub(r"[\\!{]", r"\\\g<0>", unnamed.pop(name))
+            lines.append("name: " + re.sub(r"\r\n?|[\n\0]", r"\\n", label))
+
+    # OBO lets a term have several stanzas, which keeps the premises in their order.
+    children = set()
+    for child, pairs in groupby(named_pairs(kb.constants, kb.rows), key=lambda pair: pair[0]):
+        open_term(child)
+        children.add(child)
+        lines.extend(f"is_a: {parent}" for _, parent in pairs)
+    for name in kb.constants:
+        if name not in children:
+            open_term(name)
+    return "\n".join(lines) + "\n"
+
+
+def _stanzas(source: Source) -> Iterator[_Stanza]:
+    stanza = _Stanza("header", 1)
+    for number, line in source.lines():
+        if opening := re.match(r"\[\s*+(\w++)\s*+\]", line):
+            yield stanza
+            stanza = _Stanza(opening[1].lower(), number)
+            continue
+        tag, _, value = line.partition(":")
+        tag = tag.rstrip()
+        if stanza.kind == "header" and tag == "is_a":
+            raise source.error(number, "this is_a is in no stanza. Put [Term] above its id.")
+        if stanza.kind not in ("term", "typedef"):
+            continue
+        match tag:
+            case "id" if stanza.id:
+                raise source.error(number, "this is the stanza's second id. Put [Term] above it.")
+            case "id":
+                stanza.id = _identifier(source, number, line)
+            case "name":
+                stanza.name = _unescaped(_MODIFIERS.sub("", _start(_LABEL, value).strip()))
+            case "is_obsolete":
+                stanza.is_obsolete = _start(_VALUE, value).strip().lower() == "true"
+            case "is_a":
+                stanza.links.append(("is_a", _identifier(source, number, line)))
+            case "relationship" if stanza.kind == "term":
+                words = _start(_VALUE, value).split()
+                if len(words) > 1:
+                    stanza.links.append((words[0], _unescaped(words[1])))
+            case _ if re.match(r"is_a\s", line):
+                raise source.error(number, f"{excerpt(line)} lacks a colon. Write is_a: X:1.")
+    yield stanza
+
+
+def _identifier(source: Source, number: int, line: str) -> str:
+    name = _start(_VALUE, line.partition(":")[2]).strip()
+    if not name:
+        raise source.error(number, f"{excerpt(line)} names no term. Add an id such as X:1.")
+    return _unescaped(name)
+
+
+def _start(pattern: re.Pattern[str], text: str) -> str:
+    match = pattern.match(text)
+    return match[0] if match else ""
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text)

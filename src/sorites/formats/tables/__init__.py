@@ -1,0 +1,1 @@
+"""Tables: which row is the header, which columns to read, and what a cell holds."""

@@ -1,0 +1,113 @@
+"""CSV and TSV, with whatever separator they really have."""
+
+import csv
+import io
+import re
+from functools import partial
+from itertools import islice
+
+from sorites.base.errors import InputError
+from sorites.formats import limits
+from sorites.formats.reading import Options, Pair, Reading
+from sorites.formats.source import Source
+from sorites.formats.tables.header_row import is_clear_header
+from sorites.formats.tables.layout import is_comment
+from sorites.formats.tables.splitting import UnclosedQuote, rows_of, split_row
+from sorites.formats.tables.table import Links, read_table, table_of
+from sorites.logic.kb import KnowledgeBase
+
+_SEPARATORS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas", " ": "spaces"}
+_EXCEL_HINT = re.compile(rb'"?sep=([\t ,;|:~^])"?[\t,; ]*\n', re.IGNORECASE)
+_SNIFFED_ROWS = 300
+_SNIFFED_BYTES = 1 << 18
+
+
+def read_csv(source: Source, options: Options) -> Reading:
+    return _read(source, options, ",")
+
+
+def read_tsv(source: Source, options: Options) -> Reading:
+    return _read(source, options, "\t")
+
+
+def write_csv(kb: KnowledgeBase) -> str:
+    # The mark makes Excel read the file as UTF-8.
+    text = _written(kb, ",")
+    return text if text.isascii() else "\ufeff" + text
+
+
+def write_tsv(kb: KnowledgeBase) -> str:
+    return _written(kb, "\t")
+
+
+def _written(kb: KnowledgeBase, separator: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(table_of(kb))
+    return text.getvalue()
+
+
+def _read(source: Source, options: Options, usual: str) -> Reading:
+    hint = _EXCEL_HINT.match(source.data)
+    separator = hint[1].decode() if hint else _sniffed(source, usual)
+    if separator != usual:
+        source.notices.append(
+            f"The cells are separated by {_SEPARATORS.get(separator, separator)}."
+        )
+    scan = None
+    if len(source.data) >= limits.SCANNED_BYTES and separator != " " and not hint:
+        scan = partial(_scanned, source, separator)
+    return read_table(source, rows_of(source, separator, 1 if hint else 0), options, scan)
+
+
+def _sniffed(source: Source, usual: str) -> str:
+    head = Source.of_text(source.head(_SNIFFED_BYTES))
+
+    def evidence(separator: str) -> tuple[bool, bool, bool, float, bool]:
+        rows = []
+        try:
+            for _, cells in islice(rows_of(head, separator), _SNIFFED_ROWS):
+                rows.append(cells)
+        except InputError:
+            pass  # the sample may end inside quotes; a real fault is reported when it is read
+        has_header = any(map(is_clear_header, rows[:40]))
+        rows = [cells for cells in rows if not is_comment(cells)]
+        split = [cells for cells in rows if len(cells) > 1]
+        share = len(split) / max(len(rows), 1)
+        firsts, seconds = ({cells[i] for cells in split} - {""} for i in (0, 1))
+        chains = not firsts.isdisjoint(seconds)
+        if separator == " ":
+            # Words are not cells: "sea otter" over "river otter" is a list of names.
+            is_even = len({len(cells) for cells in split}) == 1
+            if not (is_even and (has_header or chains or usual == "\t")):
+                return False, False, False, -1.0, False
+            return False, False, False, share / 4, False
+        return has_header and share > 0.3, share > 0.5, chains, share, separator == usual
+
+    separator = max(_SEPARATORS, key=evidence)
+    first = next(head.lines(), (1, ""))[1]
+    if re.search(r"\s(->|→|=>)\s", first) and (separator == " " or separator not in first):
+        raise source.error(None, "holds formulas, not a table. Give --format kb.")
+    if re.match(r"<(!doctype|html|\?xml)", first, re.IGNORECASE):
+        raise source.error(None, "is a web page or XML, not a table. Download the raw file.")
+    return separator
+
+
+def _scanned(source: Source, separator: str, links: Links) -> Reading | None:
+    from sorites.formats.bulk import read_cells
+
+    def pair(number: int, line: bytes) -> Pair | None:
+        cells, _ = split_row(line, 0, separator)
+        return links.pair(number, cells) if any(cells) else None
+
+    header = links.layout.columns.header
+    try:
+        return read_cells(
+            source.data,
+            pair,
+            separator=separator,
+            first_line=links.layout.start,
+            heading=header[0] if header else "",
+            swapped=links.key == 1,
+        )
+    except UnclosedQuote:  # a cell goes on past its line, so lines cannot be read one by one
+        return None

@@ -1,0 +1,127 @@
+"""What a column's heading says about it."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Role(Enum):
+    PARENT = auto()
+    CHILD = auto()
+    SOURCE = auto()
+    TARGET = auto()
+    KEY = auto()
+    """Says what the row is about: id, name, employee."""
+    LEVEL = auto()
+    """One of "Level 1", "Level 2", ..."""
+    RELATION = auto()
+    OTHER = auto()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_IDS = _words("id ids key keys code codes uri uris iri iris uid uuid guid curie no number pk")
+_NAMES = _words("name names label labels title preflabel")
+_THINGS = _words(
+    "class category type concept term node item entity topic taxon tax group employee emp person "
+    "account unit org organization organisation department dept word synset genre tag slug"
+)
+# A heading with one of these words has the role: "Parent Account Key", "manager_email".
+_WORDS = {
+    Role.PARENT: _words(
+        "parent parents manager managers mgr supervisor boss superior broader hypernym hypernyms "
+        "superclass superclasses supertype supertypes supercategory superordinate super "
+        "ancestor ancestors"
+    ),
+    Role.CHILD: _words(
+        "child children subordinate subordinates narrower hyponym hyponyms subclass subclasses "
+        "subtype subtypes subcategory subcategories sub descendant descendants"
+    ),
+}
+# A heading that is one of these, less any "id" or "name", has the role.
+_STEMS = {
+    Role.PARENT: _words(
+        "isa pid reportsto subclassof rdfssubclassof subtypeof subcategoryof childof kindof "
+        "partof belongsto implies"
+    ),
+    Role.CHILD: _words("parentof superclassof supertypeof managerof reports directreports"),
+    Role.SOURCE: _words("source src from subject subj antecedent head sourcenode fromnode node1"),
+    Role.TARGET: _words(
+        "target tgt dst dest destination to object obj consequent tail targetnode tonode node2"
+    ),
+    Role.RELATION: _words(
+        "relation relationship rel predicate pred interaction relationtype relationshiptype "
+        "reltype edgetype linktype edgelabel"
+    ),
+}
+_ABOUT_LINKS = _words("has is count num total level depth date type")
+_LEVEL = re.compile(r"(?:level|lvl|lv|l|tier|category|cat|categorylevel)(\d{1,2})")
+_TOKEN = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+_GLUED = re.compile(r"(.{3,}?)(id|key|code|name|label)")
+_KNOWN = _THINGS.union(*_WORDS.values(), *_STEMS.values())
+_LONGEST = 80
+
+
+@dataclass(frozen=True)
+class Heading:
+    role: Role
+    stem: str
+    """The heading less any "id" or "name", which pairs parent_id with parent_name."""
+    is_id: bool
+    is_name: bool
+    is_plural: bool
+
+
+@lru_cache(maxsize=4096)
+def heading(text: str) -> Heading:
+    if len(text) > _LONGEST:
+        return Heading(Role.OTHER, text, False, False, False)
+    # Ontology exports head their columns with IRIs and prefixed names.
+    local = re.sub(r"^\S*://\S*[/#]|^(?:skos|rdfs):", "", text).replace("(s)", "s")
+    tokens = [part for token in _TOKEN.findall(local) for part in _unglued(token.casefold())]
+    rest = [token for token in tokens if token not in _IDS | _NAMES]
+    return Heading(
+        _role(tokens, rest),
+        "".join(rest),
+        not _IDS.isdisjoint(tokens),
+        not _NAMES.isdisjoint(tokens),
+        any(_is_plural(token) for token in tokens),
+    )
+
+
+def plain(text: str) -> str:
+    """The text without the case, spaces and punctuation in which two spellings differ."""
+    return re.sub(r"[\W_]+", "", text).casefold() or text
+
+
+def _unglued(token: str) -> tuple[str, ...]:
+    glued = _GLUED.fullmatch(token)
+    return glued.groups() if glued and glued[1] in _KNOWN else (token,)
+
+
+def _is_plural(token: str) -> bool:
+    singulars = {token.removesuffix("s"), token.removesuffix("es"), re.sub("ies$", "y", token)}
+    return token == "children" or any(
+        word in _KNOWN or word in _IDS or word in _NAMES for word in singulars - {token}
+    )
+
+
+def _role(tokens: list[str], rest: list[str]) -> Role:
+    stem = "".join(rest)
+    for role, stems in _STEMS.items():
+        if stem in stems:
+            return role
+    for role, words in _WORDS.items():
+        # "has_children" and "parent_count" describe the links, and do not name their ends.
+        if stem in words or (not words.isdisjoint(rest) and _ABOUT_LINKS.isdisjoint(rest)):
+            return role
+    if stem in ("hasparent", "hasbroader"):
+        return Role.PARENT
+    if _LEVEL.fullmatch(stem):
+        return Role.LEVEL
+    if tokens and (len(rest) < len(tokens) or _THINGS.issuperset(rest) or stem == "preflabel"):
+        return Role.KEY
+    return Role.OTHER

@@ -1,0 +1,157 @@
+"""Cells that refer to no row of the table: lists of names, marks for "none", ids as floats."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from sorites.base.errors import excerpt
+from sorites.formats.names import take
+from sorites.formats.reading import Reading, counted
+from sorites.formats.source import Source
+from sorites.formats.tables.cells import NO_PARENT, NULLS
+
+_SEPARATORS = "|;\n,"
+_SUSPECT = re.compile(r"[|;\n,]|^\[.*\]$|^\d+\.0$", re.DOTALL)
+_ITEM = r"""\s*+(?:'[^'\\]*+'|"[^"\\]*+"|\d++)\s*+"""
+_BRACKETED = re.compile(rf"\[(?:{_ITEM}(?:,{_ITEM})*+)?\]")
+_IRI = re.compile(r"\w+://\S+|[A-Za-z]+:\d+")
+
+
+def is_suspect(name: str) -> bool:
+    """Whether the name needs a row of its own to be read as itself in the parent column."""
+    return name in NO_PARENT or _SUSPECT.search(name) is not None
+
+
+def resolve(
+    source: Source, reading: Reading, lone: Mapping[str, int], *, plural: bool, keyed: bool
+) -> Reading:
+    """Expand the second column of `reading`, where its cell is the name of no row.
+
+    `lone` has the line of each name whose other cell was empty. `plural` says that the heading
+    announces lists, and `keyed` that the first column identifies the rows.
+    """
+    has_row = np.zeros(len(reading.names), bool)
+    has_row[reading.rows[:, 0]] = True
+    numbers = np.flatnonzero(~has_row)
+    cells, unused = {}, dict(lone)
+    for number, name in zip(numbers.tolist(), take(reading.names, numbers), strict=True):
+        if unused.pop(name, None) is None and is_suspect(name):
+            cells[name] = number
+    known = cache(lambda: {*reading.names, *lone} - cells.keys())
+
+    meanings = (
+        _floats(source, cells, known)
+        | _lists(source, cells, known, plural)
+        | _marks(source, cells, keyed)
+    )
+    if meanings:
+        reading = _expanded(reading, {cells[cell]: names for cell, names in meanings.items()})
+    if unused:
+        _report_unused(source, reading, unused)
+    return reading
+
+
+def resolve_marks(source: Source, reading: Reading, stated: set[str]) -> Reading:
+    """As `resolve`, for JSON, which has lists and a null of its own."""
+    cells = {name: number for number, name in enumerate(reading.names) if name not in stated}
+    meanings = _floats(source, cells, lambda: stated) | _marks(source, cells, keyed=False)
+    return _expanded(reading, {cells[cell]: names for cell, names in meanings.items()})
+
+
+def _marks(source: Source, cells: Mapping[str, int], keyed: bool) -> dict[str, list[str]]:
+    empty: dict[str, list[str]] = {}
+    for mark in sorted(NO_PARENT & cells.keys()):
+        if keyed and mark in NULLS:
+            empty[mark] = []
+            notice = f"Read {excerpt(mark)} as an empty cell, since no row has that name."
+        else:
+            notice = f'Kept {excerpt(mark)} as a name. If it means "no parent", empty those cells.'
+        source.notices.append(notice)
+    return empty
+
+
+def _floats(
+    source: Source, cells: Mapping[str, int], known: Callable[[], set[str]]
+) -> dict[str, list[str]]:
+    """pandas writes a column of whole numbers as 1.0, 2.0 once it has an empty cell."""
+    floats = {cell: [cell[:-2]] for cell in cells if re.fullmatch(r"\d+\.0", cell)}
+    if not any(whole in known() for (whole,) in floats.values()) or any("." in n for n in known()):
+        return {}
+    cell = next(iter(floats))
+    source.notices.append(f"Read references such as {cell} as the whole number {cell[:-2]}.")
+    return floats
+
+
+def _lists(
+    source: Source, cells: Mapping[str, int], known: Callable[[], set[str]], plural: bool
+) -> dict[str, list[str]]:
+    lists = {
+        cell: [_unquoted(item.strip()) for item in re.findall(_ITEM, cell)]
+        for cell in cells
+        if _BRACKETED.fullmatch(cell)
+    }
+    rest = [cell for cell in cells if cell not in lists]
+    for separator in _SEPARATORS:
+        split = {cell: _parts(cell, separator) for cell in rest if separator in cell}
+        if chosen := _convincing(split, separator, known, plural):
+            lists.update(chosen)
+            rest = [cell for cell in rest if cell not in chosen]
+            plural = False  # the heading is accounted for, and other punctuation is part of a name
+    if lists:
+        source.notices.append(
+            f"Read {counted(len(lists), 'cell')} as several names, such as "
+            f"{excerpt(next(iter(lists)))}. To keep one whole, give it a row of its own."
+        )
+    if whole := [cell for cell in rest if re.search("[|;\n,]", cell)]:
+        source.notices.append(
+            f"Read {counted(len(whole), 'cell')} such as {excerpt(whole[0])} as one name. "
+            'If they list several, head the column "parents".'
+        )
+    return lists
+
+
+def _convincing(
+    split: dict[str, list[str]], separator: str, known: Callable[[], set[str]], plural: bool
+) -> dict[str, list[str]]:
+    """Names often hold a comma, seldom a semicolon, and hardly ever a bar."""
+    if plural or separator == "|":
+        return split
+
+    def is_name(part: str) -> bool:
+        return part in known() or _IRI.fullmatch(part) is not None
+
+    partly = {cell: parts for cell, parts in split.items() if any(map(is_name, parts))}
+    if separator != ",":
+        return split if partly else {}
+    return partly if any(all(map(is_name, parts)) for parts in partly.values()) else {}
+
+
+def _parts(cell: str, separator: str) -> list[str]:
+    return [name for part in cell.split(separator) if (name := part.strip())]
+
+
+def _unquoted(item: str) -> str:
+    return item if item[0].isdigit() else item[1:-1]
+
+
+def _expanded(reading: Reading, meanings: Mapping[int, Sequence[str]]) -> Reading:
+    names = list(reading.names)
+    pairs = (
+        (names[first], second)
+        for first, cell in zip(*reading.rows.T.tolist(), strict=True)
+        for second in meanings.get(cell, (names[cell],))
+    )
+    return Reading.of(pairs, reading.labels)
+
+
+def _report_unused(source: Source, reading: Reading, unused: dict[str, int]) -> None:
+    for name in reading.names:
+        unused.pop(name, None)
+    if unused:
+        name, line = next(iter(unused.items()))
+        source.notices.append(
+            f"Left out {counted(len(unused), 'name')} with neither parent nor child, "
+            f"such as {excerpt(name)} on line {line}."
+        )

@@ -1,0 +1,181 @@
+"""From the rows of a table, whatever file they came in, to premises."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from sorites.base.errors import excerpt
+from sorites.formats import paths
+from sorites.formats.edges import RelationFilter
+from sorites.formats.reading import Options, Pair, Reading, counted, named_pairs
+from sorites.formats.source import Source
+from sorites.formats.tables import references
+from sorites.formats.tables.cells import escape, unescape
+from sorites.formats.tables.header_row import Cells
+from sorites.formats.tables.headers import Role, plain
+from sorites.formats.tables.layout import (
+    SAMPLE_ROWS,
+    Layout,
+    Row,
+    is_comment,
+    layout_of,
+    path_columns,
+    relation_column,
+)
+from sorites.logic.kb import KnowledgeBase
+
+Scan = Callable[["Links"], Reading | None]
+"""A faster way through a whole two-column table, which may decline."""
+
+
+def read_table(
+    source: Source, rows: Iterator[Row], options: Options, scan: Scan | None = None
+) -> Reading:
+    sample = list(islice(rows, SAMPLE_ROWS))
+    layout = layout_of(source, sample, options)
+    if levels := path_columns(layout.columns, options):
+        return _read_paths(source, layout, levels, chain(sample, rows))
+    links = Links(source, layout, options)
+    reading = scan(links) if scan and layout.columns.width == 2 else None
+    if reading is None:
+        links = Links(source, layout, options)
+        pairs = (links.pair(*row) for row in chain(sample, rows))
+        reading = Reading.of(filter(None, pairs), links.labels)
+    return links.finish(reading)
+
+
+def table_of(kb: KnowledgeBase) -> Iterator[Cells]:
+    """The rows that read back as `kb`, header first."""
+    names = list(kb.constants)
+    cells = [escape(name) for name in names]
+    labels = [escape(kb.labels[name]) if name in kb.labels else "" for name in names]
+    width = 4 if kb.labels else 2
+    header = ["child", "parent", "child_label", "parent_label"][:width]
+    while header[0] in names:  # a row like the header would be taken for a repeat of it
+        header[0] += "_"
+    yield header
+    for pair, shown in zip(named_pairs(cells, kb.rows), named_pairs(labels, kb.rows), strict=True):
+        yield [*pair, *shown][:width]
+    for root in np.setdiff1d(kb.rows[:, 1], kb.rows[:, 0]).tolist():
+        if references.is_suspect(names[root]):
+            yield [cells[root], "", "", ""][:width]
+
+
+class Links:
+    """Reads a row as (key, reference). The reference is the cell that may list several names."""
+
+    def __init__(self, source: Source, layout: Layout, options: Options) -> None:
+        self.layout = layout
+        self.labels: dict[str, str] = {}
+        self._source, self._options, self._columns = source, options, layout.columns
+        columns = layout.columns
+        self._child, self._parent = child, parent = columns.choose(options)
+        lists_children = columns.heading(child).role is Role.CHILD and (
+            columns.heading(child).is_plural and not columns.heading(parent).is_plural
+        )
+        self.key, self.reference = (parent, child) if lists_children else (child, parent)
+        self._label_columns = [
+            (column, label)
+            for column, other in ((self.key, self.reference), (self.reference, self.key))
+            if (label := columns.label_of(column, other)) is not None
+        ]
+        self._relation = relation_column(columns, child, parent)
+        if options.relation and self._relation is None:
+            raise source.error(
+                None, '--relation needs a column headed "relation" or "predicate". Leave it out.'
+            )
+        self._filter = RelationFilter(source, options.relation)
+        # SNOMED's release files keep retired links, marked active = 0.
+        words = [plain(text) for text in columns.header]
+        self._active = (
+            words.index("active") if {"active", "typeid", "sourceid"} <= set(words) else None
+        )
+        self._retired = 0
+        self._lone: dict[str, int] = {}
+
+    def pair(self, line: int, cells: Cells) -> Pair | None:
+        if not _is_data(self.layout, line, cells):
+            return None
+        cells = self._fitted(line, cells)
+        for column, label in self._label_columns:
+            if cells[column] and cells[label]:
+                self.labels.setdefault(unescape(cells[column]), unescape(cells[label]))
+        key, reference = cells[self.key], cells[self.reference]
+        if not key or not reference:
+            if reference and self.key < self.reference:
+                raise self._source.error(
+                    line,
+                    f"{self._columns.name(self.key)} is empty beside {excerpt(reference)}. "
+                    "Fill in the cell, or remove the row.",
+                )
+            if key or reference:
+                self._lone.setdefault(unescape(key or reference), line)
+            return None
+        if self._active is not None and cells[self._active] == "0":
+            self._retired += 1
+            return None
+        if self._relation is not None and not self._filter.keeps(cells[self._relation]):
+            return None
+        return unescape(key), unescape(reference)
+
+    def finish(self, reading: Reading) -> Reading:
+        source, columns = self._source, self._columns
+        source.notices.append(columns.direction(self._child, self._parent, self._options))
+        if not columns.header and _starts_alone(reading):
+            source.notices.append(
+                f"The first row, {excerpt(reading.names[0])} -> {excerpt(reading.names[1])}, has "
+                "no name in common with the others. If it is a header, give its headings as "
+                "--child and --parent."
+            )
+        if self._retired:
+            source.notices.append(f"Left out {counted(self._retired, 'row')} whose active is 0.")
+        self._filter.finish()
+        reading = references.resolve(
+            source,
+            reading,
+            self._lone,
+            plural=columns.heading(self.reference).is_plural,
+            keyed=columns.heading(self.key).role is Role.KEY,
+        )
+        if self.key == self._child:
+            return reading
+        return Reading(reading.names, reading.rows[:, ::-1], reading.labels)
+
+    def _fitted(self, line: int, cells: Cells) -> Cells:
+        width = self._columns.width
+        # Without a header, a wide table's later cells may come and go: only the first are read.
+        if any(cells[width:]) and (self._columns.header or width == 2):
+            other = "the header" if self._columns.header else "most rows"
+            raise self._source.error(
+                line,
+                f"the row of {excerpt(cells[0])} has {len(cells)} cells, and {other} {width}. "
+                "Quote names that contain the separator.",
+            )
+        return cells + [""] * (width - len(cells))
+
+
+def _is_data(layout: Layout, line: int, cells: Cells) -> bool:
+    """Exports that were joined, or printed in pages, repeat their header."""
+    header = layout.columns.header
+    if line < layout.start or (layout.has_comments and is_comment(cells)):
+        return False
+    return cells != header
+
+
+def _starts_alone(reading: Reading) -> bool:
+    return len(reading.rows) > 2 and reading.rows[0, 1] == 1 and reading.rows[1:].min() > 1
+
+
+def _read_paths(source: Source, layout: Layout, columns: list[int], rows: Iterable[Row]) -> Reading:
+    source.notices.append(f"Read {', '.join(map(layout.columns.name, columns))}.")
+    found = []
+    for line, cells in rows:
+        levels = [cells[column] if column < len(cells) else "" for column in columns]
+        while levels and not levels[-1]:
+            levels.pop()
+        if levels and _is_data(layout, line, cells):
+            found.append((line, levels))
+    if len(columns) == 1:
+        return paths.from_levels(source, paths.split([(line, cell) for line, (cell,) in found]))
+    return paths.from_levels(source, found)
