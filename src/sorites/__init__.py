@@ -1,1 +1,61 @@
-"""Does a model compose proofs, or memorise them?"""
+"""Does a model compose proofs, or memorise them?
+
+The names here are the whole public API. Each is imported when it is first used, so that
+`import sorites` stays quick and needs no extra.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sorites.api.results import Results as Results
+    from sorites.api.results import open_results as open_results
+    from sorites.api.studies import reproduce as reproduce
+    from sorites.api.studies import run as run
+    from sorites.api.studies import test as test
+    from sorites.base.errors import InputError as InputError
+    from sorites.corpus.questions import Examples as Examples
+    from sorites.corpus.questions import Questions as Questions
+    from sorites.formats.loading import load as load
+    from sorites.formats.loading import parse as parse
+    from sorites.formats.saving import save as save
+    from sorites.logic.kb import KnowledgeBase as KnowledgeBase
+    from sorites.logic.kb import Proof as Proof
+    from sorites.logic.verdict import Verdict as Verdict
+    from sorites.models.interface import Context as Context
+    from sorites.models.neural.adapter import TorchModel as TorchModel
+
+_HOMES = {
+    "load": "formats.loading",
+    "parse": "formats.loading",
+    "save": "formats.saving",
+    "KnowledgeBase": "logic.kb",
+    "Proof": "logic.kb",
+    "Verdict": "logic.verdict",
+    "InputError": "base.errors",
+    "test": "api.studies",
+    "reproduce": "api.studies",
+    "run": "api.studies",
+    "open_results": "api.results",
+    "Results": "api.results",
+    "Questions": "corpus.questions",
+    "Examples": "corpus.questions",
+    "Context": "models.interface",
+    "TorchModel": "models.neural.adapter",
+}
+# Without TorchModel, since `from sorites import *` must work without PyTorch.
+__all__ = [name for name in _HOMES if name != "TorchModel"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("sorites")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sorites' has no attribute {name!r}")
+    if name == "TorchModel":
+        importlib.import_module("sorites.base.errors").import_extra("torch", "torch", name)
+    return getattr(importlib.import_module(f"sorites.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -55,11 +55,15 @@ def scores(rows: Iterable[Row], measures: Iterable[Measure]) -> dict[tuple[str, 
             by_run.setdefault((model, test, valid), {}).setdefault((kb, seed), []).append(value)
             conditions[model, test].add(condition)
     estimates = {
-        key: estimate([sum(run) / len(run) for run in runs.values()]) for key, runs in by_run.items()
+        key: estimate([sum(run) / len(run) for run in runs.values()])
+        for key, runs in by_run.items()
     }
     return {
         key: Score(
-            estimates.get((*key, True)), estimates.get((*key, False)), frozenset(names), fits.get(key)
+            estimates.get((*key, True)),
+            estimates.get((*key, False)),
+            frozenset(names),
+            fits.get(key),
         )
         for key, names in conditions.items()
     }

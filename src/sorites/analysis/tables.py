@@ -82,12 +82,18 @@ def tally(cell: Cell, data: Dataset, grades: Grades) -> Iterator[Row]:
         groups * len(Verdict) + grades.verdicts, minlength=len(strata) * len(Verdict)
     ).reshape(len(strata), len(Verdict))
     distances = np.bincount(groups, grades.hamming)
-    for stratum, verdicts, distance in zip(strata.tolist(), counts.tolist(), distances, strict=True):
+    for stratum, verdicts, distance in zip(
+        strata.tolist(), counts.tolist(), distances, strict=True
+    ):
         n = sum(verdicts)
-        yield Row._make((*cell, "", stratum // 2, bool(stratum % 2), n, *verdicts, float(distance / n)))
+        yield Row._make(
+            (*cell, "", stratum // 2, bool(stratum % 2), n, *verdicts, float(distance / n))
+        )
 
 
-def shares(measure: str, hits: np.ndarray, valid: np.ndarray, at: float | None = None) -> list[Figure]:
+def shares(
+    measure: str, hits: np.ndarray, valid: np.ndarray, at: float | None = None
+) -> list[Figure]:
     """The share of hits among the valid items and among the invalid ones."""
     sides = ((side, hits[valid == side]) for side in (True, False))
     return [Figure(measure, float(h.mean()), len(h), side, at=at) for side, h in sides if len(h)]

@@ -1,5 +1,6 @@
 """Progress on standard error: bars in a terminal or notebook, plain lines in a log."""
 
+import sys
 import time
 from collections.abc import Mapping
 from types import TracebackType
@@ -8,14 +9,19 @@ from typing import Self
 _SECONDS_BETWEEN_LINES = 5
 
 
+def note(line: str) -> None:
+    """Tell the user something that is no part of a command's output."""
+    print(line, file=sys.stderr, flush=True)
+
+
 class Progress:
     """One bar for the whole job, and one for each of its parts that is under way."""
 
-    def __init__(self, title: str, total: int, *, quiet: bool = False) -> None:
+    def __init__(self, title: str, total: int) -> None:
         from rich import progress
         from rich.console import Console
 
-        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
+        self._console = Console(stderr=True, markup=False, emoji=False, highlight=False)
         self._is_live = self._console.is_terminal or self._console.is_jupyter
         self._bars = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
@@ -24,7 +30,7 @@ class Progress:
             progress.TimeElapsedColumn(),
             console=self._console,
             transient=True,
-            disable=quiet or not self._is_live,
+            disable=not self._is_live,
             refresh_per_second=2,
         )
         self._title, self._total = title, total

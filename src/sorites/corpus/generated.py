@@ -6,14 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.ragged import Ragged
+from sorites.base.seeds import stream
 from sorites.corpus.dataset import Dataset
 from sorites.logic.interface import Labels, Logic, Problems, Recipe
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.registry import get_logic
+from sorites.logic.registry import DEFAULT_LOGIC, get_logic
 
 
 def numbered_names(count: int) -> tuple[str, ...]:
     return tuple(f"X{number}" for number in range(1, count + 1))
+
+
+def generated_kb(recipe: Recipe, seed: int) -> KnowledgeBase:
+    logic = get_logic(DEFAULT_LOGIC)
+    rows = logic.generate(recipe, stream(seed, "generate"))
+    return logic.kb(numbered_names(int(rows[:, :2].max()) + 1), rows)
 
 
 def extended(vocabulary: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:

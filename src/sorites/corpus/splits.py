@@ -21,5 +21,14 @@ def choose_share(strata: Ints, share: float, rng: np.random.Generator) -> Bools:
     return choose(strata, lambda size: round(share * size), rng)
 
 
+def even_order(strata: Ints, rng: np.random.Generator) -> Ints:
+    """A random order whose every beginning holds each stratum in about its true proportion."""
+    places = np.zeros(len(strata))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        places[members] = (rng.permutation(len(members)) + rng.random()) / len(members)
+    return np.argsort(places, kind="stable")
+
+
 def choose_at_most(strata: Ints, most: int, rng: np.random.Generator) -> Bools:
     return choose(strata, lambda _: most, rng)

@@ -72,6 +72,10 @@ class KnowledgeBase(ABC):
         """The formula that a row of numbers stands for."""
 
     @abstractmethod
+    def hypothesis_row(self, hypothesis: str | Formula) -> Ints:
+        """The row of numbers that stands for a hypothesis."""
+
+    @abstractmethod
     def prove(self, hypothesis: str | Formula) -> Proof | None:
         """A shortest proof of the hypothesis, or None if it is invalid."""
 

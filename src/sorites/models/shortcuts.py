@@ -50,8 +50,12 @@ class Lookup:
         answers: list[list[int]] = [[] for _ in range(len(questions))]
         for premises, indices in questions.by_kb():
             positions = _positions(premises)
-            for index, (a, b, *_) in zip(indices, _tuples(questions.hypotheses[indices]), strict=True):
-                answers[index] = [positions[p] for p in self._from[a] & self._to[b] if p in positions]
+            for index, (a, b, *_) in zip(
+                indices, _tuples(questions.hypotheses[indices]), strict=True
+            ):
+                answers[index] = [
+                    positions[p] for p in self._from[a] & self._to[b] if p in positions
+                ]
         return answers
 
 

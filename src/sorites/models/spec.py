@@ -33,6 +33,11 @@ class ModelSpec:
     sees_names: bool
     load: Callable[[], Any]
 
+    @property
+    def recipe(self) -> str:
+        """The text that builds this model again, whatever its label."""
+        return model_label(self.name, self.settings)
+
     def build(self) -> Any:
         return _build(self.load(), self.settings)
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -36,6 +37,9 @@ class Folder:
     def refuse(self, message: str) -> InputError:
         return InputError.at(self.path, None, message)
 
+    def exists(self) -> bool:
+        return os.path.lexists(self.path)
+
     def manifest(self) -> Manifest | None:
         """The study that the folder holds; None if it is absent or empty."""
         file = self.path / _MANIFEST
@@ -62,7 +66,9 @@ class Folder:
     def study(self) -> Manifest:
         manifest = self.manifest()
         if manifest is None:
-            raise self.refuse("there is no study here. Name the --out folder of an earlier command.")
+            raise self.refuse(
+                "there is no study here. Name the --out folder of an earlier command."
+            )
         return manifest
 
     @contextmanager
@@ -73,7 +79,9 @@ class Folder:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=0)
         except Timeout:
-            raise self.refuse("another sorites command is using it. Wait for that to end.") from None
+            raise self.refuse(
+                "another sorites command is using it. Wait for that to end."
+            ) from None
         except OSError as error:
             message = f"cannot be written ({error.strerror}). Choose another folder with --out."
             raise self.refuse(message) from None
@@ -116,9 +124,6 @@ class Folder:
 
     def weights_path(self, key: str) -> Path:
         return self.path / "weights" / f"{key}.safetensors"
-
-    def has_run(self, key: str) -> bool:
-        return (self.path / "runs" / f"{key}.npz").exists()
 
     def save_run(self, key: str, record: Record, weights: bytes | None = None) -> None:
         if weights is not None:

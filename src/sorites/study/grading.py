@@ -67,9 +67,13 @@ def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry
 
 def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats | None) -> None:
     trial = graded.manifest.trials[run.trial]
-    grades = {key: graded.folder.set(key).grade(answers) for key, answers in _wanted(graded, run, record)}
+    grades = {
+        key: graded.folder.set(key).grade(answers) for key, answers in _wanted(graded, run, record)
+    }
     answered = {
-        key: Answered(graded.folder.set(key), record.answers[key], g.verdicts == Verdict.CORRECT.code)
+        key: Answered(
+            graded.folder.set(key), record.answers[key], g.verdicts == Verdict.CORRECT.code
+        )
         for key, g in grades.items()
     }
     # A training's curves stand once, with its first condition; how well it fits stands with each.

@@ -25,6 +25,7 @@ class ModelEntry(Entry):
     label: str
     name: str
     fingerprint: str
+    """Empty for a model whose answers came in a file."""
     train_size: int | None = None
 
 

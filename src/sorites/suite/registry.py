@@ -31,6 +31,8 @@ class Test:
     """Whether training on one KB cannot teach what it asks for."""
     needs_names: bool = False
     """Whether it applies only to a model that sees names and learns from examples."""
+    needs_all_examples: bool = False
+    """Whether its promise rests on particular training examples."""
     diagnostic: bool = False
     """Whether it scores training items, over the epochs and outside the scorecard."""
 
@@ -40,7 +42,10 @@ TESTS = {
     "longer": Test(longer, "productivity", "proofs longer than any in training"),
     "shorter": Test(shorter, "taking apart", "proofs shorter than any in training"),
     "recombine": Test(
-        recombine, "systematicity", "proofs that join two known premises in a new way"
+        recombine,
+        "systematicity",
+        "proofs that join two known premises in a new way",
+        needs_all_examples=True,
     ),
     "rename": Test(
         rename,
@@ -55,6 +60,7 @@ TESTS = {
         "questions that use a constant's rare second name",
         comparison="same positions",
         needs_names=True,
+        needs_all_examples=True,
     ),
     "reorder": Test(
         reorder,
@@ -70,7 +76,11 @@ TESTS = {
         comparison="union of parts",
     ),
     "exceptions": Test(
-        exceptions, "overgeneralisation", "valid hypotheses taught as invalid", diagnostic=True
+        exceptions,
+        "overgeneralisation",
+        "valid hypotheses taught as invalid",
+        needs_all_examples=True,
+        diagnostic=True,
     ),
     "rewire": Test(
         rewire,

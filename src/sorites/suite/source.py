@@ -145,7 +145,9 @@ class OneKB(Source):
     def pool(self) -> Dataset:
         if self.lists_all_hypotheses:
             return Dataset.about(self.kb)
-        return balanced_items(self.kb, self.design.examples or _DRAWN_FROM_ONE_KB, self.stream("pool"))
+        return balanced_items(
+            self.kb, self.design.examples or _DRAWN_FROM_ONE_KB, self.stream("pool")
+        )
 
     @cached_property
     def initial_split(self) -> tuple[Dataset, Dataset]:

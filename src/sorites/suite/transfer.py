@@ -90,4 +90,6 @@ def _within(data: Dataset, vocabulary: tuple[str, ...]) -> Dataset:
 
     hypotheses = renumber(data.hypotheses)
     kbs = Ragged(data.kbs.offsets, renumber(data.kbs.values))
-    return replace(data, vocabulary=tuple(numbers), kbs=kbs, hypotheses=hypotheses, asked=hypotheses)
+    return replace(
+        data, vocabulary=tuple(numbers), kbs=kbs, hypotheses=hypotheses, asked=hypotheses
+    )

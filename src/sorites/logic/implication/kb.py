@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
+
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Ints
 from sorites.logic.implication import checker
@@ -20,6 +22,9 @@ class ImplicationKB(KnowledgeBase):
 
     def formula(self, row: Ints) -> Implication:
         return Implication(self.constants[row[0]], self.constants[row[1]])
+
+    def hypothesis_row(self, hypothesis: str | Formula) -> Ints:
+        return np.array(self._hypothesis(hypothesis), np.int32)
 
     def prove(self, hypothesis: str | Formula) -> Proof | None:
         positions = shortest_proof(self.rows, self._graph, *self._hypothesis(hypothesis))

@@ -1,0 +1,48 @@
+"""A study from start to finish: plan it, run what is missing, and write the report."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from sorites.api.defining import Location
+from sorites.api.results import publish
+from sorites.study.backends import Place
+from sorites.study.continuing import choose_folder, continued
+from sorites.study.definition import Study
+from sorites.study.folder import Folder
+from sorites.study.grading import Graded
+from sorites.study.plan import Plan, plan
+from sorites.study.runner import pending_runs, run_plan
+
+
+def conduct(study: Study, out: Location | None, place: Place) -> Graded:
+    planned, folder = _prepare(study, out)
+    with folder.locked():
+        # Checked again, since another command may have had the folder meanwhile.
+        folder.save_manifest(continued(folder, planned.manifest))
+        run_plan(planned, folder, place)
+        return publish(folder)
+
+
+def dry_run(study: Study, out: Location | None) -> Iterator[str]:
+    """A line for each run, and for each thing that is skipped. Nothing is written."""
+    planned, folder = _prepare(study, out)
+    manifest, pending = planned.manifest, set(pending_runs(planned, folder))
+    for run in manifest.runs:
+        yield f"{'to run' if run in pending else 'done':8}{manifest.title_of(run)}"
+    for skip in manifest.skips:
+        what = ", ".join(filter(None, [skip.model, f"{skip.test} {skip.condition}".strip()]))
+        yield f"{'skipped':8}{what} on {skip.kb}: {skip.reason}"
+    yield f"{len(pending):,} of {len(manifest.runs):,} runs to do, in {folder.path}."
+
+
+def _prepare(study: Study, out: Location | None) -> tuple[Plan, Folder]:
+    if out is None:
+        planned = plan(study)
+        stem = re.sub(r"[^\w-]+", "-", study.name).strip("-")[:80] or "study"
+        return planned, choose_folder(planned.manifest, stem)
+    folder = Folder(Path(out).expanduser())
+    folder.manifest()  # refuses a folder of other files before the data is made
+    planned = plan(study)
+    continued(folder, planned.manifest)
+    return planned, folder

@@ -1,0 +1,74 @@
+"""A study's results, for a script or notebook."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sorites.analysis.tables import Measure, Row
+from sorites.base.errors import import_extra
+from sorites.report import summary, write_report
+from sorites.study.folder import Folder
+from sorites.study.grading import Graded, grade_study
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Results:
+    """Printing it gives a short summary."""
+
+    def __init__(self, graded: Graded) -> None:
+        self._graded = graded
+
+    @property
+    def folder(self) -> Path:
+        return self._graded.folder.path
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """The rows of results.csv."""
+        return [row._asdict() for row in self._graded.rows]
+
+    @property
+    def measures(self) -> list[dict[str, Any]]:
+        """The rows of measures.csv."""
+        return [measure._asdict() for measure in self._graded.measures]
+
+    @property
+    def failures(self) -> list[str]:
+        """For each run that failed, which it was and why."""
+        title_of = self._graded.manifest.title_of
+        return [f"{title_of(run)}: {failure.message}" for run, failure in self._graded.failures]
+
+    def to_pandas(self, *, measures: bool = False) -> "pandas.DataFrame":
+        """results.csv as a DataFrame, or else measures.csv."""
+        frame = import_extra("pandas", "pandas", "to_pandas").DataFrame
+        if measures:
+            return frame(self._graded.measures, columns=Measure._fields)
+        return frame(self._graded.rows, columns=Row._fields)
+
+    def __repr__(self) -> str:
+        return summary(self._graded)
+
+
+def open_results(folder: str | os.PathLike[str]) -> Results:
+    """Grade the stored answers of a study again. Nothing is trained, and nothing is written."""
+    return Results(grade_study(Folder(Path(folder))))
+
+
+def publish(folder: Folder) -> Graded:
+    """Write the tables and the report of a locked folder."""
+    graded = grade_study(folder)
+    graded.save_tables()
+    write_report(graded)
+    return graded
+
+
+def rebuild(folder: Folder) -> Graded:
+    folder.study()  # before the lock, which would make the folder
+    with folder.locked():
+        return publish(folder)

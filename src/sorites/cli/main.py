@@ -1,0 +1,75 @@
+"""The `sorites` command: its subcommands and exit statuses."""
+
+import errno
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cyclopts import App, CycloptsError, Parameter
+
+import sorites
+from sorites.base.errors import InputError
+from sorites.cli import kbs, proofs, saved, studies
+
+BAD_INPUT, INTERRUPTED, OTHER = 2, 130, 1
+
+
+def build_app() -> App:
+    app = App(
+        name="sorites",
+        help="Does a model compose proofs, or memorise them?",
+        help_format="plaintext",
+        version=lambda: sorites.__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    kb = App(name="kb", help="Inspect, make, convert and draw knowledge bases.")
+    for command in (kbs.stats, kbs.generate, kbs.convert, kbs.cut, kbs.sample, kbs.draw):
+        kb.command(command)
+    commands = (
+        *(studies.reproduce, studies.test, studies.run, studies.report),
+        *(studies.audit, studies.export, studies.score, saved.ask),
+        *(proofs.prove, proofs.check),
+    )
+    for order, command in enumerate(commands):
+        app.command(command, sort_key=order)
+    kb.sort_key = len(commands)
+    app.command(kb)
+    return app
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    try:
+        return build_app()(arguments, exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        return _fail(f"{error} See --help.", BAD_INPUT)
+    except InputError as error:
+        return _fail(str(error), BAD_INPUT)
+    except KeyboardInterrupt:
+        print("\nStopped. In a study, the same command goes on from here.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return OTHER
+    except MemoryError:
+        return _fail("Memory ran out. Use a smaller KB, or fewer examples.", OTHER)
+    except OSError as error:
+        if error.filename is None and error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        place = "" if error.filename is None else f"{error.filename}: "
+        advice = "Finished work is saved. Mend that, and run the same command again."
+        return _fail(f"{place}{error.strerror}. {advice}", OTHER)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A name must not stop a command in a terminal that cannot show it.
+        with suppress(AttributeError):
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run_command(sys.argv[1:]))
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status

@@ -1,0 +1,44 @@
+"""The commands about one hypothesis."""
+
+from json import dumps
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from sorites.cli.options import PLAINLY, Json, KBFile, Reading
+
+Hypothesis = Annotated[str, Parameter(help="Such as 'cat -> animal'.")]
+
+MEANINGS = {
+    "correct": "the answer is right",
+    "redundant": "the premises prove it, but some are spare",
+    "incomplete": "it is valid, but these premises do not prove it",
+    "missed": "it is valid, but no premise was named",
+    "spurious": "it is invalid, so no premises prove it",
+    "invented": "a premise is not in the knowledge base",
+}
+
+
+def prove(
+    file: KBFile, hypothesis: Hypothesis, /, *, json: Json = False, reading: Reading = PLAINLY
+) -> None:
+    """Print a shortest proof of a hypothesis, or say that there is none."""
+    proof = reading.load(file).prove(hypothesis)
+    premises = [] if proof is None else [str(premise) for premise in proof.premises]
+    if json:
+        print(dumps({"valid": proof is not None, "premises": premises}))
+    else:
+        print("\n".join(premises) or "Not provable.")
+
+
+def check(
+    file: KBFile,
+    hypothesis: Hypothesis,
+    /,
+    *premises: Annotated[str, Parameter(help='The answer. None at all means "no proof".')],
+    json: Json = False,
+    reading: Reading = PLAINLY,
+) -> None:
+    """Grade an answer: do these premises prove the hypothesis, with none to spare?"""
+    verdict = reading.load(file).check(hypothesis, premises)
+    print(dumps({"verdict": verdict}) if json else f"{verdict}: {MEANINGS[verdict]}.")

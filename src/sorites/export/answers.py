@@ -1,0 +1,103 @@
+"""Answers that come in files, as one more model of a study."""
+
+import codecs
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from sorites.base.errors import InputError, excerpt
+from sorites.base.hashing import digest
+from sorites.base.ragged import Ints, Ragged
+from sorites.export.questions import QUESTIONS, tasks_of
+from sorites.models.answers import read_answer
+from sorites.study.folder import Folder
+from sorites.study.manifest import ModelEntry, RunEntry
+from sorites.study.record import Record
+
+_LONGEST_LINE = 10_000_000
+_FORM = 'Each line is like {"id": "task-…", "answer": [3, 17]}, with [] for no proof.'
+
+
+def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
+    """Store the answers under `label`, in place of any that came in files under that label."""
+    manifest = folder.study()
+    if not label.strip() or any(m.label == label and m.fingerprint for m in manifest.models):
+        raise InputError(f"The name {excerpt(label)} is not free. Choose another with --name.")
+    tasks = tasks_of(manifest)
+    ids = {(t.name, key): t.ids(folder.set(key)) for t in tasks for key in t.sets}
+    sizes = {
+        question_id: size
+        for (_, key), listed in ids.items()
+        for question_id, size in zip(
+            listed, folder.set(key).questions().sizes.tolist(), strict=True
+        )
+    }
+    answers = _read(files, sizes)
+    missing = [question_id for question_id in sizes if question_id not in answers]
+    if missing:
+        raise InputError.at(
+            ", ".join(map(str, files)),
+            None,
+            f"{len(missing):,} of {len(sizes):,} ids are missing, such as {excerpt(missing[0])}. "
+            f"Answer every question of every task in {folder.path / QUESTIONS}.",
+        )
+    runs = [run for run in manifest.runs if run.model != label]
+    for task in tasks:
+        by_set = {
+            key: folder.set(key).in_item_order(Ragged.of(answers[i] for i in ids[task.name, key]))
+            for key in task.sets
+        }
+        key = digest(task.sets, *(part for a in by_set.values() for part in (a.offsets, a.values)))
+        folder.save_run(key, Record(by_set))
+        conditions = tuple(range(len(task.trial.conditions)))
+        runs.append(RunEntry(key=key, model=label, trial=task.number, conditions=conditions))
+    others = [model for model in manifest.models if model.label != label]
+    models = (ModelEntry(label=label, name=label, fingerprint=""), *others)
+    folder.save_manifest(manifest.model_copy(update={"models": models, "runs": tuple(runs)}))
+
+
+def _read(files: Sequence[Path], sizes: dict[str, int]) -> dict[str, Ints]:
+    answers: dict[str, Ints] = {}
+    for file in files:
+        for number, text in _lines(file):
+            try:
+                question_id, answer = _parse(text)
+                if question_id not in sizes:
+                    raise InputError(
+                        f"no question has the id {excerpt(question_id)}. "
+                        "Score against the folder that the questions came from."
+                    )
+                if question_id in answers:
+                    raise InputError(f"the id {excerpt(question_id)} is repeated. Answer it once.")
+                answers[question_id] = read_answer(answer, sizes[question_id])
+            except InputError as error:
+                raise InputError.at(file, number, str(error)) from None
+    return answers
+
+
+def _parse(text: str) -> tuple[str, Any]:
+    try:
+        line = json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError(f"{excerpt(text.strip())} is not JSON. {_FORM}") from None
+    if not isinstance(line, dict) or not isinstance(line.get("id"), str) or "answer" not in line:
+        raise InputError(f"it lacks an id or an answer. {_FORM}")
+    return line["id"].strip(), line["answer"]
+
+
+def _lines(file: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with file.open("rb") as raw:
+            is_wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        with file.open(encoding="utf-16" if is_wide else "utf-8", errors="replace") as text:
+            for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
+                if len(line) == _LONGEST_LINE:
+                    message = f"a line holds under {_LONGEST_LINE:,} characters. {_FORM}"
+                    raise InputError.at(file, number, message)
+                # Files that were joined may each have brought a byte order mark.
+                if content := line.lstrip("\ufeff").strip():
+                    yield number, content
+    except OSError as error:
+        message = f"cannot be read ({error.strerror}). Name a file of answers."
+        raise InputError.at(file, None, message) from None

@@ -1,0 +1,48 @@
+"""A Dask cluster. Its workers need sorites installed, but no shared disk."""
+
+import pickle
+from concurrent.futures import Future
+from pathlib import Path
+
+from sorites.base.errors import InputError, excerpt, import_extra
+from sorites.study.backends import Place
+from sorites.study.execution import Outcome, execute
+from sorites.study.job import Job
+
+_CONNECT_SECONDS = 10
+_MOST_QUEUED = 500
+
+
+class Backend:
+    def __init__(self, place: Place, folder: Path) -> None:
+        distributed = import_extra("distributed", "dask", "--on dask")
+        import dask
+
+        address = place.cluster.scheduler or dask.config.get("scheduler-address", None)
+        if not address:
+            raise InputError(
+                "--on dask needs the address of a scheduler. Give --scheduler tcp://HOST:PORT, "
+                "or set scheduler under [dask] in the study file."
+            )
+        try:
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError):
+            raise InputError(
+                f"No Dask scheduler answers at {excerpt(address)}. Start one, or check the address."
+            ) from None
+        self._executor = self._client.get_executor(pure=False)
+        self.slots = place.jobs or _MOST_QUEUED
+
+    def submit(self, job: Job) -> Future[Outcome]:
+        # As bytes, so that Dask does not search the job for tasks of its own.
+        return self._executor.submit(_execute_pickled, pickle.dumps(job))
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        self._client.close()
+
+
+def _execute_pickled(job: bytes) -> Outcome:
+    return execute(pickle.loads(job))

@@ -1,0 +1,98 @@
+"""Whether a folder can take a study: it is new, or the study goes on from the one that it holds."""
+
+from itertools import count
+from pathlib import Path
+
+from sorites.base.errors import InputError, excerpt
+from sorites.study.folder import Folder
+from sorites.study.manifest import Manifest, RunEntry
+
+_RESULTS = Path("results")
+
+Identity = tuple[str, str, int, str, str]
+
+
+def choose_folder(new: Manifest, stem: str) -> Folder:
+    """The first of results/STEM, results/STEM-2 and so on that can take the study."""
+    if _RESULTS.exists() and not _RESULTS.is_dir():
+        raise InputError.at(_RESULTS, None, "it is no folder. Name one with --out.")
+    for number in count(1):
+        folder = Folder(_RESULTS / (stem if number == 1 else f"{stem}-{number}"))
+        try:
+            continued(folder, new)
+        except InputError:
+            if folder.exists():
+                continue
+            raise
+        break
+    return folder
+
+
+def continued(folder: Folder, new: Manifest) -> Manifest:
+    """The manifest to store. Raises InputError rather than mix studies or lose a finished run."""
+    old = folder.manifest()
+    if old is None:
+        return new
+    new = _with_scored_files(old, new)
+    if difference := _difference(old, new) or _loss(folder, old, new):
+        raise folder.refuse(f"it holds another study: {difference}. Name a new folder with --out.")
+    return new
+
+
+def _difference(old: Manifest, new: Manifest) -> str:
+    if old.kind != new.kind:
+        return f"that one came from `sorites {old.kind}`"
+    for name, value in old.settings.items():
+        if new.settings.get(name) != value:
+            return f"there {name} is {value or 'not set'}"
+    keys = {kb.name: kb.key for kb in new.kbs}
+    for kb in old.kbs:
+        if kb.name not in keys:
+            return f"that one has the KB {excerpt(kb.name)}"
+        if keys[kb.name] != kb.key:
+            return f"there {excerpt(kb.name)} has other premises or another split"
+    return ""
+
+
+def _loss(folder: Folder, old: Manifest, new: Manifest) -> str:
+    planned = {(run.model, cell) for run in new.runs for cell in _identities(new, run)}
+    fingerprints = {model.label: model.fingerprint for model in new.models}
+    # A changed model starts afresh, and may now be unable to take a test that it took before.
+    changed = {
+        m.label for m in old.models if fingerprints.get(m.label) not in (None, m.fingerprint)
+    }
+    for run in old.runs:
+        if run.model in changed or all((run.model, c) in planned for c in _identities(old, run)):
+            continue
+        record = folder.run(run.key)
+        if record is not None and record.answers:
+            return (
+                f"this command leaves out its finished run {excerpt(old.title_of(run))}. "
+                "To add to a study, list its models, tests and seeds too"
+            )
+    return ""
+
+
+def _identities(manifest: Manifest, run: RunEntry) -> list[Identity]:
+    trial = manifest.trials[run.trial]
+    return [
+        (trial.kb, trial.training, trial.seed, c.test, c.name) for c in manifest.conditions_of(run)
+    ]
+
+
+def _with_scored_files(old: Manifest, new: Manifest) -> Manifest:
+    """No command lists the models whose answers came in files, so they carry over."""
+    labels = {model.label for model in new.models}
+    scored = {m.label: m for m in old.models if not m.fingerprint and m.label not in labels}
+    places = {(t.kb, t.training, t.seed, t.train): n for n, t in enumerate(new.trials)}
+    runs = []
+    for run in (run for run in old.runs if run.model in scored):
+        trial = old.trials[run.trial]
+        number = places.get((trial.kb, trial.training, trial.seed, trial.train))
+        if number is not None:
+            answered = old.conditions_of(run)
+            kept = tuple(n for n, c in enumerate(new.trials[number].conditions) if c in answered)
+            runs.append(run.model_copy(update={"trial": number, "conditions": kept}))
+    return new.model_copy(
+        update={"models": (*scored.values(), *new.models), "runs": (*runs, *new.runs)}
+    )

@@ -1,0 +1,67 @@
+"""One run, packed so that it can travel to a worker. It holds no label of a test item."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sorites.base.seeds import stream
+from sorites.corpus.dataset import Dataset
+from sorites.corpus.questions import Questions
+from sorites.corpus.splits import even_order
+from sorites.models.registry import ORACLE
+from sorites.models.spec import ModelSpec
+from sorites.study.manifest import RunEntry
+from sorites.study.plan import Plan, Reach
+from sorites.suite.registry import TESTS
+
+
+@dataclass(frozen=True)
+class Job:
+    model: ModelSpec
+    seed: int
+    epochs: int | None
+    device: str
+    reach: Reach
+    train: Dataset
+    validation: Dataset
+    questions: dict[str, Questions]
+    """By the key of the set."""
+    exceptions: Dataset | None
+    """Training items that were taught with false labels, to be followed over the epochs."""
+    version: str
+    """Of sorites, which must be the worker's too."""
+    progress_file: Path | None = None
+
+
+def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job:
+    """`runs` all have one key: two KBs with equal content, say, train only once."""
+    manifest = plan.manifest
+    trial = manifest.trials[runs[0].trial]
+    train, validation = plan.sets[trial.train], plan.sets[trial.validation]
+    if model.train_size is not None and model.train_size < len(train):
+        # Some models learn from the validation set too, so it shrinks in step.
+        kept = len(validation) * model.train_size // len(train)
+        train = first_items(train, model.train_size, trial.seed)
+        validation = first_items(validation, kept, trial.seed)
+    conditions = [condition for run in runs for condition in manifest.conditions_of(run)]
+    questions = {
+        key: plan.sets[key].questions(first_names=model.name == ORACLE)
+        for key in dict.fromkeys(key for condition in conditions for key in condition.sets)
+    }
+    watched = (plan.sets[c.data] for c in conditions if TESTS[c.test].diagnostic)
+    return Job(
+        model,
+        trial.seed,
+        plan.study.settings.epochs,
+        device,
+        plan.reaches[runs[0].key],
+        train,
+        validation,
+        questions,
+        next(watched, None),
+        manifest.versions["sorites"],
+    )
+
+
+def first_items(data: Dataset, count: int, seed: int) -> Dataset:
+    """A sample with each length in proportion. A larger one holds every smaller one."""
+    return data.take(even_order(data.strata, stream(seed, "train size"))[:count])

@@ -1,0 +1,178 @@
+"""From a study to its runs. Tests that share a training set share a run."""
+
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import metadata
+from itertools import product
+
+import numpy as np
+
+from sorites.base.errors import InputError
+from sorites.base.hashing import digest
+from sorites.base.progress import Progress
+from sorites.corpus.dataset import Dataset
+from sorites.models.registry import ORACLE
+from sorites.models.spec import ModelSpec
+from sorites.study.definition import Study
+from sorites.study.kbs import StudyKB
+from sorites.study.manifest import (
+    ConditionEntry,
+    Manifest,
+    ModelEntry,
+    RunEntry,
+    SkipEntry,
+    Training,
+    TrialEntry,
+)
+from sorites.suite.registry import TESTS
+from sorites.suite.trial import Skip
+
+_LIBRARIES = ("sorites", "numpy", "numba", "scipy", "torch")
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The largest input that a run will meet, which its model is told before it trains."""
+
+    vocabulary: tuple[str, ...]
+    premises: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    manifest: Manifest
+    sets: dict[str, Dataset]
+    reaches: dict[str, Reach]
+    """By the key of the run."""
+
+
+def plan(study: Study) -> Plan:
+    draft = _Draft(study)
+    cells = list(product(study.grounds, range(study.seeds)))
+    with Progress("Making the data", len(cells)) as progress:
+        for done, ((kb, training), seed) in enumerate(cells):
+            progress.show(done)
+            draft.add_trials(kb, training, seed)
+    runs = [run for model in study.models for run in draft.runs_of(model)]
+    if not runs:
+        reasons = "; ".join(dict.fromkeys(f"{s.test}: {s.reason}" for s in draft.skips))
+        raise InputError(f"Every test is skipped ({reasons}). Choose other tests or a larger KB.")
+    transfer_to = {kb.name: kb.entry.key for kb in study.transfer_to}
+    manifest = Manifest(
+        kind=study.kind,
+        name=study.name,
+        settings=study.settings.model_dump(mode="json") | {"transfer_to": transfer_to},
+        versions=_versions(),
+        kbs=tuple(kb.entry for kb in study.kbs),
+        models=tuple(
+            ModelEntry(
+                label=m.label, name=m.name, fingerprint=m.fingerprint, train_size=m.train_size
+            )
+            for m in study.models
+        ),
+        trials=tuple(draft.trials),
+        runs=tuple(runs),
+        skips=tuple(dict.fromkeys(draft.skips)),
+    )
+    return Plan(study, manifest, draft.sets, draft.reaches)
+
+
+@dataclass
+class _Draft:
+    study: Study
+    trials: list[TrialEntry] = field(default_factory=list)
+    skips: list[SkipEntry] = field(default_factory=list)
+    sets: dict[str, Dataset] = field(default_factory=dict)
+    reaches: dict[str, Reach] = field(default_factory=dict)
+
+    def add_trials(self, kb: StudyKB, training: Training, seed: int) -> None:
+        source = kb.source(training, self.study.design, seed)
+        merged: dict[tuple[str, str], list[ConditionEntry]] = {}
+        for test in self.study.tests:
+            for trial in TESTS[test].build(source):
+                if not isinstance(trial, Skip) and not len(trial.train):
+                    trial = Skip("the KB has too few hypotheses to train on")
+                if isinstance(trial, Skip):
+                    self._skip(kb.name, training, test, trial.condition, "", trial.reason)
+                    continue
+                shared = self._keep(trial.train), self._keep(trial.validation)
+                merged.setdefault(shared, []).extend(
+                    ConditionEntry(
+                        test=test,
+                        name=condition.name,
+                        data=self._keep(condition.data),
+                        companions=tuple(map(self._keep, condition.companions)),
+                    )
+                    for condition in trial.conditions
+                )
+        self.trials += [
+            TrialEntry(
+                kb=kb.name,
+                training=training,
+                seed=seed,
+                train=train,
+                validation=validation,
+                conditions=tuple(conditions),
+            )
+            for (train, validation), conditions in merged.items()
+        ]
+
+    def runs_of(self, model: ModelSpec) -> Iterator[RunEntry]:
+        for number, trial in enumerate(self.trials):
+            taken, met = [], [trial.train, trial.validation]
+            for index, condition in enumerate(trial.conditions):
+                if reason := self._obstacle(model, trial, condition):
+                    where = trial.kb, trial.training, condition.test, condition.name
+                    self._skip(*where, model.label, reason)
+                else:
+                    taken.append(index)
+                    met += condition.sets
+            if not taken:
+                continue
+            # Within a trial, each vocabulary begins with every shorter one.
+            widest = max((self.sets[key] for key in met), key=lambda data: len(data.vocabulary))
+            premises = max(int(self.sets[key].kbs.sizes.max(initial=0)) for key in met)
+            inputs = trial.train, trial.validation, trial.seed, self.study.settings.epochs
+            key = digest(model.fingerprint, *inputs, widest.vocabulary, premises)
+            self.reaches[key] = Reach(widest.vocabulary, premises)
+            yield RunEntry(key=key, model=model.label, trial=number, conditions=tuple(taken))
+
+    def _obstacle(self, model: ModelSpec, trial: TrialEntry, condition: ConditionEntry) -> str:
+        """Why the model cannot take this condition; empty if it can."""
+        test = TESTS[condition.test]
+        if test.needs_names and model.name != ORACLE:
+            if not model.trains:
+                return "the model sees no examples, so it cannot learn a second name"
+            if not model.sees_names:
+                return "the model sees no names"
+        if test.needs_all_examples and model.train_size is not None:
+            return "train_size could drop the examples that this test rests on"
+        if not model.any_size:
+            keys = (trial.train, trial.validation, *condition.sets)
+            sizes = np.concatenate([self.sets[key].kbs.sizes for key in keys])
+            if (sizes != sizes[0]).any():
+                return "the model takes KBs of one size only"
+        return ""
+
+    def _keep(self, data: Dataset) -> str:
+        self.sets.setdefault(data.key, data)
+        return data.key
+
+    def _skip(
+        self, kb: str, training: Training, test: str, condition: str, model: str, reason: str
+    ) -> None:
+        self.skips.append(
+            SkipEntry(
+                kb=kb, training=training, test=test, condition=condition, model=model, reason=reason
+            )
+        )
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        for found in metadata.distributions(name=library):
+            versions.setdefault(library, found.version)
+    return versions

@@ -1,0 +1,132 @@
+"""Run what a folder still lacks of a plan. Only this process writes, a run at a time."""
+
+import tempfile
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from sorites.base.hashing import digest
+from sorites.base.progress import Progress, note
+from sorites.models.registry import BASELINES
+from sorites.study.backends import Backend, Place, open_backend
+from sorites.study.execution import Outcome
+from sorites.study.folder import Folder
+from sorites.study.job import pack
+from sorites.study.manifest import RunEntry
+from sorites.study.plan import Plan
+from sorites.study.record import Failure, Record
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+def pending_runs(plan: Plan, folder: Folder) -> list[RunEntry]:
+    """Those that are missing, failed, damaged, or short of a test that was added since."""
+    pending = []
+    for run in plan.manifest.runs:
+        record = folder.run(run.key)
+        if (
+            record is None
+            or record.failure is not None
+            or not record.answers.keys() >= set(plan.manifest.sets_of(run))
+            or folder.has_damaged_weights(run.key, record)
+        ):
+            pending.append(run)
+    return pending
+
+
+def run_plan(plan: Plan, folder: Folder, place: Place) -> None:
+    """The folder is locked, and holds the plan's manifest."""
+    for data in plan.sets.values():
+        folder.save_set(data)
+    total = len({run.key for run in plan.manifest.runs})
+    keys = {run.key for run in pending_runs(plan, folder)}
+    if len(keys) < total:
+        note(f"{total - len(keys)} of {total} runs are already in {folder.path}.")
+    with Progress("Runs", total) as progress, tempfile.TemporaryDirectory() as scratch:
+        runner = _Runner(plan, folder, place.device, progress, total - len(keys), Path(scratch))
+        queue = sorted(keys, key=lambda key: (-runner.cost(key), runner.numbers[key]))
+        # A baseline takes less time than a cluster needs to start a job.
+        away = [
+            k for k in queue if place.on != "local" and runner.runs[k][0].model not in BASELINES
+        ]
+        sent = set(away)
+        here = [key for key in queue if key not in sent]
+        local = place if place.on == "local" else Place(device=place.device)
+        for where, part in ((place, away), (local, here)):
+            if part:
+                with closing(open_backend(where, folder.path)) as backend:
+                    runner.drain(part, backend, is_local=where.on == "local")
+
+
+class _Runner:
+    def __init__(
+        self, plan: Plan, folder: Folder, device: str, progress: Progress, done: int, scratch: Path
+    ) -> None:
+        self._plan, self._folder, self._device = plan, folder, device
+        self._progress, self._done, self._scratch = progress, done, scratch
+        self._models = {model.label: model for model in plan.study.models}
+        self._reported: set[tuple[str, str]] = set()
+        self.runs: dict[str, list[RunEntry]] = {}
+        for run in plan.manifest.runs:
+            self.runs.setdefault(run.key, []).append(run)
+        self.numbers = {key: number for number, key in enumerate(self.runs)}
+
+    def cost(self, key: str) -> float:
+        run = self.runs[key][0]
+        model = self._models[run.model]
+        examples = len(self._plan.sets[self._plan.manifest.trials[run.trial].train])
+        return model.cost * min(examples, model.train_size or examples)
+
+    def drain(self, keys: list[str], backend: Backend, *, is_local: bool) -> None:
+        waiting = keys[::-1]
+        under_way: dict[Future[Outcome], str] = {}
+        finished: list[tuple[str, Future[Outcome]]] = []
+        while waiting or under_way or finished:
+            while waiting and len(under_way) < backend.slots:
+                key = waiting.pop()
+                runs = self.runs[key]
+                job = pack(self._plan, self._models[runs[0].model], runs, self._device)
+                if is_local:
+                    job = replace(job, progress_file=self._scratch / key)
+                under_way[backend.submit(job)] = key
+            # Saved only now, so that the workers are not idle meanwhile.
+            for key, future in finished:
+                self._save(key, _outcome_of(future))
+            shown = under_way.values() if is_local else ()
+            self._progress.show(self._done, {self._title(k): self._share(k) for k in shown})
+            ended = wait(under_way, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
+            finished = [(under_way.pop(future), future) for future in ended]
+
+    def _save(self, key: str, outcome: Outcome) -> None:
+        answers = {k: self._plan.sets[k].in_item_order(a) for k, a in outcome.answers.items()}
+        weights, failure = outcome.weights, outcome.failure
+        stored = None if weights is None else digest(weights)
+        record = Record(answers, outcome.figures, failure, outcome.seconds, stored)
+        earlier = self._folder.run(key) if failure else None
+        if earlier is not None and not answers.keys() >= earlier.answers.keys():
+            # A failed second attempt must not cost the answers of the first.
+            record, weights = replace(earlier, failure=failure), None
+        self._folder.save_run(key, record, weights)
+        self._done += 1
+        model = self.runs[key][0].model
+        if failure is not None and (model, failure.message) not in self._reported:
+            self._reported.add((model, failure.message))
+            self._progress.say(f"Failed: {self._title(key)}: {failure.message}")
+
+    def _title(self, key: str) -> str:
+        return self._plan.manifest.title_of(self.runs[key][0])
+
+    def _share(self, key: str) -> float:
+        try:
+            return float((self._scratch / key).read_text())
+        except (OSError, ValueError):  # not begun, or being written
+            return 0
+
+
+def _outcome_of(future: Future[Outcome]) -> Outcome:
+    try:
+        return future.result()
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        return Outcome(failure=Failure(f"Its worker was lost ({cause})"))

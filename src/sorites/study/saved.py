@@ -1,0 +1,120 @@
+"""A trained model, brought back from a study folder."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.base.ragged import Ints, Ragged
+from sorites.corpus.generated import extended
+from sorites.corpus.questions import Questions
+from sorites.logic.kb import KnowledgeBase
+from sorites.models.answers import read_answers
+from sorites.models.naming import parse_model
+from sorites.models.registry import MODELS
+from sorites.models.spec import ModelSpec, specify
+from sorites.study.folder import Folder
+from sorites.study.manifest import Manifest, RunEntry, TrialEntry
+from sorites.study.weights import read_weights
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which run of a study is meant. What is left out means the first that has weights."""
+
+    model: str | None = None
+    trained_for: str | None = None
+    """A test, or a condition of `longer` or `shorter`."""
+    trained_on: str | None = None
+    """The name of a KB."""
+    training: str | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    model: Any
+    spec: ModelSpec
+    vocabulary: tuple[str, ...]
+    title: str
+    trial: TrialEntry
+
+    def ask(self, kb: KnowledgeBase, hypothesis: Ints) -> Ints:
+        """The positions of the premises that the model cites."""
+        questions = self.question(kb, hypothesis)
+        return read_answers(self.model.predict(questions), questions)[0]
+
+    def question(self, kb: KnowledgeBase, hypothesis: Ints) -> Questions:
+        """A name that the model knows keeps its number, and any other takes a spare one."""
+        numbers = {name: number for number, name in enumerate(self.vocabulary)}
+        used = np.unique(np.append(kb.rows[:, :2], hypothesis[:2])).tolist()
+        names = [kb.constants[constant] for constant in used]
+        strangers = [name for name in names if name not in numbers]
+        spare = sorted(set(numbers.values()) - {numbers[n] for n in names if n in numbers})
+        if len(strangers) > len(spare) and self.spec.sees_names:
+            raise InputError(
+                f"{self.spec.label} knows {len(numbers):,} names, and this KB has {len(names):,}. "
+                "Ask about a smaller KB."
+            )
+        vocabulary = extended(self.vocabulary, strangers[len(spare) :])
+        numbers.update(
+            zip(strangers, [*spare, *range(len(numbers), len(vocabulary))], strict=False)
+        )
+        renumbered = np.zeros(len(kb.constants), np.int32)
+        renumbered[used] = [numbers[name] for name in names]
+        rows = np.vstack([kb.rows, hypothesis]).astype(np.int32)
+        rows[:, :2] = renumbered[rows[:, :2]]
+        kbs = Ragged.of([rows[:-1]])
+        return Questions(vocabulary, kbs, np.zeros(1, np.int32), rows[-1:], logic=kb.logic)
+
+
+def load_saved(folder: Folder, choice: Choice) -> SavedModel:
+    manifest = folder.study()
+    named = None
+    if choice.model is not None and choice.model not in {m.label for m in manifest.models}:
+        # The same file may be named by another path than the study's.
+        named = specify(choice.model)
+        same = [m.label for m in manifest.models if m.fingerprint == named.fingerprint]
+        choice = replace(choice, model=same[0] if same else choice.model)
+    run = _chosen_run(folder, manifest, choice)
+    saved = read_weights(folder.weights_path(run.key))
+    if named is None and parse_model(saved.model)[0] not in MODELS and choice.model != saved.model:
+        # A study folder may come from anybody, so it never decides which code is run.
+        raise InputError(
+            f"{excerpt(run.model)} is not built in. Name its code, as in --model FILE.py:ClassName."
+        )
+    spec = named or specify(saved.model, label=run.model)
+    model = spec.build()
+    if not callable(getattr(model, "restore", None)):
+        raise InputError(
+            f"{spec.label} cannot load its weights. Give it a method restore(weights)."
+        )
+    model.restore(saved.arrays)
+    return SavedModel(
+        model, spec, saved.vocabulary, manifest.title_of(run), manifest.trials[run.trial]
+    )
+
+
+def _chosen_run(folder: Folder, manifest: Manifest, choice: Choice) -> RunEntry:
+    runs = [run for run in manifest.runs if folder.weights_path(run.key).exists()]
+    if not runs:
+        raise folder.refuse("no run has weights. A model stores them through a method weights().")
+
+    def names(run: RunEntry) -> dict[str, list[Any]]:
+        trial = manifest.trials[run.trial]
+        return {
+            "model": [run.model],
+            "trained_for": [n for c in manifest.conditions_of(run) for n in (c.test, c.name)],
+            "trained_on": [trial.kb],
+            "training": [trial.training],
+            "seed": [trial.seed],
+        }
+
+    for aspect, wanted in vars(choice).items():
+        matching = [run for run in runs if wanted is None or wanted in names(run)[aspect]]
+        if not matching:
+            known = dict.fromkeys(str(name) for run in runs for name in names(run)[aspect])
+            raise unknown_choice(f"saved run with --{aspect.replace('_', '-')}", str(wanted), known)
+        runs = matching
+    return runs[0]
