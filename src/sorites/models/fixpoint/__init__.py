@@ -1,0 +1,1 @@
+"""A small network of binary channels, run until nothing changes, that learns to compose."""

@@ -1,0 +1,28 @@
+"""Premises as the graph that messages pass over."""
+
+import numpy as np
+
+from sorites.base.jit import kernel
+from sorites.base.ragged import Ints
+
+
+def renumbered(premises: Ints, hypotheses: Ints) -> tuple[Ints, Ints, Ints]:
+    """Both over constants counted from 0, and each of those constants' old number."""
+    formulas = np.vstack([premises.reshape(-1, 2), hypotheses])
+    constants, numbers = np.unique(formulas.ravel(), return_inverse=True)
+    formulas = numbers.astype(np.int32).reshape(-1, 2)
+    return formulas[: len(premises)], formulas[len(premises) :], constants
+
+
+@kernel()
+def mentions(premises: Ints, constants: int) -> tuple[Ints, Ints]:
+    """A linked list for each constant: its latest mention, and each mention's earlier one, or -1.
+
+    Mention `2 * p + i` is end `i` of premise `p`.
+    """
+    latest = np.full(constants, -1, np.int32)
+    earlier = np.empty(2 * len(premises), np.int32)
+    for mention in range(len(earlier)):
+        constant = premises[mention >> 1, mention & 1]
+        earlier[mention], latest[constant] = latest[constant], mention
+    return latest, earlier

@@ -1,0 +1,100 @@
+"""Each training example cut down to a few premises, so that a large KB costs no more."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.corpus.questions import Examples
+from sorites.models.fixpoint.graph import renumbered
+
+# Of each validity. Few examples are used several times, with other premises around them.
+_FEWEST, _MOST = 256, 4096
+_OTHER_PREMISES = 12
+_TRIES = 64
+
+
+class Lessons(NamedTuple):
+    """Lesson `i` asks `hypotheses[i]` of `premises[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Ints
+    premises: Ints
+    hypotheses: Ints
+    constants: Ints
+    """How many each lesson has. They are counted from 0."""
+    answer_sizes: Ints
+    """A lesson's answer is that many of its first premises. No pass depends on their order."""
+
+    @property
+    def valid(self) -> Bools:
+        return self.answer_sizes > 0
+
+
+def draw_lessons(train: Examples, rng: np.random.Generator) -> Lessons:
+    valid = train.proofs.sizes > 0
+    sides = [np.flatnonzero(side) for side in (valid, ~valid) if side.any()]
+    chosen = np.concatenate(
+        [np.resize(rng.permutation(side), np.clip(len(side), _FEWEST, _MOST)) for side in sides]
+    )
+    sample = replace(
+        train,
+        kb_index=train.kb_index[chosen],
+        hypotheses=train.hypotheses[chosen],
+        proofs=train.proofs.take(chosen),
+    )
+    kbs, hypotheses, constants, answer_sizes = [], [], [], []
+    for premises, indices in sample.by_kb():
+        kb = _Surroundings(premises)
+        for index in indices:
+            hypothesis, proof = sample.hypotheses[index], sample.proofs[index]
+            kept = kb.around(hypothesis, proof, rng)
+            few, asked, mentioned = renumbered(premises[kept], hypothesis)
+            kbs.append(few)
+            hypotheses.append(asked[0])
+            constants.append(len(mentioned))
+            answer_sizes.append(len(proof))
+    joined = Ragged.of(kbs)
+    return Lessons(
+        joined.offsets,
+        joined.values.reshape(-1, 2),
+        np.array(hypotheses),
+        np.array(constants),
+        np.array(answer_sizes),
+    )
+
+
+class _Surroundings:
+    """Draws premises near an example, without regard to the direction of their arrows."""
+
+    def __init__(self, premises: Ints) -> None:
+        self._premises = premises
+        self._neighbours: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for position, (first, second) in enumerate(premises.tolist()):
+            self._neighbours[first].append((position, second))
+            self._neighbours[second].append((position, first))
+
+    def around(self, hypothesis: Ints, proof: Ints, rng: np.random.Generator) -> list[int]:
+        """The positions of the answer, and then those of some other premises.
+
+        Beside a proof, each other premise must bring a new constant. It then closes no loop, so
+        the lesson holds no second proof, which the network would be blamed for marking.
+        """
+        kept = dict.fromkeys(proof.tolist())
+        reached = np.union1d(hypothesis, self._premises[proof]).tolist()
+        known = set(reached)
+        for which, where in rng.random((_TRIES, 2)).tolist():
+            neighbours = self._neighbours[reached[int(which * len(reached))]]
+            if not neighbours:
+                continue
+            position, other = neighbours[int(where * len(neighbours))]
+            if other not in known:
+                known.add(other)
+                reached.append(other)
+            elif len(proof):
+                continue
+            kept[position] = None
+            if len(kept) == len(proof) + _OTHER_PREMISES:
+                break
+        return list(kept)

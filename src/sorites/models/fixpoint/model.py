@@ -1,0 +1,106 @@
+"""The `fixpoint` model: fitting, answering, and storing its weights."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sorites.base.errors import InputError
+from sorites.base.ragged import Ints
+from sorites.corpus.questions import Examples, Question, Questions
+from sorites.models.fixpoint.graph import renumbered
+from sorites.models.fixpoint.network import Network
+from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates
+from sorites.models.fixpoint.thinning import answer
+from sorites.models.fixpoint.trace import Trace
+from sorites.models.fixpoint.training import Training, initial_weights
+from sorites.models.interface import Context
+from sorites.models.neural.checks import require_counts
+
+_DEFAULT_EPOCHS = 30
+_MOST_RESTARTS = 10_000
+
+
+class Fixpoint:
+    """Binary channels on each constant, passed along premises by learned gates until none changes.
+
+    `restarts` networks of `channels` channels are trained side by side, and the best one answers.
+    """
+
+    sees_names = False
+
+    def __init__(self, *, channels: int = 8, restarts: int = 48, epochs: int | None = None) -> None:
+        require_counts(channels=channels, restarts=restarts)
+        if epochs is not None:
+            require_counts(epochs=epochs)
+        for name, value, most in (
+            ("channels", channels, MOST_CHANNELS),
+            ("restarts", restarts, _MOST_RESTARTS),
+        ):
+            if value > most:
+                raise InputError(f"{name} can be at most {most:,}, not {value:,}.")
+        self.channels, self.restarts, self.epochs = int(channels), int(restarts), epochs
+        self._network: Network | None = None
+
+    def fit(self, train: Examples, context: Context) -> None:
+        """With `context.epochs` at 0, this draws a network and leaves it untrained."""
+        if not len(train):
+            raise InputError("fixpoint has no examples to train on. Use a larger KB.")
+        _require_one_kind(train.hypotheses)
+        epochs = next(e for e in (self.epochs, context.epochs, _DEFAULT_EPOCHS) if e is not None)
+        weights = initial_weights(self.channels, self.restarts, context.seed)
+        self._network = Network.of(weights[0].copy(), self.channels)
+        training = Training(weights, self.channels, train, context.seed)
+        for epoch in range(1, epochs + 1):
+            training.run_epoch()
+            self._network, loss = training.best()
+            context.checkpoint(epoch, epochs, loss)
+
+    def predict(self, questions: Questions) -> list[Ints]:
+        """For each question, the ascending positions of the premises in its answer."""
+        gates = Gates.of(self._built())
+        answers = {}
+        for kb, indices in questions.by_kb():
+            _require_one_kind(questions.hypotheses)
+            premises, hypotheses, constants = renumbered(kb, questions.hypotheses[indices])
+            for index, hypothesis in zip(indices.tolist(), hypotheses, strict=True):
+                answers[index] = answer(gates, premises, hypothesis, len(constants))
+        return [answers[index] for index in range(len(questions))]
+
+    def trace(self, question: Question) -> Trace:
+        """The states and marks at every step, with all constants updated at once."""
+        network = self._built()
+        _require_one_kind(question.hypothesis)
+        premises, (hypothesis,), constants = renumbered(question.premises, question.hypothesis)
+        on_at, marked_at = network.run(premises, hypothesis, len(constants))
+        cited = answer(Gates.of(network), premises, hypothesis, len(constants))
+        return Trace(constants, on_at, marked_at, cited)
+
+    def weights(self) -> dict[str, NDArray[Any]]:
+        """Copies of the layers `start`, `carry` and `read`."""
+        return {name: layer.copy() for name, layer in self._built()._asdict().items()}
+
+    def restore(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        """Take over the `weights()` of a model with as many channels."""
+        blank = Network.of(np.zeros(Network.size(self.channels)), self.channels)
+        shapes = {name: layer.shape for name, layer in blank._asdict().items()}
+        if {name: np.shape(layer) for name, layer in weights.items()} != shapes:
+            raise InputError(
+                f"These weights are not those of fixpoint with {self.channels} channels. "
+                "Use the model and the settings that they were trained with."
+            )
+        self._network = Network(**{name: np.array(layer) for name, layer in weights.items()})
+
+    def _built(self) -> Network:
+        if self._network is None:
+            raise RuntimeError("fixpoint has no weights yet. Call fit or restore first.")
+        return self._network
+
+
+def _require_one_kind(formulas: Ints) -> None:
+    if formulas.shape[-1] != 2:
+        raise InputError(
+            "fixpoint has gates for one kind of premise, so it takes implications only. "
+            "Use another model for this logic."
+        )

@@ -1,0 +1,105 @@
+"""Gradient descent from several random starts, and the choice among the results."""
+
+import numpy as np
+
+from sorites.base.jit import kernel
+from sorites.base.ragged import Floats, Ints
+from sorites.base.seeds import stream
+from sorites.corpus.questions import Examples
+from sorites.models.fixpoint.graded import scores
+from sorites.models.fixpoint.lessons import Lessons, draw_lessons
+from sorites.models.fixpoint.network import Network
+from sorites.models.fixpoint.packed import Gates, marks
+
+_STEPS_PER_EPOCH = 64
+_BATCH_SIZE = 4
+_LEARNING_RATE = 3.0
+_VALID_WEIGHT = 2.0
+"""How many valid lessons are drawn for each invalid one."""
+_SPARE_MARK_COST = 2.0
+"""Of the worst wrong mark, against 1 for missing the whole answer."""
+# Noise lets a closed gate be tried, and decay closes again those that no answer holds open.
+_NOISE = 0.5
+_DECAY = 0.003
+_CLOSED = -2.0
+
+
+def initial_weights(channels: int, restarts: int, seed: int) -> Floats:
+    """A flat `Network` in each row. About one gate in six starts open."""
+    return stream(seed, "initial weights").normal(-1, 1, (restarts, Network.size(channels)))
+
+
+class Training:
+    """Trains each row of `weights` in place, apart from the others."""
+
+    def __init__(self, weights: Floats, channels: int, train: Examples, seed: int) -> None:
+        self._weights, self._channels = weights, channels
+        self._lessons = draw_lessons(train, stream(seed, "lessons"))
+        self._rng = stream(seed, "descent")
+        valid = self._lessons.valid
+        odds = np.where(valid, _VALID_WEIGHT, 1) / np.where(valid, valid.sum(), (~valid).sum())
+        self._chances = odds / odds.sum()
+
+    def run_epoch(self) -> None:
+        shape = (len(self._weights), _STEPS_PER_EPOCH, _BATCH_SIZE)
+        drawn = self._rng.choice(len(self._chances), shape, p=self._chances)
+        for weights, batches in zip(self._weights, drawn, strict=True):
+            noise = self._rng.normal(0, _NOISE, (len(batches), len(weights)))
+            for batch, shift in zip(batches, noise, strict=True):
+                shaken = weights + shift
+                gates = np.argsort(shaken)
+                _descend(weights, shaken, gates, self._channels, self._lessons, batch)
+
+    def best(self) -> tuple[Network, float]:
+        """The network with the fewest lessons wrong, and their share.
+
+        Among equals, that with the fewest open gates: short proofs are fitted as well by a
+        channel for each step as by one that feeds itself, but the first takes more gates.
+        """
+        lessons = len(self._chances)
+        simplest_first = np.argsort((self._weights > 0).sum(axis=1), kind="stable")
+        fewest = lessons + 1
+        for weights in self._weights[simplest_first]:
+            network = Network.of(weights, self._channels)
+            wrong = _mistakes(Gates.of(network), self._lessons, fewest)
+            if wrong < fewest:
+                best, fewest = network, wrong
+        return best, fewest / lessons
+
+
+@kernel()
+def _descend(
+    weights: Floats, shaken: Floats, gates: Ints, channels: int, lessons: Lessons, batch: Ints
+) -> None:
+    """One step on the logistic loss of the answer's premises and of the highest other one.
+
+    The gradient is taken at `shaken`, whose weights in ascending order are those of `gates`.
+    """
+    ranks = np.empty(len(weights), np.int16)
+    for rank, gate in enumerate(gates):
+        ranks[gate] = rank
+        weights[gate] -= _LEARNING_RATE * _DECAY * (weights[gate] - _CLOSED)
+    rate = _LEARNING_RATE / len(batch)
+    for i in batch:
+        premises = lessons.premises[lessons.offsets[i] : lessons.offsets[i + 1]]
+        scored = scores(ranks, channels, premises, lessons.hypotheses[i], lessons.constants[i])
+        size = lessons.answer_sizes[i]
+        for rank in scored[:size]:
+            gate = gates[rank]
+            weights[gate] += rate / size / (1 + np.exp(shaken[gate]))
+        if size < len(scored):
+            gate = gates[scored[size:].max()]
+            weights[gate] -= rate * _SPARE_MARK_COST / (1 + np.exp(-shaken[gate]))
+
+
+@kernel()
+def _mistakes(gates: Gates, lessons: Lessons, enough: int) -> int:
+    """The lessons in which the marks are not just the answer, counted up to `enough`."""
+    wrong = 0
+    for i, size in enumerate(lessons.answer_sizes):
+        if wrong == enough:
+            break
+        premises = lessons.premises[lessons.offsets[i] : lessons.offsets[i + 1]]
+        marked = marks(gates, premises, lessons.hypotheses[i], lessons.constants[i])
+        wrong += not marked[:size].all() or marked[size:].any()
+    return wrong
