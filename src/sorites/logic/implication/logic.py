@@ -14,6 +14,7 @@ from sorites.logic.implication import (
     structure,
 )
 from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.implication.sampling.twins import draw_twins
 from sorites.logic.interface import Grades, Labels, Logic, Problems, Recipe
 
 
@@ -30,6 +31,8 @@ class ImplicationLogic(Logic):
     def sample(
         self, rows: Ints, per_length: int, invalid: int | None, hard: bool, rng: np.random.Generator
     ) -> tuple[Ints, Labels]:
+        if hard and invalid is None and len(twins := draw_twins(rows, per_length, rng)):
+            return twins, self.label(Problems.about(rows, twins))
         return sampling.sample(rows, per_length, invalid, hard, rng)
 
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:

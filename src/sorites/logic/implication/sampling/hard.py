@@ -14,21 +14,14 @@ from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
 from sorites.logic.implication.compiled import Dice, below, new_dice, random_step
 from sorites.logic.implication.graph import Adjacency
-from sorites.logic.implication.ordering import acyclic_depths, graph_depths
+from sorites.logic.implication.sampling.looks import DEGREES, DEPTH_SHIFT, constant_looks
 from sorites.logic.implication.spread import MOST_STEPS, Trail, spent, spread
-
-# A constant's look is its depth, then its two degrees, in bit fields.
-_DEGREE_BITS = 6
-_DEPTH_SHIFT = 2 * _DEGREE_BITS
-_DEGREES = (1 << _DEPTH_SHIFT) - 1
 
 # Depth alone gives a plainly reversed hypothesis away, or one between siblings, so they are rare.
 _PLAIN_ONE_IN = 100
 _TWIN_TRIES = 24
 _STAND_IN_TRIES = 96
 _FEATURES = 6
-
-_acyclic_depths = kernel()(acyclic_depths)
 
 
 class _Pool(NamedTuple):
@@ -58,13 +51,7 @@ def draw_hard(
     rng: np.random.Generator,
 ) -> Ints:
     """Up to `count` distinct invalid hypotheses, in random order."""
-    peeled = _acyclic_depths(forward.starts, forward.targets)
-    acyclic = peeled is not None
-    depth = graph_depths(forward, 2 * len(forward.targets)) if peeled is None else peeled
-    looks = depth.astype(np.int64)
-    for graph in (backward, forward):
-        degree = np.minimum(graph.starts[1:] - graph.starts[:-1], (1 << _DEGREE_BITS) - 1)
-        looks = (looks << _DEGREE_BITS) | degree
+    looks, acyclic = constant_looks(forward, backward)
     models = valid[rng.permutation(len(valid))[np.arange(count) % len(valid)]].astype(np.int64)
     models = models[models[:, 0].argsort(kind="stable")]  # to share searches
     pools = _pool(models[:, 0], looks), _pool(models[:, 1], looks), _pool(mentioned, looks)
@@ -92,7 +79,7 @@ def _is_invalid(judge: _Judge, a: int, b: int) -> bool:
     """True only with certainty: past the allowance of steps, depth alone must show it."""
     if a == b or b < 0:
         return False
-    gap = (judge.looks[b] >> _DEPTH_SHIFT) - (judge.looks[a] >> _DEPTH_SHIFT)
+    gap = (judge.looks[b] >> DEPTH_SHIFT) - (judge.looks[a] >> DEPTH_SHIFT)
     if gap < 0 or (gap == 0 and judge.acyclic):
         return True
     # Without cycles each step goes deeper, so no proof is longer than the gap.
@@ -115,9 +102,9 @@ def _sibling(forward: Adjacency, backward: Adjacency, constant: int, dice: Dice)
 @kernel()
 def _balance(surplus: Ints, a_look: int, b_look: int, change: int) -> int:
     """Count the pair's features that are still lacking, and add `change` to their tallies."""
-    a_depth, b_depth = a_look >> _DEPTH_SHIFT, b_look >> _DEPTH_SHIFT
-    a_degrees, b_degrees = a_look & _DEGREES, b_look & _DEGREES
-    both = a_degrees << _DEPTH_SHIFT | b_degrees
+    a_depth, b_depth = a_look >> DEPTH_SHIFT, b_look >> DEPTH_SHIFT
+    a_degrees, b_degrees = a_look & DEGREES, b_look & DEGREES
+    both = a_degrees << DEPTH_SHIFT | b_degrees
     gap = b_depth - a_depth
     lacking = 0
     for feature, value in enumerate((gap, a_depth, b_depth, a_degrees, b_degrees, both)):
@@ -172,11 +159,11 @@ def _lookalikes(
                 x, y = b, a
             else:
                 if below(dice, 2):
-                    x = _alike(everyone, looks[x], _DEPTH_SHIFT, dice)
+                    x = _alike(everyone, looks[x], DEPTH_SHIFT, dice)
                 if below(dice, 2):
                     y = models[unmatched[below(dice, misses)], 1]
                 if below(dice, 2):
-                    y = _alike(everyone, looks[y], _DEPTH_SHIFT, dice)
+                    y = _alike(everyone, looks[y], DEPTH_SHIFT, dice)
             score = _balance(surplus, looks[x], looks[y], 0)
             if score > best and x << 32 | y not in taken and _is_invalid(judge, x, y):
                 best, best_x, best_y = score, x, y
