@@ -9,6 +9,7 @@ import numpy as np
 from sorites.base.hashing import Hashes, digest, scramble, sum_by
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.corpus.questions import Examples, Questions
+from sorites.logic.grammar import GRAMMARS, Grammar
 from sorites.logic.interface import Grades, Labels, Problems
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import get_logic
@@ -59,6 +60,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.hypotheses)
+
+    @property
+    def grammar(self) -> Grammar:
+        return GRAMMARS[self.logic]
 
     @property
     def problems(self) -> Problems:

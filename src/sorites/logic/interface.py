@@ -46,9 +46,11 @@ class Problems:
 class Labels:
     valid: Bools
     lengths: Ints
-    """Of the shortest proof; 0 for an invalid hypothesis."""
+    """Of the shortest proof; 0 for an invalid hypothesis. In some logics a valid one has 0 too."""
     proofs: Ragged
     """One shortest proof for each hypothesis, in proof order."""
+    types: Ints | None = None
+    """Positions in `Logic.types`; 0 for an invalid hypothesis. None in a logic with no types."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,12 @@ class Recipe:
 
 class Logic(ABC):
     name: str
+    types: tuple[str, ...] = ("",)
+    """The names of its types of inference, after the empty one."""
+    shapes: tuple[str, ...]
+    """The shapes that can be generated with any number of premises, the usual one first."""
+    small: Recipe
+    """KBs that a Transformer can learn to read in minutes of one core."""
 
     @abstractmethod
     def kb(self, constants: Sequence[str], rows: Ints) -> KnowledgeBase:
@@ -107,8 +115,11 @@ class Logic(ABC):
         """Whether each hypothesis is valid and has no proof but the given one."""
 
     @abstractmethod
-    def halves(self, premises: Ints, rng: np.random.Generator) -> Ints:
-        """Two hypotheses whose proofs together are `premises`, a proof of two or more steps."""
+    def halves(self, premises: Ints, hypothesis: Ints, rng: np.random.Generator) -> Ints | None:
+        """Two hypotheses whose proofs together are `premises`, which prove `hypothesis`.
+
+        None if the proof cannot be cut in two.
+        """
 
     @abstractmethod
     def rewire(

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
 from typing import ClassVar, Protocol
@@ -27,6 +27,10 @@ class Proof:
 
     premises: tuple[Formula, ...]
     positions: tuple[int, ...]
+    type: str = ""
+    """The type of inference, in a logic that has several."""
+    steps: tuple[str, ...] = ()
+    """The argument in words, in a logic where the premises alone do not show it."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Stats:
     """Valid hypotheses with more than one proof; None where that is too costly to tell."""
     cyclic: bool
     exact: bool
+    types: dict[str, int] = field(default_factory=dict)
+    """From a type of inference to the number of valid hypotheses, in a logic that has several."""
 
 
 class KnowledgeBase(ABC):

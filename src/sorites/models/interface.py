@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from sorites.corpus.questions import Examples, Questions
@@ -31,6 +32,8 @@ class Context:
     """The study's number of epochs; None leaves it to the model."""
     device: str = "auto"
     checkpoint: Checkpoint = _ignore
+    cache: Path | None = None
+    """A folder that outlasts the run, for replies that must not be paid for twice."""
 
 
 class Model(Protocol):

@@ -20,6 +20,8 @@ from sorites.logic.interface import Grades, Labels, Logic, Problems, Recipe
 
 class ImplicationLogic(Logic):
     name = ImplicationKB.logic
+    shapes = ("layered", "dag")
+    small = Recipe("layered", 16, 18, 5)
 
     def kb(self, constants: Sequence[str], rows: Ints) -> ImplicationKB:
         return ImplicationKB(constants, rows)
@@ -47,7 +49,9 @@ class ImplicationLogic(Logic):
     def has_one_proof(self, problems: Problems, proofs: Ragged) -> Bools:
         return batch_prover.has_one_proof(problems, proofs)
 
-    def halves(self, premises: Ints, rng: np.random.Generator) -> Ints:
+    def halves(self, premises: Ints, hypothesis: Ints, rng: np.random.Generator) -> Ints | None:
+        if len(premises) < 2:
+            return None
         middle = premises[rng.integers(1, len(premises)), 0]
         return np.array([[premises[0, 0], middle], [middle, premises[-1, 1]]])
 
