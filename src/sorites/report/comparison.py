@@ -1,20 +1,160 @@
+"""Several studies on one page."""
+
+from collections import Counter
 from collections.abc import Sequence
 
-from sorites.report.document import Document, Section, Table
-from sorites.report.results import by_training
-from sorites.report.scorecard import Scorecard
-from sorites.report.wording import share_entry
+from sorites.report import about
+from sorites.report.battery.scores import KEY, MOST_AT_A_GLANCE, judged, pair
+from sorites.report.charts import MOST_SERIES, Chart, Series, plotted
+from sorites.report.document import Cells, Document, Entry, Heading, Notice, Section, Table
+from sorites.report.paper.claims import claims
+from sorites.report.paper.reproduction import Reproduction
+from sorites.report.results import accuracy_of, by_length, by_training
+from sorites.report.scorecard import Finding, Scorecard
+from sorites.report.wording import GAP, LENGTH_AXIS, TASK, TRAININGS, listed, share_entry
 from sorites.study.grading import Graded
+from sorites.suite.registry import TESTS
+
+Cards = list[tuple[str, Scorecard]]
+"""Each scorecard with the name of its study."""
+
+_MOST_WITH_INTERVALS = 40
 
 
 def comparison(gradeds: Sequence[Graded]) -> Document:
-    rows = [
-        [graded.manifest.name, model, test, share_entry(score.valid), share_entry(score.invalid)]
-        for graded in gradeds
-        for results in by_training(graded)
-        for model in results.models
-        for test in results.scored_tests
-        if (score := Scorecard(results).score(model, test))
+    studies = dict(zip(_names(gradeds), gradeds, strict=True))
+    cards = [(name, Scorecard(r)) for name, graded in studies.items() for r in by_training(graded)]
+    tests = [t for t in TESTS if any(t in card.results.scored_tests for _, card in cards)]
+    notices = [
+        Notice(f"{name}: {notice.title}", notice.text)
+        for name, graded in studies.items()
+        for notice in about.run_notices(graded)
     ]
-    table = Table("scores", "Percent right", ["study", "model", "test", "valid", "invalid"], rows)
-    return Document("Scores", "", [Section("all", "Scores", [table])])
+    return Document(
+        f"{len(studies)} studies compared",
+        TASK,
+        [
+            Section("scores", "Scorecard", [_at_a_glance(cards, tests)] if tests else []),
+            Section("tests", "Test by test", [_by_test(cards, tests)] if tests else []),
+            Section("lengths", "Proof length", plotted(_by_length(cards))),
+            Section("findings", "The paper's claims", _claims(studies)),
+            Section("about", "Settings and versions", [_settings(studies)]),
+        ],
+        [*_comparability(gradeds, tests), *notices],
+    )
+
+
+def _names(gradeds: Sequence[Graded]) -> list[str]:
+    names = [graded.folder.path.resolve().name for graded in gradeds]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name} ({n})" for n, name in enumerate(names, 1)]
+
+
+def _comparability(gradeds: Sequence[Graded], tests: list[str]) -> list[Notice]:
+    def questions(graded: Graded, test: str) -> frozenset[str]:
+        trials = graded.manifest.trials
+        return frozenset(c.data for trial in trials for c in trial.conditions if c.test == test)
+
+    differing = [t for t in tests if len({questions(g, t) for g in gradeds} - {frozenset()}) > 1]
+    if not differing:
+        return []
+    text = (
+        f"Their test sets differ in {listed(differing, len(TESTS))}, so a gap between two studies "
+        "there may come from the data or the seeds rather than from the models."
+    )
+    return [Notice("The studies did not ask the same questions.", text)]
+
+
+def _at_a_glance(cards: Cards, tests: list[str]) -> Table:
+    most = max(1, MOST_AT_A_GLANCE // len(cards))
+    rows: list[Cells | Heading] = []
+    for name, card in cards:
+        results = card.results
+        extent = f"{TRAININGS[results.training]}, {about.extent(results.graded.manifest)}."
+        rows.append(
+            Heading(name, f"{extent} {about.left_out(len(results.models), most, 'models')}")
+        )
+        rows += [
+            [model, *(judged(card.finding(model, test)) for test in tests)]
+            for model in results.models[:most]
+        ]
+    caption = "Percent right on valid hypotheses, and on invalid ones below"
+    return Table("scorecard", caption, ["model", *tests], rows, note=KEY)
+
+
+def _by_test(cards: Cards, tests: list[str]) -> Table:
+    entrants = [(name, card, model) for name, card in cards for model in card.results.models]
+    rows: list[Cells | Heading] = []
+    for test in tests:
+        rows.append(Heading(test, TESTS[test].subject))
+        for name, card, model in entrants[:_MOST_WITH_INTERVALS]:
+            if finding := card.finding(model, test):
+                where = f"{name}, {TRAININGS[card.results.training]}"
+                rows.append([Entry(model, where), *_figures(finding)])
+    return Table(
+        "findings-by-test",
+        "Percent right, with 95% intervals over seeds and KBs where a study has several",
+        ["model", "valid", "invalid", "best shortcut", "verdict"],
+        rows,
+        words=(0, 4),
+        note=about.left_out(len(entrants), _MOST_WITH_INTERVALS, "models"),
+    )
+
+
+def _figures(finding: Finding) -> Cells:
+    score, rival = finding.score, finding.rival
+    shortcut = GAP if rival is None else Entry(f"{rival.name} {pair(rival.score).text}", quiet=True)
+    verdict = Entry(finding.verdict, tone=finding.tone)
+    return [share_entry(score.valid), share_entry(score.invalid), shortcut, verdict]
+
+
+def _by_length(cards: Cards) -> Chart:
+    trainings = {card.results.training for _, card in cards}
+    curves = [
+        (f"{name}: {model}" + f", {TRAININGS[card.results.training]}" * (len(trainings) > 1), rows)
+        for name, card in cards
+        for model in card.results.models
+        if (rows := card.results.rows(model, "initial"))
+    ]
+    series = [
+        Series(label, by_length(rows, accuracy_of), style)
+        for style, (label, rows) in enumerate(curves[:MOST_SERIES])
+    ]
+    caption = (
+        f"Accuracy on held-out hypotheses. {about.left_out(len(curves), MOST_SERIES, 'models')}"
+    )
+    return Chart("accuracy-by-length", caption, LENGTH_AXIS, "percent right", series, "length")
+
+
+def _claims(studies: dict[str, Graded]) -> list[Table]:
+    found = {
+        name: claims(Reproduction(graded))
+        for name, graded in studies.items()
+        if graded.manifest.kind == "reproduce"
+    }
+    rows: list[Cells] = [
+        [same[0].text, *(Entry(claim.verdict, tone=claim.tone) for claim in same)]
+        for same in zip(*found.values(), strict=True)
+    ]
+    caption = "Each reproduction's own report gives the criteria and the evidence"
+    words = range(len(found) + 1)
+    return [Table("claims", caption, ["claim", *found], rows, words=words)] if found else []
+
+
+def _settings(studies: dict[str, Graded]) -> Table:
+    described = [
+        {
+            "knowledge bases": listed(kb.name for kb in graded.manifest.kbs),
+            "runs": f"{len(graded.manifest.runs):,}, with {about.extent(graded.manifest)}",
+            **{name: about.setting_text(value) for name, value in graded.manifest.settings.items()},
+            **graded.manifest.versions,
+        }
+        for graded in studies.values()
+    ]
+    rows: list[Cells] = [
+        [name, *values]
+        for name in dict.fromkeys(name for study in described for name in study)
+        if set(values := [study.get(name, "–") for study in described]) != {"default"}
+    ]
+    words = range(len(studies) + 1)
+    return Table("settings", "How each was run", ["setting", *studies], rows, words=words)

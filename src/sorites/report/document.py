@@ -57,7 +57,7 @@ class Picture:
     """The picture's id in the page, and its file in figures/."""
     caption: str
     svg: bytes
-    pdf: bytes | None
+    pdf: bytes
 
 
 @dataclass(frozen=True)

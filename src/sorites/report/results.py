@@ -18,6 +18,8 @@ Key = TypeVar("Key", bound=Hashable)
 Run = tuple[str, int]
 """A KB and a seed."""
 
+_MOST_POINTS = 25
+
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = defaultdict(list)
@@ -117,3 +119,13 @@ def group_name(group: range) -> str:
     if group.start == 0:
         return "invalid"
     return str(group.start) if len(group) == 1 else f"{group.start}–{group[-1]}"
+
+
+def by_length(
+    rows: Iterable[Row], figure: Callable[[list[Row]], Estimate | None]
+) -> dict[float, Estimate | None]:
+    """The points of a chart. Where lengths are many, a group stands at its middle."""
+    listed = list(rows)
+    groups = length_groups((row.length for row in listed), _MOST_POINTS)
+    by_group = grouped(listed, lambda row: groups[row.length])
+    return {(group.start + group[-1]) / 2: figure(own) for group, own in by_group.items()}

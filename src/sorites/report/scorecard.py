@@ -68,7 +68,7 @@ class Scorecard:
         if (test, cells) not in self._rivals:
             self._rivals[test, cells] = self._best_shortcut(test, cells)
         rival = self._rivals[test, cells]
-        lead = rival and difference(_valid_by_run(rows, measures), rival.runs)
+        lead = difference(_valid_by_run(rows, measures), rival.runs) if rival else None
         is_unteachable = TESTS[test].needs_many_kbs and self.results.training == "one"
         tone, verdict, reason = _judge(score, rival, lead, is_unteachable)
         agreement = mean_of(m for m in self.results.measures(model, test, "agreement") if m.valid)

@@ -1,13 +1,150 @@
-from sorites.report.results import by_training
+"""A study in a few lines of plain text."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from sorites.analysis.intervals import Estimate
+from sorites.models.registry import BASELINES
+from sorites.report import about
+from sorites.report.paper import published
+from sorites.report.paper.claims import claims
+from sorites.report.paper.reproduction import Reproduction
+from sorites.report.results import accuracy_of, by_training, side
 from sorites.report.scorecard import Scorecard
+from sorites.report.wording import TRAININGS, counted, listed, percent, points, printable, shortened
 from sorites.study.grading import Graded
+
+WIDTH = 100
+_MOST_MODELS = 6
+_LONGEST_LABEL = 28
 
 
 def summary(graded: Graded) -> str:
-    return "\n".join(
-        f"{model} {test}: {finding.verdict}"
-        for results in by_training(graded)
-        for model in results.models
-        for test in results.scored_tests
-        if (finding := Scorecard(results).finding(model, test))
-    )
+    """The main results, in lines of at most 100 columns."""
+    if graded.manifest.kind == "reproduce":
+        parts = _of_paper(Reproduction(graded))
+    else:
+        parts = [_of_scorecard(Scorecard(results)) for results in by_training(graded)]
+    parts.append(_remarks(graded))
+    return "\n\n".join("\n".join(map(_fitted, lines)) for lines in parts if lines)
+
+
+def _of_paper(study: Reproduction) -> list[list[str]]:
+    rows = [
+        ["Percent right", *(f"{m.upper()}{end}" for m in study.models for end in ("", " (paper)"))]
+    ]
+    lines: dict[str, list[tuple[Estimate | None, float | None]]] = {}
+    for model in study.models:
+        initial, renamed = (study.results.rows(model, test) for test in ("initial", "rename"))
+        figures = {
+            "held out, overall": (initial, published.OVERALL[model]),
+            "held out, valid": (side(initial, True), published.VALID[model]),
+            **{
+                f"{test}, trained on {name}": (
+                    study.unseen(model, test).get(name, []),
+                    published.UNSEEN[model].get(name),
+                )
+                for test in ("longer", "shorter")
+                for name in study.conditions(test)
+            },
+            "permuted, invalid": (side(renamed, False), published.PERMUTED[model][0]),
+            "permuted, valid": (side(renamed, True), published.PERMUTED_VALID[model]),
+        }
+        for title, (own, theirs) in figures.items():
+            lines.setdefault(title, []).append((accuracy_of(own), theirs))
+    for title, pairs in lines.items():
+        if any(ours for ours, _ in pairs):
+            cells = ((_share(ours), "-" if t is None else f"{t:.1f}") for ours, t in pairs)
+            rows.append([title, *(cell for pair in cells for cell in pair)])
+    verdicts = [[claim.verdict, f"{n}. {claim.text}"] for n, claim in enumerate(claims(study), 1)]
+    width = max(len(verdict) for verdict, _ in verdicts) + 2
+    always = percent(study.counts[0] / study.counts.total())
+    return [
+        _aligned(rows, words=(0,)) if len(rows) > 1 else [],
+        [line for verdict, text in verdicts for line in _wrapped(text, verdict.ljust(width))],
+        [
+            f'Always answering "no proof" scores {always} of all hypotheses.',
+            *(line for n in study.notices() for line in _wrapped(f"{n.title} {n.text}")),
+        ],
+    ]
+
+
+def _of_scorecard(card: Scorecard) -> list[str]:
+    results = card.results
+    rows = [["test", "model", "valid", "invalid", "best shortcut", "verdict"]]
+    verdicts = set()
+    for test in results.scored_tests:
+        findings = [f for m in results.models[:_MOST_MODELS] if (f := card.finding(m, test))]
+        for finding in findings:
+            score, rival = finding.score, finding.rival
+            rows.append(
+                [
+                    test if finding is findings[0] else "",
+                    _label(finding.model),
+                    _share(score.valid),
+                    _share(score.invalid, with_interval=False),
+                    "-" if rival is None else f"{rival.name} {_share(rival.score.valid, False):>5}",
+                    finding.verdict,
+                ]
+            )
+            verdicts.add(finding.verdict)
+    if not verdicts:
+        return []
+    lines = [f"Percent right, {TRAININGS[results.training]}", *_aligned(rows, words=(0, 1, 5))]
+    if "not taught" in verdicts:
+        lines.append("not taught: one KB cannot teach a model to read it. Use --training many.")
+    if more := about.left_out(len(results.models), _MOST_MODELS, "models"):
+        lines.append(more)
+    return lines
+
+
+def _remarks(graded: Graded) -> list[str]:
+    manifest = graded.manifest
+    remarks = [f"{notice.title} {notice.text}" for notice in about.run_notices(graded)]
+    if unfit := about.unfit_runs(graded):
+        remarks.append(
+            f"{counted(len(unfit), 'run')} did not fit the training set, which is no failure "
+            "to generalise."
+        )
+    skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
+    if tests := listed(dict.fromkeys(skipped)):
+        remarks.append(f"Skipped, wholly or in part: {tests}. The report says why.")
+    if about.is_single(manifest):
+        remarks.append("One seed, so no intervals. Use --seeds 5 before you quote a score.")
+    else:
+        remarks.append(f"Means over {about.extent(manifest)}, with 95% intervals in brackets.")
+    return [line for remark in remarks for line in _wrapped(remark)]
+
+
+def _share(share: Estimate | None, with_interval: bool = True) -> str:
+    if share is None:
+        return "-"
+    if share.interval is None or not with_interval:
+        return points(share.mean)
+    interval = f"({'-'.join(points(end, 0) for end in share.interval)})"
+    return f"{points(share.mean)} {interval:>9}"
+
+
+def _label(model: str) -> str:
+    label = shortened(printable(model), _LONGEST_LABEL)
+    return label if cell_len(label) <= _LONGEST_LABEL else shortened(label, _LONGEST_LABEL // 2)
+
+
+def _aligned(rows: Sequence[Sequence[str]], words: Sequence[int]) -> list[str]:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        pads = (" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
+        cells = zip(row, pads, strict=True)
+        lines.append("  ".join(t + p if c in words else p + t for c, (t, p) in enumerate(cells)))
+    return lines
+
+
+def _wrapped(text: str, start: str = "") -> list[str]:
+    return textwrap.wrap(text, WIDTH, initial_indent=start, subsequent_indent=" " * len(start))
+
+
+def _fitted(line: str) -> str:
+    return set_cell_size(line, WIDTH).rstrip()

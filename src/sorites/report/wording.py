@@ -9,6 +9,16 @@ from sorites.report.document import Entry
 
 GAP = Entry("–", quiet=True)
 TRAININGS = {"one": "trained on one KB", "many": "trained on many KBs"}
+TASK = (
+    "A model is shown a knowledge base (KB) of premises such as A → B, and a hypothesis. If the "
+    "hypothesis follows, it is valid, and the model must name the premises that prove it. If not, "
+    "it is invalid, and the model must name none. A proof's length is its number of premises."
+)
+HAMMING = (
+    "Hamming distance is the number of premises to add to an answer, or take from it, "
+    "to make it right."
+)
+LENGTH_AXIS = "proof length (0 is invalid)"
 
 
 def points(share: float, digits: int = 1) -> str:

@@ -1,0 +1,164 @@
+"""What every report says of the study itself: its settings, and what went wrong or was left out."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from sorites.analysis.scores import FITS_FROM
+from sorites.models.registry import BASELINES
+from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
+from sorites.report.results import grouped
+from sorites.report.wording import TRAININGS, counted, listed, percent, shortened
+from sorites.study.grading import Graded
+from sorites.study.manifest import Manifest
+
+MOST_LISTED = 40
+_LONGEST_MESSAGE = 600
+_ORIGINS = {"default": "built in", "file": "given", "generated": "generated"}
+
+
+def extent(manifest: Manifest) -> str:
+    """What a study's intervals are over."""
+    seeds = counted(len({trial.seed for trial in manifest.trials}), "seed")
+    return seeds if len(manifest.kbs) == 1 else f"{seeds} on each of {len(manifest.kbs):,} KBs"
+
+
+def is_single(manifest: Manifest) -> bool:
+    """Whether each result rests on one run."""
+    runs = {(trial.training, trial.kb, trial.seed) for trial in manifest.trials}
+    return len(runs) == len({trial.training for trial in manifest.trials})
+
+
+def spread(manifest: Manifest) -> str:
+    if is_single(manifest):
+        return (
+            "There is one seed, so there are no intervals. Another seed can move a score by "
+            "tens of points: use --seeds 5 before you quote one."
+        )
+    return (
+        f"Results are means over {extent(manifest)}. Small figures in tables, and pale bars in "
+        "charts, are 95% intervals over those runs (Student's t), not over questions."
+    )
+
+
+def run_notices(graded: Graded) -> list[Notice]:
+    total, notices = len(graded.manifest.runs), []
+    if graded.failures:
+        title = f"{len(graded.failures):,} of {counted(total, 'run')} failed."
+        notices.append(Notice(title, "The scores leave out what those runs did not answer."))
+    if graded.unfinished:
+        title = f"{len(graded.unfinished):,} of {counted(total, 'run')} did not finish."
+        text = "Scores may rest on fewer seeds or conditions. Run the same command to go on."
+        notices.append(Notice(title, text))
+    return notices
+
+
+def gaps(graded: Graded) -> Section:
+    blocks = [*_failures(graded), *_unfinished(graded), *_unfit(graded), *_skips(graded.manifest)]
+    return Section("gaps", "Skipped, failed and unfitted", blocks)
+
+
+def settings(graded: Graded) -> Section:
+    manifest = graded.manifest
+    kbs = (
+        f"{kb.name} ({_ORIGINS[kb.origin]}{', with its split' if kb.has_split else ''})"
+        for kb in manifest.kbs
+    )
+    tests = dict.fromkeys(c.test for trial in manifest.trials for c in trial.conditions)
+    rows: list[Cells] = [
+        ["models", listed((model.label for model in manifest.models), MOST_LISTED)],
+        ["knowledge bases", listed(kbs, MOST_LISTED)],
+        ["tests", ", ".join(tests)],
+        ["runs", f"{len(manifest.runs):,}, with {extent(manifest)}"],
+        *([name, setting_text(value)] for name, value in manifest.settings.items() if value),
+        ["versions", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())],
+    ]
+    note = (
+        "Other settings have their defaults. Beside this page are results.csv and measures.csv, "
+        "with every figure for each seed, and the folders figures (PDF) and tables (LaTeX)."
+    )
+    table = Table("settings", "How it was run", ["setting", "value"], rows, words=(0, 1), note=note)
+    return Section("about", "Settings and versions", [table])
+
+
+def setting_text(value: Any) -> str:
+    if not value:
+        return "default"
+    if isinstance(value, dict | list | tuple):
+        return ", ".join(map(str, value))
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def left_out(count: int, most: int, noun: str) -> str:
+    return f"Only the first {most:,} of {count:,} {noun} are shown." if count > most else ""
+
+
+def _listing(name: str, caption: str, columns: list[str], rows: Sequence[Cells]) -> list[Block]:
+    note = left_out(len(rows), MOST_LISTED, "rows")
+    words = range(len(columns))
+    table = Table(name, caption, columns, rows[:MOST_LISTED], words=words, prose=True, note=note)
+    return [table] if rows else []
+
+
+def _failures(graded: Graded) -> list[Block]:
+    by_cause = grouped(graded.failures, lambda pair: (pair[0].model, pair[1].message))
+    rows: list[Cells] = [
+        [
+            Entry(graded.manifest.title_of(runs[0][0]), _others(len(runs) - 1)),
+            shortened(message, _LONGEST_MESSAGE),
+        ]
+        for (_, message), runs in by_cause.items()
+    ]
+    return _listing("failed", "Runs that failed", ["run", "error"], rows)
+
+
+def _others(count: int) -> str:
+    return f"and {counted(count, 'more run')}" if count else ""
+
+
+def _unfinished(graded: Graded) -> list[Block]:
+    trials = graded.manifest.trials
+    rows: list[Cells] = [
+        [model, f"{len(runs):,}", listed(dict.fromkeys(trials[run.trial].title for run in runs))]
+        for model, runs in grouped(graded.unfinished, lambda run: run.model).items()
+    ]
+    return _listing("unfinished", "Runs that did not finish", ["model", "runs", "of"], rows)
+
+
+def unfit_runs(graded: Graded) -> dict[str, float]:
+    """By the title of each run that did not fit its training set: how much it got right."""
+    manifest = graded.manifest
+    short = (m for m in graded.measures if m.measure == "train_accuracy" and m.value < FITS_FROM)
+    by_cell = grouped(short, lambda m: tuple(m[:6]))
+    found = {}
+    for run in manifest.runs:
+        trial, first = manifest.trials[run.trial], manifest.conditions_of(run)[0]
+        cell = run.model, trial.training, trial.kb, first.test, first.name, trial.seed
+        if run.model not in BASELINES and cell in by_cell:
+            found[manifest.title_of(run)] = min(m.value for m in by_cell[cell])
+    return found
+
+
+def _unfit(graded: Graded) -> list[Block]:
+    rows: list[Cells] = [[title, percent(share)] for title, share in unfit_runs(graded).items()]
+    caption = (
+        f"Runs that did not fit their training set: under {FITS_FROM:.0%} right on its valid or "
+        "on its invalid examples"
+    )
+    note = left_out(len(rows), MOST_LISTED, "runs")
+    table = Table("unfitted", caption, ["run", "right"], rows[:MOST_LISTED], note=note)
+    return [table] if rows else []
+
+
+def _skips(manifest: Manifest) -> list[Block]:
+    rows: list[Cells] = []
+    for (test, training, reason), skips in grouped(
+        manifest.skips, lambda skip: (skip.test, skip.training, skip.reason)
+    ).items():
+        conditions = listed(dict.fromkeys(skip.condition for skip in skips if skip.condition))
+        models = listed(dict.fromkeys(skip.model or "every model" for skip in skips))
+        where = TRAININGS[training]
+        if len(manifest.kbs) > 1:
+            where += f": {listed(dict.fromkeys(skip.kb for skip in skips))}"
+        rows.append([Entry(test, conditions), Entry(models, where), reason])
+    return _listing("skipped", "Tests that were skipped", ["test", "for", "reason"], rows)

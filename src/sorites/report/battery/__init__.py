@@ -1,0 +1,1 @@
+"""The report of `sorites test` and `sorites run`."""

@@ -1,0 +1,88 @@
+"""Real wrong answers, drawn on the graph."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from sorites.base.ragged import Ragged
+from sorites.corpus.dataset import Dataset
+from sorites.formats.drawing import Mark, neighbourhood
+from sorites.logic.verdict import Verdict
+from sorites.report.battery.lengths import detailed
+from sorites.report.document import Block, Picture, Pictures
+from sorites.report.graphs import graph
+from sorites.report.results import Results, grouped
+from sorites.report.wording import shortened, slug
+from sorites.study.manifest import ConditionEntry, RunEntry
+
+_MOST_PICTURES = 6
+_MOST_FOR_A_MODEL = 4
+_MOST_MARKED = 16
+_MOST_RUNS_OPENED = 20
+_LONGEST_HYPOTHESIS = 100
+_KINDS = {
+    Verdict.INCOMPLETE: "its premises are no proof",
+    Verdict.SPURIOUS: "there is no proof, yet it named premises",
+    Verdict.MISSED: "it said “no proof”",
+    Verdict.REDUNDANT: "its proof has spare premises",
+}
+
+
+def mistakes(results: Results) -> list[Block]:
+    manifest = results.graded.manifest
+    own = (run for run in manifest.runs if manifest.trials[run.trial].training == results.training)
+    runs = grouped(own, lambda run: run.model)
+    models = detailed(results)[:_MOST_PICTURES]
+    each = min(_MOST_FOR_A_MODEL, _MOST_PICTURES // len(models))
+    pictures = [p for model in models for p in islice(_of_model(results, runs[model]), each)]
+    text = (
+        "Each picture is one real answer, on the part of the KB around it. The hypothesis's two "
+        "constants have a double border. A thick arrow is a premise that the model rightly named. "
+        "“Missing” is a premise of a shortest proof that it left out, and “extra” one that it "
+        "named outside that proof. Each is an answer of middling length among those of its kind."
+    )
+    return [text, Pictures(pictures)] if pictures else []
+
+
+def _of_model(results: Results, runs: list[RunEntry]) -> Iterator[Picture]:
+    """One mistake of each kind, from the first test set that has it."""
+    graded, wanted = results.graded, list(_KINDS)
+    for run in runs[:_MOST_RUNS_OPENED]:
+        record = graded.folder.run(run.key)
+        for condition in graded.manifest.conditions_of(run):
+            answers = None if record is None else record.answers.get(condition.data)
+            if answers is None or condition.test not in results.scored_tests:
+                continue
+            data = graded.folder.set(condition.data)
+            verdicts = data.grade(answers).verdicts
+            is_small = answers.sizes + data.proofs.sizes <= _MOST_MARKED
+            for kind in list(wanted):
+                items = np.flatnonzero((verdicts == kind.code) & is_small)
+                if len(items):
+                    wanted.remove(kind)
+                    item = items[np.argsort(data.lengths[items], kind="stable")[len(items) // 2]]
+                    yield _picture(results, run, condition, data, answers, int(item), kind)
+            if not wanted:
+                return
+
+
+def _picture(
+    results: Results,
+    run: RunEntry,
+    condition: ConditionEntry,
+    data: Dataset,
+    answers: Ragged,
+    item: int,
+    kind: Verdict,
+) -> Picture:
+    kb, ends = data.kb_of(item), data.hypotheses[item, :2].tolist()
+    named, proof = answers[item].tolist(), data.proofs[item].tolist()
+    marks = dict.fromkeys(proof, Mark.MISSING)
+    marks |= {position: Mark.USED if position in proof else Mark.EXTRA for position in named}
+    hypothesis = shortened(str(kb.formula(data.hypotheses[item])), _LONGEST_HYPOTHESIS)
+    seed = results.graded.manifest.trials[run.trial].seed
+    where = f"{condition.test} {condition.name}, seed {seed}"
+    caption = f"{run.model} on {hypothesis}: {_KINDS[kind]} ({where})"
+    name = f"mistake-{results.training}-{slug(run.model)}-{kind}"
+    return graph(name, caption, kb, neighbourhood(kb, marks, ends, each=1), marks, ends)

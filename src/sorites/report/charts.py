@@ -1,0 +1,187 @@
+"""Line charts, as SVG for the page and PDF for a paper."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from sorites.analysis.intervals import Estimate
+from sorites.report.document import Picture, Pictures
+from sorites.report.wording import printable, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
+# Okabe and Ito's colours. Each series also has a marker of its own.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9", "#6b4c9a")
+_MARKERS = "os^DvPX<"
+_GREY = "#7a818c"
+MOST_SERIES = len(_COLOURS)
+
+# In inches. Fixed margins spare matplotlib a second pass over every figure.
+_WIDTH, _PLOT_HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND_ROW = (
+    4.8,
+    2.2,
+    0.6,
+    0.15,
+    0.1,
+    0.55,
+    0.2,
+)
+_LEGEND_CHARACTERS = 62
+_MOST_MARKERS = 14
+_STYLE = {
+    "font.size": 9,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sorites",
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    points: Mapping[float, Estimate | None]
+    style: int
+    """Which colour and marker. A model keeps its own from chart to chart."""
+    role: Literal["main", "second", "reference"] = "main"
+    """A second series is dashed and hollow. A reference is also grey."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    caption: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    x_kind: Literal["count", "length", "share", "size"] = "count"
+    """Length 0 is the invalid hypotheses, and stands apart. Sizes go on a log scale."""
+    y_kind: Literal["share", "amount", "loss"] = "share"
+
+
+def plotted(*charts: Chart) -> list[Pictures]:
+    """A block of those charts that have anything to show; no block if none has."""
+    pictures = [_plot(c) for c in charts if any(_known(series) for series in c.series)]
+    return [Pictures(pictures)] if pictures else []
+
+
+def _known(series: Series) -> list[tuple[float, Estimate]]:
+    return [(x, point) for x in sorted(series.points) if (point := series.points[x]) is not None]
+
+
+def _plot(chart: Chart) -> Picture:
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    with _own_style():
+        figure = _figure(chart)
+        figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Picture(chart.name, chart.caption, svg.getvalue(), pdf.getvalue())
+
+
+@contextmanager
+def _own_style() -> Iterator[None]:
+    """A notebook's own matplotlib settings neither reach a report nor are changed by it."""
+    import matplotlib
+
+    settings: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if "backend" not in k}
+    with matplotlib.rc_context(settings | _STYLE), warnings.catch_warnings():
+        # The page leaves text to the browser, which has more fonts than matplotlib.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _figure(chart: Chart) -> "Figure":
+    from matplotlib.figure import Figure
+
+    shown = [series for series in chart.series if _known(series)]
+    labels = [shortened(printable(series.label), _LEGEND_CHARACTERS - 8) for series in shown]
+    columns = max(1, _LEGEND_CHARACTERS // (max(map(len, labels)) + 8))
+    legend_height = _LEGEND_ROW * math.ceil(len(shown) / columns)
+    height = _TOP + _PLOT_HEIGHT + _BOTTOM + legend_height
+    figure = Figure(figsize=(_WIDTH, height))
+    left, bottom = _LEFT / _WIDTH, (_BOTTOM + legend_height) / height
+    axes = figure.add_axes((left, bottom, 1 - left - _RIGHT / _WIDTH, _PLOT_HEIGHT / height))
+    lines = [_line(axes, chart, series) for series in shown]
+    _scales(axes, chart, [(x, point.mean) for series in shown for x, point in _known(series)])
+    legend = figure.legend(
+        lines,
+        # Older versions of matplotlib drop a label that starts with an underscore.
+        [f" {label}" for label in labels],
+        loc="lower center",
+        ncols=columns,
+        frameon=False,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=2.6,
+        handletextpad=0.2,
+        labelspacing=0.4,
+    )
+    legend.set_in_layout(False)
+    return figure
+
+
+def _line(axes: "Axes", chart: Chart, series: Series) -> "Line2D":
+    colour = _GREY if series.role == "reference" else _COLOURS[series.style]
+    points = _known(series)
+    xs, ys = [x for x, _ in points], [point.mean for _, point in points]
+    if chart.x_kind == "length" and xs[0] == 0:
+        xs.insert(1, math.nan)
+        ys.insert(1, math.nan)
+    (line,) = axes.plot(
+        xs,
+        ys,
+        color=colour,
+        linestyle={"main": "-", "second": "--", "reference": ":"}[series.role],
+        linewidth=1.4,
+        marker=_MARKERS[series.style],
+        markersize=4.5 if series.role == "main" else 6,
+        markerfacecolor=colour if series.role == "main" else "none",
+        markevery=1 if chart.x_kind != "count" else math.ceil(len(xs) / _MOST_MARKERS),
+        clip_on=False,
+    )
+    bars = [(x, *point.interval) for x, point in points if point.interval]
+    if bars and series.role != "reference":
+        axes.vlines(*zip(*bars, strict=True), color=colour, linewidth=2.4, alpha=0.28)
+    return line
+
+
+def _scales(axes: "Axes", chart: Chart, points: list[tuple[float, float]]) -> None:
+    from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+    xs, ys = sorted({x for x, _ in points}), [y for _, y in points]
+    plain = FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:g}")
+    in_percent = FuncFormatter(lambda value, _: f"{100 * value:.0f}")
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.grid(axis="y", color="#e4e7eb", linewidth=0.7)
+    axes.set_axisbelow(True)
+    if chart.x_kind == "size":
+        axes.set_xscale("log")
+        axes.set_xticks(xs[:: -math.ceil(len(xs) / 7)])
+        axes.xaxis.set_minor_locator(NullLocator())
+    elif chart.x_kind != "share":
+        bins = 11 if xs[-1] < 100 else 6
+        axes.xaxis.set_major_locator(
+            MaxNLocator(bins, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+        )
+    axes.xaxis.set_major_formatter(in_percent if chart.x_kind == "share" else plain)
+    if chart.y_kind == "share":
+        axes.set_ylim(-0.03, 1.03)
+    elif chart.y_kind == "loss" and 0 < 30 * min(ys) < max(ys):
+        axes.set_yscale("log")
+        axes.set_ylim(min(ys) / 2, max(ys) * 2)
+        axes.yaxis.set_minor_locator(NullLocator())
+    elif min(ys) >= 0:
+        top = 1.15 * max(ys) or 1
+        axes.set_ylim(-0.03 * top, top)
+    axes.yaxis.set_major_formatter(in_percent if chart.y_kind == "share" else plain)
