@@ -1,6 +1,7 @@
 """What every report says of the study itself: its settings, and what went wrong or was left out."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,12 @@ from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
 from sorites.report.results import grouped
 from sorites.report.wording import TRAININGS, counted, listed, percent, shortened
 from sorites.study.grading import Graded
-from sorites.study.manifest import Manifest
+from sorites.study.manifest import Manifest, RunEntry
+from sorites.suite.registry import TESTS
 
 MOST_LISTED = 40
 _LONGEST_MESSAGE = 600
+_WORST_NAMED = 3
 _ORIGINS = {"default": "built in", "file": "given", "generated": "generated"}
 
 
@@ -29,14 +32,18 @@ def is_single(manifest: Manifest) -> bool:
     return len(runs) == len({trial.training for trial in manifest.trials})
 
 
-def spread(manifest: Manifest) -> str:
-    if is_single(manifest):
+def basis(graded: Graded) -> str:
+    return "up to " * bool(graded.failures or graded.unfinished) + extent(graded.manifest)
+
+
+def spread(graded: Graded) -> str:
+    if is_single(graded.manifest):
         return (
             "There is one seed, so there are no intervals. Another seed can move a score by "
             "tens of points: use --seeds 5 before you quote one."
         )
     return (
-        f"Results are means over {extent(manifest)}. Small figures in tables, and pale bars in "
+        f"Results are means over {basis(graded)}. Ranges in tables, and pale bars and bands in "
         "charts, are 95% intervals over those runs (Student's t), not over questions."
     )
 
@@ -125,29 +132,34 @@ def _unfinished(graded: Graded) -> list[Block]:
     return _listing("unfinished", "Runs that did not finish", ["model", "runs", "of"], rows)
 
 
-def unfit_runs(graded: Graded) -> dict[str, float]:
-    """By the title of each run that did not fit its training set: how much it got right."""
+def unfit_runs(graded: Graded) -> list[tuple[RunEntry, float]]:
+    """Each run that did not fit its training set, with how much it got right. Not baselines."""
     manifest = graded.manifest
     short = (m for m in graded.measures if m.measure == "train_accuracy" and m.value < FITS_FROM)
     by_cell = grouped(short, lambda m: tuple(m[:6]))
-    found = {}
+    found = []
     for run in manifest.runs:
         trial, first = manifest.trials[run.trial], manifest.conditions_of(run)[0]
         cell = run.model, trial.training, trial.kb, first.test, first.name, trial.seed
-        if run.model not in BASELINES and cell in by_cell:
-            found[manifest.title_of(run)] = min(m.value for m in by_cell[cell])
+        # Not to learn the false labels of a diagnostic is a result, and no fault.
+        if cell in by_cell and run.model not in BASELINES and not TESTS[first.test].diagnostic:
+            found.append((run, min(m.value for m in by_cell[cell])))
     return found
 
 
 def _unfit(graded: Graded) -> list[Block]:
-    rows: list[Cells] = [[title, percent(share)] for title, share in unfit_runs(graded).items()]
+    manifest = graded.manifest
+    totals = Counter(run.model for run in manifest.runs)
+    rows: list[Cells] = []
+    for model, runs in grouped(unfit_runs(graded), lambda pair: pair[0].model).items():
+        worst = sorted(runs, key=lambda pair: pair[1])[:_WORST_NAMED]
+        named = "; ".join(f"{manifest.title_of(run)}: {percent(share)}" for run, share in worst)
+        rows.append([model, f"{len(runs):,} of {totals[model]:,}", named])
     caption = (
         f"Runs that did not fit their training set: under {FITS_FROM:.0%} right on its valid or "
         "on its invalid examples"
     )
-    note = left_out(len(rows), MOST_LISTED, "runs")
-    table = Table("unfitted", caption, ["run", "right"], rows[:MOST_LISTED], note=note)
-    return [table] if rows else []
+    return _listing("unfitted", caption, ["model", "runs", "the worst"], rows)
 
 
 def _skips(manifest: Manifest) -> list[Block]:

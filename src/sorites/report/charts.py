@@ -63,7 +63,7 @@ class Chart:
     x_label: str
     y_label: str
     series: Sequence[Series]
-    x_kind: Literal["count", "length", "share", "size"] = "count"
+    x_kind: Literal["epoch", "length", "share", "size"] = "epoch"
     """Length 0 is the invalid hypotheses, and stands apart. Sizes go on a log scale."""
     y_kind: Literal["share", "amount", "loss"] = "share"
 
@@ -113,8 +113,8 @@ def _figure(chart: Chart) -> "Figure":
     left, bottom = _LEFT / _WIDTH, (_BOTTOM + legend_height) / height
     axes = figure.add_axes((left, bottom, 1 - left - _RIGHT / _WIDTH, _PLOT_HEIGHT / height))
     lines = [_line(axes, chart, series) for series in shown]
-    _scales(axes, chart, [(x, point.mean) for series in shown for x, point in _known(series)])
-    legend = figure.legend(
+    _scales(axes, chart, [point for series in shown for point in _known(series)])
+    figure.legend(
         lines,
         # Older versions of matplotlib drop a label that starts with an underscore.
         [f" {label}" for label in labels],
@@ -127,7 +127,6 @@ def _figure(chart: Chart) -> "Figure":
         handletextpad=0.2,
         labelspacing=0.4,
     )
-    legend.set_in_layout(False)
     return figure
 
 
@@ -147,19 +146,23 @@ def _line(axes: "Axes", chart: Chart, series: Series) -> "Line2D":
         marker=_MARKERS[series.style],
         markersize=4.5 if series.role == "main" else 6,
         markerfacecolor=colour if series.role == "main" else "none",
-        markevery=1 if chart.x_kind != "count" else math.ceil(len(xs) / _MOST_MARKERS),
+        markevery=1 if chart.x_kind != "epoch" else math.ceil(len(xs) / _MOST_MARKERS),
         clip_on=False,
     )
-    bars = [(x, *point.interval) for x, point in points if point.interval]
-    if bars and series.role != "reference":
-        axes.vlines(*zip(*bars, strict=True), color=colour, linewidth=2.4, alpha=0.28)
+    spans = [(x, *point.interval) for x, point in points if point.interval]
+    if spans and series.role != "reference":
+        at, low, high = zip(*spans, strict=True)
+        if chart.x_kind == "epoch":
+            axes.fill_between(at, low, high, color=colour, alpha=0.1, linewidth=0)
+        else:
+            axes.vlines(at, low, high, color=colour, linewidth=2.4, alpha=0.28)
     return line
 
 
-def _scales(axes: "Axes", chart: Chart, points: list[tuple[float, float]]) -> None:
+def _scales(axes: "Axes", chart: Chart, points: list[tuple[float, Estimate]]) -> None:
     from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-    xs, ys = sorted({x for x, _ in points}), [y for _, y in points]
+    xs, ys = sorted({x for x, _ in points}), [point.mean for _, point in points]
     plain = FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1000 else f"{value:g}")
     in_percent = FuncFormatter(lambda value, _: f"{100 * value:.0f}")
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
@@ -182,6 +185,8 @@ def _scales(axes: "Axes", chart: Chart, points: list[tuple[float, float]]) -> No
         axes.set_ylim(min(ys) / 2, max(ys) * 2)
         axes.yaxis.set_minor_locator(NullLocator())
     elif min(ys) >= 0:
-        top = 1.15 * max(ys) or 1
+        # The interval of two or three runs can be so wide that it would flatten the lines.
+        highest = max(point.interval[1] if point.interval else point.mean for _, point in points)
+        top = 1.08 * min(highest, 2 * max(ys)) or 1
         axes.set_ylim(-0.03 * top, top)
     axes.yaxis.set_major_formatter(in_percent if chart.y_kind == "share" else plain)

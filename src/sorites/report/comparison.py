@@ -78,7 +78,7 @@ def _at_a_glance(cards: Cards, tests: list[str]) -> Table:
             [model, *(judged(card.finding(model, test)) for test in tests)]
             for model in results.models[:most]
         ]
-    caption = "Percent right on valid hypotheses, and on invalid ones below"
+    caption = "Percent right on valid hypotheses (and on invalid ones)"
     return Table("scorecard", caption, ["model", *tests], rows, note=KEY)
 
 

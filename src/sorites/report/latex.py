@@ -59,5 +59,5 @@ def _alignment(table: Table, column: int) -> str:
 
 def _cell(entry: Entry) -> str:
     sign = f"{_WORDS_FOR[entry.tone]} " if entry.tone else ""
-    note = rf" {{\scriptsize ({escape(entry.note)})}}" if entry.note else ""
+    note = rf" {{\scriptsize ({escape(entry.note.strip('()'))})}}" if entry.note else ""
     return sign + escape(entry.text) + note

@@ -121,14 +121,14 @@ def _judge(
     """The tone, the verdict, and the end of the sentence."""
     if _passes(score):
         if rival is not None and _passes(rival.score):
-            return "open", "too easy", f", but the shortcut {rival.name} passes too"
+            return "open", "too easy", ", but a shortcut passes too"
         return "good", "passes", ""
     if score.worst_fit is not None and not score.fits:
         return (
             "open",
             "did not fit",
-            f", but a run got only {percent(score.worst_fit)} of its valid or of its invalid "
-            "training examples right, so this is no evidence of a failure to generalise",
+            f", but a run did not fit its training set ({percent(score.worst_fit)} right), "
+            "so this cannot show whether it generalises",
         )
     # Only a model that learns has a fit, and only such a model can be excused by its training.
     if is_unteachable and score.worst_fit is not None:
@@ -138,11 +138,11 @@ def _judge(
             ", but training on one KB cannot teach a model to read the KB, "
             "so this says nothing about its architecture",
         )
-    if rival is None or lead is None:
+    if lead is None:
         return "mixed", "falls short", ", with no shortcut on the same questions to compare with"
     if lead.mean <= _ROUNDING:
-        return "bad", "fails", f", which is no better than the shortcut {rival.name}"
-    above = f"{100 * lead.mean:.1f} points above the shortcut {rival.name}"
+        return "bad", "fails", ", which is no better than the best shortcut"
+    above = f"{100 * lead.mean:.1f} points above the best shortcut"
     if lead.interval is not None and lead.interval[0] <= 0:
         return "open", "unclear", f", which is {above} but within the variation between runs"
     return "mixed", "partly", f", which is {above} but short of a pass"

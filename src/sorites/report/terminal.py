@@ -42,7 +42,7 @@ def _of_paper(study: Reproduction) -> list[list[str]]:
             "held out, overall": (initial, published.OVERALL[model]),
             "held out, valid": (side(initial, True), published.VALID[model]),
             **{
-                f"{test}, trained on {name}": (
+                f"{test}, trained on {name}{' (valid and invalid)' * (test == 'shorter')}": (
                     study.unseen(model, test).get(name, []),
                     published.UNSEEN[model].get(name),
                 )
@@ -105,8 +105,8 @@ def _remarks(graded: Graded) -> list[str]:
     remarks = [f"{notice.title} {notice.text}" for notice in about.run_notices(graded)]
     if unfit := about.unfit_runs(graded):
         remarks.append(
-            f"{counted(len(unfit), 'run')} did not fit the training set, which is no failure "
-            "to generalise."
+            f"{counted(len(unfit), 'run')} did not fit the training set, so a low score there says "
+            "nothing about generalising."
         )
     skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
     if tests := listed(dict.fromkeys(skipped)):
@@ -114,7 +114,7 @@ def _remarks(graded: Graded) -> list[str]:
     if about.is_single(manifest):
         remarks.append("One seed, so no intervals. Use --seeds 5 before you quote a score.")
     else:
-        remarks.append(f"Means over {about.extent(manifest)}, with 95% intervals in brackets.")
+        remarks.append(f"Means over {about.basis(graded)}, with 95% intervals in brackets.")
     return [line for remark in remarks for line in _wrapped(remark)]
 
 

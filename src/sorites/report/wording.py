@@ -35,7 +35,7 @@ def percent(share: float) -> str:
 def share_entry(share: Estimate | None, digits: int = 1) -> Entry:
     if share is None:
         return GAP
-    note = "–".join(points(end, digits) for end in share.interval or ())
+    note = "–".join(points(end) for end in share.interval or ())
     return Entry(points(share.mean, digits), note)
 
 

@@ -2,7 +2,7 @@
 
 from sorites.analysis.audit import Audit
 from sorites.report.about import left_out
-from sorites.report.document import Block, Bullets, Cells, Entry, Table
+from sorites.report.document import Block, Bullets, Cells, Entry, Heading, Table
 from sorites.report.results import Results
 from sorites.report.wording import GAP, points
 
@@ -24,18 +24,17 @@ def audits(results: Results) -> list[Block]:
         "invalid training examples": "train_invalid",
         "valid test questions": "test_valid",
         "invalid test questions": "test_invalid",
-        "test questions that repeat a training example": "repeats",
+        "test questions also trained on": "repeats",
         "test proofs inside a training proof": "inside_training_proofs",
     }
-    rows: list[Cells] = [
+    rows: list[Cells | Heading] = [
         [title, *(_count(getattr(audit, field)) for audit in shown.values())]
         for title, field in counts.items()
     ]
     features = dict.fromkeys(name for audit in shown.values() for name in audit.predictors)
-    rows += [
-        [f"validity from {name}, %", *(_predictor(audit, name) for audit in shown.values())]
-        for name in features
-    ]
+    if features:
+        rows.append(Heading("Validity from one feature", "percent right"))
+    rows += [[name, *(_predictor(audit, name) for audit in shown.values())] for name in features]
     return [
         "What would let a model score without reasoning? This checks the first seed's split for "
         f"the test initial{'.' if findings else ', and finds nothing.'}",
@@ -45,7 +44,7 @@ def audits(results: Results) -> list[Block]:
             "The split",
             ["", *shown],
             rows,
-            note="Validity is predicted from each feature alone. Guessing scores 50, and ✗ marks "
+            note="Valid and invalid questions weigh the same, so guessing scores 50, and ✗ marks "
             f"a feature that gives validity away. {left_out(len(found), _MOST_KBS, 'KBs')}",
         ),
     ]

@@ -23,6 +23,7 @@ from sorites.suite.registry import TESTS
 
 _MOST_COLUMNS = 20
 _MOST_RANGES = 15
+_FEWEST_PROOFS = 5
 _RANGE_TESTS = ("longer", "shorter")
 _TRAINED = Entry("·", quiet=True)
 _ERRORS = {
@@ -77,11 +78,12 @@ def lengths(card: Scorecard) -> list[Block]:
 def overlap(card: Scorecard) -> list[Block]:
     def curve(model: str) -> dict[float, Estimate | None]:
         measures = card.results.measures(model, "initial", "accuracy_at_overlap")
-        return {at: mean_of(group) for at, group in grouped(measures, lambda m: m.at or 0).items()}
+        groups = grouped((m for m in measures if (m.n or 0) >= _FEWEST_PROOFS), lambda m: m.at or 0)
+        return {at: mean_of(group) for at, group in groups.items()}
 
     chart = Chart(
         f"accuracy-by-overlap-{card.results.training}",
-        "Percent right on held-out proofs, by their overlap with training",
+        "Accuracy on held-out proofs, by overlap",
         "percent of the proof's parts that are training proofs",
         "percent right",
         _series(card, "initial", curve),
@@ -89,7 +91,8 @@ def overlap(card: Scorecard) -> list[Block]:
     )
     text = (
         "A part of a proof is any run of its steps. A model that memorises does better the more "
-        "of those parts it was trained on. Overlap and length often rise together."
+        "of those parts it was trained on. Overlap and length often rise together. "
+        f"A group of fewer than {_FEWEST_PROOFS} proofs is left out."
     )
     pictures = plotted(chart)
     return [text, *pictures] if pictures else []
@@ -169,8 +172,8 @@ def _heat_map(results: Results, model: str) -> Table | None:
         body,
         groups=[("", 1), ("tested on length", len(columns))],
         note="A dot is a length that was trained on, and a dash one that was not asked. A range "
-        "with 0 includes invalid hypotheses. Each answer counts by itself here, also in localism "
-        "and rewire.",
+        "with 0 includes invalid hypotheses. Only a perfect score is rounded to 100. Each answer "
+        "counts by itself here, also in localism and rewire.",
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sorites.base.ragged import Ragged
 from sorites.corpus.dataset import Dataset
 from sorites.formats.drawing import Mark, neighbourhood
+from sorites.logic.interface import Grades
 from sorites.logic.verdict import Verdict
 from sorites.report.battery.lengths import detailed
 from sorites.report.document import Block, Picture, Pictures
@@ -55,16 +56,25 @@ def _of_model(results: Results, runs: list[RunEntry]) -> Iterator[Picture]:
             if answers is None or condition.test not in results.scored_tests:
                 continue
             data = graded.folder.set(condition.data)
-            verdicts = data.grade(answers).verdicts
-            is_small = answers.sizes + data.proofs.sizes <= _MOST_MARKED
+            grades = data.grade(answers)
             for kind in list(wanted):
-                items = np.flatnonzero((verdicts == kind.code) & is_small)
-                if len(items):
+                item = _typical(data, answers, grades, kind)
+                if item is not None:
                     wanted.remove(kind)
-                    item = items[np.argsort(data.lengths[items], kind="stable")[len(items) // 2]]
-                    yield _picture(results, run, condition, data, answers, int(item), kind)
+                    yield _picture(results, run, condition, data, answers, item, kind)
             if not wanted:
                 return
+
+
+def _typical(data: Dataset, answers: Ragged, grades: Grades, kind: Verdict) -> int | None:
+    is_small = answers.sizes + data.proofs.sizes <= _MOST_MARKED
+    # Where there are several proofs, the one to be drawn must be the nearest to the answer.
+    items = [
+        item
+        for item in np.flatnonzero((grades.verdicts == kind.code) & is_small).tolist()
+        if len({*answers[item].tolist()} ^ {*data.proofs[item].tolist()}) == grades.hamming[item]
+    ]
+    return sorted(items, key=lambda item: data.lengths[item])[len(items) // 2] if items else None
 
 
 def _picture(
@@ -82,7 +92,7 @@ def _picture(
     marks |= {position: Mark.USED if position in proof else Mark.EXTRA for position in named}
     hypothesis = shortened(str(kb.formula(data.hypotheses[item])), _LONGEST_HYPOTHESIS)
     seed = results.graded.manifest.trials[run.trial].seed
-    where = f"{condition.test} {condition.name}, seed {seed}"
+    where = f"{condition.test}, {condition.name}, seed {seed}"
     caption = f"{run.model} on {hypothesis}: {_KINDS[kind]} ({where})"
     name = f"mistake-{results.training}-{slug(run.model)}-{kind}"
-    return graph(name, caption, kb, neighbourhood(kb, marks, ends, each=1), marks, ends)
+    return graph(name, caption, kb, neighbourhood(kb, marks, ends, each=2), marks, ends)

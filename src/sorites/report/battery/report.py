@@ -38,9 +38,7 @@ def battery_report(graded: Graded) -> Document:
 
     sections = [section("scores", "Scorecard", card, scorecard(card)) for card in cards]
     if sections and sections[0].blocks:
-        sections[0] = replace(
-            sections[0], blocks=[about.spread(graded.manifest), *sections[0].blocks]
-        )
+        sections[0] = replace(sections[0], blocks=[about.spread(graded), *sections[0].blocks])
     sections.append(about.gaps(graded))
     sections += [
         section(name, title, card, blocks(card))

@@ -15,9 +15,9 @@ _MOST_EXPLAINED = 12
 _MOST_KB_ROWS = 300
 
 KEY = (
-    f"✓ passes: at least {PASSES_FROM:.0%} on valid and on invalid hypotheses. ◐ partly: better "
-    "than every shortcut on the valid ones. ✗ fails: no better. ? The result settles nothing, "
-    "for the reason given. A test's score is the mean over its conditions."
+    f"✓ passes: at least {PASSES_FROM:.0%} on valid and on invalid hypotheses. "
+    "◐ partly: better than every shortcut on the valid ones. ✗ fails: no better. "
+    "? settles nothing: the next table says why. A score is the mean over a test's conditions."
 )
 
 
@@ -32,7 +32,7 @@ def pair(score: Score | None, *, quiet: bool = False) -> Entry:
     """The valid score, with the invalid one below it."""
     if score is None:
         return GAP
-    note = "" if score.invalid is None else f"invalid {points(score.invalid.mean)}"
+    note = "" if score.invalid is None else f"({points(score.invalid.mean)})"
     return Entry(share_entry(score.valid).text, note, quiet=quiet)
 
 
@@ -83,7 +83,8 @@ def _explained(card: Scorecard) -> Table:
     for test in results.scored_tests:
         findings = [f for m in results.models[:_MOST_EXPLAINED] if (f := card.finding(m, test))]
         if findings:
-            rows.append(Heading(test, f"({TESTS[test].property}) {TESTS[test].subject}"))
+            kind = "" if TESTS[test].property == test else f"({TESTS[test].property}) "
+            rows.append(Heading(test, kind + TESTS[test].subject))
             rows += map(_explanation, findings)
     return Table(
         f"findings-{results.training}",
@@ -93,7 +94,8 @@ def _explained(card: Scorecard) -> Table:
         words=(0, 4, 5),
         prose=True,
         note="The best shortcut is the one with the highest valid score on the very questions that "
-        "the model answered. “invalid” always says “no proof”. “lookup” picks the premises seen "
+        "the model answered; its invalid score is in brackets. "
+        "“invalid” always says “no proof”. “lookup” picks the premises seen "
         "both in a training proof from the hypothesis's first constant and in one to its second. "
         "“linear” sees the hypothesis alone. “local” picks the premise that equals it. "
         + left_out(len(results.models), _MOST_EXPLAINED, "models"),
@@ -141,6 +143,6 @@ def _by_kb(results: Results) -> list[Block]:
         for kb in shown:
             found = scores(own.get(kb, []), measures.get(kb, []))
             rows.append([kb, *(pair(found.get((model, test))) for test in tests)])
-    caption = "Percent right on each KB: valid hypotheses, and invalid ones below"
+    caption = "For each KB: percent right on valid hypotheses (and on invalid ones)"
     note = left_out(len(kbs), len(shown), "KBs")
     return [Table(f"by-kb-{results.training}", caption, ["KB", *tests], rows, note=note)]

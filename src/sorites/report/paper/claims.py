@@ -47,7 +47,7 @@ def claims(study: Reproduction) -> list[Claim]:
         ),
         _of_each_model(
             study,
-            "Wrong answers are near misses.",
+            "On held-out hypotheses, answers are close to right in Hamming distance.",
             "Mean Hamming distance is at most 1 at length 1, at most 2 at length 2, and under 0.5 "
             "beyond.",
             _near_misses,

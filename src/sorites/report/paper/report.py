@@ -1,6 +1,7 @@
 """The page of a reproduction: the claims, then each experiment with its tables and figures."""
 
 from sorites.analysis.intervals import Estimate
+from sorites.analysis.scores import FITS_FROM
 from sorites.formats.drawing import MOST_PREMISES
 from sorites.report import about
 from sorites.report.charts import Chart, Series, plotted
@@ -38,8 +39,9 @@ def paper_report(graded: Graded) -> Document:
 def _claims(study: Reproduction) -> list[Block]:
     rows: list[Cells] = [
         [
-            Entry(f"{number}. {claim.text}", f"Criterion: {claim.criterion}"),
+            f"{number}. {claim.text}",
             Entry(claim.verdict, tone=claim.tone),
+            claim.criterion,
             claim.evidence,
         ]
         for number, claim in enumerate(claims(study), 1)
@@ -47,15 +49,15 @@ def _claims(study: Reproduction) -> list[Block]:
     table = Table(
         "claims",
         "The paper's claims, checked against the results below",
-        ["claim", "verdict", "evidence"],
+        ["claim", "verdict", "criterion", "evidence"],
         rows,
-        words=(0, 1, 2),
+        words=range(4),
         prose=True,
         note="The claims are the paper's, and the criteria ours. A claim is not judged for a "
-        "model that gets under 95% of its valid or of its invalid training examples right, "
-        "as a mean over the runs.",
+        f"model that gets under {FITS_FROM:.0%} of its valid or of its invalid training examples "
+        "right, as a mean over the runs.",
     )
-    return [about.spread(study.manifest), table]
+    return [about.spread(study.graded), table]
 
 
 def _corpus(study: Reproduction) -> list[Block]:

@@ -63,7 +63,7 @@ class Reproduction:
         return (
             self.is_authors_kb
             and self.manifest.kbs[0].has_split
-            and self.overlap("subproofs") in ({}, dict(enumerate(published.SUBPROOFS)))
+            and self.overlap("subproofs") == dict(enumerate(published.SUBPROOFS))
         )
 
     def overlap(self, measure: str) -> dict[int, int]:
@@ -97,6 +97,11 @@ class Reproduction:
                 "to judge by its counts, so the published figures compare directly. The seeds "
                 "and the permutation of the constants are our own.",
             )
+        if self.is_authors_kb and "initial" not in self.planned:
+            return Notice(
+                "This is the authors' KB,",
+                "to judge by its counts, so the published figures compare directly.",
+            )
         if self.is_authors_kb:
             return Notice(
                 "This is the authors' KB with another split,",
@@ -127,6 +132,6 @@ class Reproduction:
     def _of_parts(self) -> list[Notice]:
         absent = [f"the {model.upper()}" for model in published.EPOCHS if model not in self.models]
         absent += [title for test, title in EXPERIMENTS.items() if test not in self.planned]
-        return [Notice("This is a part of the paper.", f"It leaves out {listed(absent)}.")] * bool(
-            absent
-        )
+        if not absent:
+            return []
+        return [Notice("This is a part of the paper.", f"It leaves out {listed(absent)}.")]
