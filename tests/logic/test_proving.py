@@ -118,8 +118,10 @@ def test_a_proof_of_100_000_steps_is_proved_checked_and_graded():
 
 
 def test_halves_are_proved_by_the_two_parts_of_a_proof():
-    halves = {str(LOGIC.halves(chain(3), stream(seed, "test")).tolist()) for seed in range(20)}
+    rng = stream(0, "test")
+    halves = {str(LOGIC.halves(chain(3), np.array([0, 3]), rng).tolist()) for _ in range(20)}
     assert halves == {"[[0, 1], [1, 3]]", "[[0, 2], [2, 3]]"}
+    assert LOGIC.halves(chain(1), np.array([0, 1]), rng) is None
 
 
 def test_rewiring_flips_validity_by_one_end_of_one_premise():

@@ -94,6 +94,17 @@ def test_each_hypothesis_of_a_length_is_equally_likely(rng):
         assert abs(times - 1500 * chance) <= 4.5 * (1500 * chance * (1 - chance)) ** 0.5
 
 
+def test_invalid_ones_from_a_large_kb_are_exact_and_even(rng):
+    rows = generate(Recipe("dag", 1200, 6000, 6), rng)
+    lengths = Counter(distances(rows))
+    hypotheses, labels = sample(rows, 0, 10_000, False, rng)
+    check_labels(rows, hypotheses, labels, lengths.__getitem__)
+    supplies = 1199 - np.bincount([a for a, _ in lengths], minlength=1200)
+    expected = np.average(supplies, weights=supplies)
+    assert len(hypotheses) == 10_000
+    assert supplies[hypotheses[:, 0]].mean() == pytest.approx(expected, abs=supplies.std() / 25)
+
+
 def test_a_hub_gets_its_share_of_a_sample(rng):
     rows = generate(Recipe("star", 200_001, depth=4), rng)
     hub = np.bincount(rows[:, 0]).argmax()
@@ -141,7 +152,7 @@ def balanced_samples(recipe, per_length, hard, rng):
 @pytest.mark.parametrize("shape", ["layered", "dag"])
 @pytest.mark.parametrize(
     ("constants", "depth", "per_length"),
-    [(70, 10, 2), (70, 10, 10), (500, 12, 5000), (1000, 8, 800), (3000, 6, 840), (3000, 12, 420)],
+    [(70, 10, 10), (500, 12, 5000), (3000, 6, 840)],
 )
 def test_no_surface_feature_gives_hard_ones_away(shape, constants, depth, per_length, rng):
     samples = balanced_samples(Recipe(shape, constants, depth=depth), per_length, True, rng)

@@ -23,6 +23,11 @@ def adjacency(rows: Ints, constants: int, *, backwards: bool = False) -> Adjacen
     return Adjacency(*sized(group_arcs, len(rows))(sources, targets, constants))
 
 
+def distinct(rows: Ints) -> Ints:
+    """The first of each row of two int32, in their order."""
+    return rows[np.sort(np.unique(rows.view(np.int64).ravel(), return_index=True)[1])]
+
+
 def group_arcs(sources: Ints, targets: Ints, constants: int) -> tuple[Ints, Ints, Ints]:
     """A counting sort, written so that Numba can compile it."""
     starts = np.zeros(constants + 2, np.int32)

@@ -6,6 +6,8 @@ from sorites.base.jit import sized
 from sorites.base.ragged import Ints
 from sorites.logic.implication.graph import Adjacency
 
+_BLOCK = 1024
+
 
 def graph_depths(graph: Adjacency, work: int) -> Ints:
     """Longest distances from a source, a cycle counting as one constant. `work` is for `sized`."""
@@ -21,6 +23,7 @@ def acyclic_depths(starts: Ints, targets: Ints) -> Ints | None:
     """Longest distances from a source, or None if there is a cycle.
 
     Peeling sources waits for memory far less than the depth-first search that cycles need.
+    Each kind of look-up is done for a block of constants at once, so that the waits overlap.
     """
     count = len(starts) - 1
     unmet = np.zeros(count, np.int32)
@@ -30,17 +33,28 @@ def acyclic_depths(starts: Ints, targets: Ints) -> Ints | None:
     for constant in range(count):
         queue[tail] = constant
         tail += int(unmet[constant] == 0)
-    depth = np.zeros(count, np.int32)
-    head, level = 0, 0
+    depth, onward = np.zeros(count, np.int32), np.empty(len(targets), np.int32)
+    firsts, lasts = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.int32)
+    head, end, level = 0, tail, 0
     while head < tail:
-        end = tail
-        for constant in queue[head:end]:
+        block, found = min(_BLOCK, end - head), 0
+        for index in range(block):
+            constant = queue[head + index]
             depth[constant] = level
-            for arc in range(starts[constant], starts[constant + 1]):
-                unmet[targets[arc]] -= 1
-                queue[tail] = targets[arc]
-                tail += int(unmet[targets[arc]] == 0)
-        head, level = end, level + 1
+            firsts[index], lasts[index] = starts[constant], starts[constant + 1]
+        for index in range(block):
+            for arc in range(firsts[index], lasts[index]):
+                onward[found] = arc
+                found += 1
+        for index in range(found):
+            onward[index] = targets[onward[index]]
+        for index in range(found):
+            unmet[onward[index]] -= 1
+            queue[tail] = onward[index]
+            tail += int(unmet[onward[index]] == 0)
+        head += block
+        if head == end:
+            end, level = tail, level + 1
     return depth if tail == count else None
 
 

@@ -7,7 +7,7 @@ from sorites.base.ragged import Bools, Ints
 from sorites.logic.implication.compiled import Dice, arcs, below, new_dice, random_step
 from sorites.logic.implication.generators.shape import Shape, Size, describe, paper_width, too_deep
 from sorites.logic.implication.generators.skeleton import layer_numbers, skeleton, spine
-from sorites.logic.implication.graph import Adjacency
+from sorites.logic.implication.graph import Adjacency, distinct
 
 
 def _capacity(constants: int, depth: int) -> int:
@@ -63,9 +63,9 @@ def _build(size: Size, rng: np.random.Generator) -> Ints:
     spare = size.premises - constants
     diamonds = _second_proofs(forward, backward, (spare + 1) // 2, False, dice)
     anywhere = _adjacent_pairs(widths, firsts, size.premises, rng)
-    rows = _distinct(np.concatenate([tree, around[1:], diamonds, anywhere]))[: size.premises]
+    rows = distinct(np.concatenate([tree, around[1:], diamonds, anywhere]))[: size.premises]
     # No shortcut starts where the spine's first constant leads, so its proofs keep their length.
-    shortcuts = _distinct(_second_proofs(forward, backward, (spare + 1) // 2, True, dice))
+    shortcuts = distinct(_second_proofs(forward, backward, (spare + 1) // 2, True, dice))
     shortcuts = shortcuts[~_follows_from_first(arcs(rows, constants))[shortcuts[:, 0]]]
     shortcuts = shortcuts[: (spare + 2) // 4]
     rows[len(rows) - len(shortcuts) :] = shortcuts
@@ -80,11 +80,6 @@ def _adjacent_pairs(widths: Ints, firsts: Ints, count: int, rng: np.random.Gener
     k = ends.searchsorted(chosen, side="right")
     a, b = np.divmod(chosen - (ends - pairs)[k], widths[k + 1])
     return np.column_stack([firsts[k] + a, firsts[k + 1] + b]).astype(np.int32)
-
-
-def _distinct(rows: Ints) -> Ints:
-    """The first of each row, in their order."""
-    return rows[np.sort(np.unique(rows.view(np.int64).ravel(), return_index=True)[1])]
 
 
 @kernel()

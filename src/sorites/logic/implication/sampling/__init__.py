@@ -7,7 +7,7 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints, Ragged
 from sorites.logic.implication.compiled import arcs
-from sorites.logic.implication.graph import Adjacency
+from sorites.logic.implication.graph import Adjacency, distinct
 from sorites.logic.implication.sampling.hard import draw_hard
 from sorites.logic.implication.sampling.invalid import draw_invalid
 from sorites.logic.implication.sampling.survey import MOST_PROOF_STEPS, survey
@@ -42,7 +42,8 @@ def sample(
     found = survey(forward, backward, per_length, lengths if per_length else (), trail, rng)
     valid, proofs = draw_valid(forward, found, per_length, trail, rng)
     count = len(valid) if invalid is None else invalid
-    others = _invalid(forward, backward, valid if hard else valid[:0], count, trail, rng)
+    models = valid if hard else valid[:0]
+    others = _invalid(forward, backward, found.heights, models, count, trail, rng)
     offsets = np.concatenate([proofs.offsets, np.full(len(others), proofs.offsets[-1])])
     sizes = (offsets[1:] - offsets[:-1]).astype(np.int32)
     return np.concatenate([valid, others]), Labels(sizes > 0, sizes, Ragged(offsets, proofs.values))
@@ -51,6 +52,7 @@ def sample(
 def _invalid(
     forward: Adjacency,
     backward: Adjacency,
+    heights: Ints,
     models: Ints,
     count: int,
     trail: Trail,
@@ -67,10 +69,9 @@ def _invalid(
     if count == 0:
         return models[:0]
     if len(models) == 0:
-        return draw_invalid(forward, mentioned, count, trail, rng)
+        return draw_invalid(forward, heights, mentioned, count, trail, rng)
     hard = draw_hard(forward, backward, mentioned, models, count, trail, rng)
     if len(hard) == count:
         return hard
-    both = np.concatenate([hard, draw_invalid(forward, mentioned, count, trail, rng)])
-    firsts = np.unique(both.view(np.int64).ravel(), return_index=True)[1]
-    return both[np.sort(firsts)[:count]]
+    both = np.concatenate([hard, draw_invalid(forward, heights, mentioned, count, trail, rng)])
+    return distinct(both)[:count]

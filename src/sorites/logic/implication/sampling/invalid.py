@@ -5,7 +5,7 @@ import numpy as np
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
 from sorites.logic.implication.compiled import Dice, below, new_dice, shuffle_front
-from sorites.logic.implication.graph import Adjacency
+from sorites.logic.implication.graph import Adjacency, distinct
 from sorites.logic.implication.sampling.quotas import quotas
 from sorites.logic.implication.spread import (
     EVEN_STEPS,
@@ -17,17 +17,47 @@ from sorites.logic.implication.spread import (
 )
 
 _FEWEST_ANTECEDENTS = 256
+_FEWEST_TO_GUESS = 1_000
 
 
 def draw_invalid(
-    graph: Adjacency, mentioned: Ints, count: int, trail: Trail, rng: np.random.Generator
+    graph: Adjacency,
+    heights: Ints,
+    mentioned: Ints,
+    count: int,
+    trail: Trail,
+    rng: np.random.Generator,
 ) -> Ints:
     """Up to `count`, in random order, over the constants `mentioned`."""
+    if len(mentioned) > _FEWEST_TO_GUESS and len(mentioned) ** 2 > 100 * count:
+        # In most large KBs nearly every pair is invalid, so guessing is enough.
+        guesses = rng.integers(len(mentioned), size=(2 * count, 2), dtype=np.int32)
+        guesses = mentioned.astype(np.int32)[guesses]
+        hypotheses = distinct(_invalid_ones(graph, heights, guesses, count + count // 20, trail))
+        if len(hypotheses) >= count:
+            return hypotheses[:count]
     dice, order = new_dice(rng), rng.permutation(mentioned)
     supplies = _supplies(graph, order, count, trail)
     taken = quotas(np.zeros_like(supplies), supplies, np.ones(len(supplies)), count, dice)
     hypotheses = _draw(graph, order, taken.astype(int), int(taken.sum()), trail, dice)
     return hypotheses.take(rng.permutation(len(hypotheses)), axis=0)
+
+
+@kernel()
+def _invalid_ones(graph: Adjacency, heights: Ints, guesses: Ints, most: int, trail: Trail) -> Ints:
+    """The first invalid guesses. Each step of a proof loses height, unless a cycle lies ahead."""
+    count, before = 0, spent(trail)
+    for index in range(len(guesses)):
+        if count == most or spent(trail) - before > EVEN_STEPS:
+            break
+        a, b = guesses[index, 0], guesses[index, 1]
+        longest = len(heights) if heights[a] == len(heights) else heights[a] - heights[b]
+        if longest > 0:
+            spread(graph, int(a), longest, trail)
+        if a != b and (longest <= 0 or not trail.seen[b]):
+            guesses[count, 0], guesses[count, 1] = a, b
+            count += 1
+    return guesses[:count]
 
 
 @kernel()

@@ -31,6 +31,7 @@ _TOO_MANY_LENGTHS = 10_000
 _FIRST_ROUND_STEPS = 4_000_000
 _FEWEST_ANTECEDENTS = 2_000
 _FAR_ENDS = 8
+_BLOCK = 1024
 
 
 class Survey(NamedTuple):
@@ -41,6 +42,8 @@ class Survey(NamedTuple):
     supplies: Ints
     chances: Floats
     """The probability that the antecedent had of being surveyed for that length."""
+    heights: Ints
+    """For each constant, its longest path; the number of constants if it leads to a cycle."""
 
 
 def survey(
@@ -65,7 +68,7 @@ def survey(
         closed_at[is_open] = done = until
         until *= 2
         proof_steps = _checked_size(found, per_length)
-        is_open &= suppliers < max(2 * per_length, _FEWEST_ANTECEDENTS)
+        is_open &= suppliers < max(per_length, _FEWEST_ANTECEDENTS)
         is_open &= (found < per_length) | (steps.cumsum() < EVEN_STEPS)
         if done < 1 and is_open.any() and spent(trail) > MOST_STEPS // 2 + 2 * proof_steps:
             far = _far_antecedents(forward, backward, np.concatenate(parts), height, trail)
@@ -74,7 +77,7 @@ def survey(
             break
     antecedents, levels, supplies = np.concatenate(parts).T.copy()
     chances = np.minimum(1, closed_at[levels] * weight[antecedents])
-    return Survey(antecedents, levels, supplies, chances)
+    return Survey(antecedents, levels, supplies, chances, height)
 
 
 def _lengths_wanted(lengths: Sequence[int] | None, highest: int) -> Bools:
@@ -114,6 +117,7 @@ def _heights_and_weights(forward: Adjacency, backward: Adjacency) -> tuple[Ints,
     """For each constant, a bound on the length of its proofs, and how early to survey it.
 
     A hub can hold much of a length by itself, so it must not be left to chance like the others.
+    Sinks are peeled a block at a time, so that the waits for memory overlap.
     """
     constants = len(forward.starts) - 1
     unmet, queue = np.empty(constants, np.int32), np.empty(constants + 1, np.int32)
@@ -124,18 +128,30 @@ def _heights_and_weights(forward: Adjacency, backward: Adjacency) -> tuple[Ints,
         height[constant] = constants  # stays for those that lead to a cycle
         queue[tail] = constant
         tail += unmet[constant] == 0
-    head, level = 0, 0
+    block, onward = np.empty((_BLOCK, 3), np.int32), np.empty((len(forward.targets), 2), np.int32)
+    head, end, level = 0, tail, 0
     while head < tail:
-        end = tail
-        for constant in queue[head:end]:
-            height[constant] = level
-            for arc in range(backward.starts[constant], backward.starts[constant + 1]):
-                source = backward.targets[arc]
-                paths[source] = min(constants, paths[source] + paths[constant] + 1)
-                unmet[source] -= 1
-                queue[tail] = source
-                tail += unmet[source] == 0
-        head, level = end, level + 1
+        size, found = min(_BLOCK, end - head), 0
+        for index in range(size):
+            constant = queue[head + index]
+            height[constant], block[index, 2] = level, paths[constant] + 1
+            block[index, 0] = backward.starts[constant]
+            block[index, 1] = backward.starts[constant + 1]
+        for index in range(size):
+            for arc in range(block[index, 0], block[index, 1]):
+                onward[found, 0], onward[found, 1] = arc, block[index, 2]
+                found += 1
+        for index in range(found):
+            onward[index, 0] = backward.targets[onward[index, 0]]
+        for index in range(found):
+            source = onward[index, 0]
+            paths[source] = min(constants, paths[source] + onward[index, 1])
+            unmet[source] -= 1
+            queue[tail] = source
+            tail += unmet[source] == 0
+        head += size
+        if head == end:
+            end, level = tail, level + 1
     weight, total = np.empty(constants, np.float64), 0.0
     for constant in range(constants):
         premises = forward.starts[constant + 1] - forward.starts[constant]
