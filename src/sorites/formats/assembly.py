@@ -1,5 +1,6 @@
 """From what a reader found to a knowledge base: the steps that every format shares."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,10 +8,13 @@ import numpy as np
 from sorites.base.errors import excerpt
 from sorites.base.ragged import Ints
 from sorites.formats.names import PackedNames, take
-from sorites.formats.reading import Reading, counted, listed
+from sorites.formats.reading import Pair, Reading, counted, listed
 from sorites.formats.source import Source
 from sorites.logic.implication import structure
 from sorites.logic.implication.kb import ImplicationKB
+
+# Comparing more names in Python would take longer than reading them did.
+_MOST_COMPARED = 100_000
 
 
 def assemble(source: Source, reading: Reading, *, reverse: bool, reduce: bool) -> ImplicationKB:
@@ -54,6 +58,12 @@ def assemble(source: Source, reading: Reading, *, reverse: bool, reduce: bool) -
         labels = {name: label for name, label in found if label and label != name}
     if not isinstance(names, PackedNames):
         _check_unicode(source, [*names, *labels.values()])
+    if len(names) <= _MOST_COMPARED and (twins := _lookalikes(names)):
+        notices.append(
+            f"Kept apart {counted(len(twins), 'pair')} of names that differ only in case, spacing, "
+            f"a full stop or Unicode form, such as {listed(twins[0])}. "
+            "Spell a name one way if it is one constant."
+        )
     return ImplicationKB(names, rows, labels, notices)
 
 
@@ -81,6 +91,16 @@ def _renumbered(names: Sequence[str], rows: Ints) -> tuple[Sequence[str], Ints]:
     numbers = np.empty(len(names), np.int32)
     numbers[order] = places[: len(order)]
     return take(names, order), numbers[rows]
+
+
+def _lookalikes(names: Sequence[str]) -> list[Pair]:
+    first: dict[str, str] = {}
+    pairs = []
+    for name in names:
+        form = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        if (other := first.setdefault(form, name)) != name:
+            pairs.append((other, name))
+    return pairs
 
 
 def _check_unicode(source: Source, texts: list[str]) -> None:

@@ -35,7 +35,8 @@ def read_cells(
     """
     numbering = _Numbering(len(data))
     first_cell = np.frombuffer(heading.encode(), np.uint8)
-    parts, line = [np.empty(0, np.int32)], 1
+    parts: list[Ints] = [np.empty(0, np.int32)]
+    line = 1
     for piece in _pieces(data):
         spans = np.empty((piece.count(b"\n"), 4), np.int32)
         scanning.split_lines(np.frombuffer(piece, np.uint8), ord(separator), first_cell, spans)

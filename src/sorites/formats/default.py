@@ -23,6 +23,7 @@ def means_default(file: Path, folder: Path = Path()) -> bool:
 
 def load_or_default(file: Path, folder: Path = Path(), **reading: Any) -> KnowledgeBase:
     """Load a KB that a command was given, and tell the user how it was read."""
+    reading = {option: value for option, value in reading.items() if value is not None}
     if means_default(file, folder):
         return default_kb(**reading)
     kb = load(folder / file.expanduser(), **reading)

@@ -80,10 +80,8 @@ class Parser:
         label = attributes.get("label") or attributes.get("xlabel")
         relation = shown(label, "") if label else ""
         count = sum(len(tails) * len(heads) for tails, heads in pairwise(groups))
-        if len(self.edges) + count > limits.DOT_EDGES:
-            raise self._error(
-                f"the graph passes the limit of {limits.DOT_EDGES:,} edges. Use a table."
-            )
+        if len(self.edges) + count > (most := max(limits.DOT_EDGES, len(self._text))):
+            raise self._error(f"the graph passes the limit of {most:,} edges. Use a table.")
         if "dir" in attributes and attributes["dir"].text == "back":
             self.drawn_backwards += count
         directed = self._arrow == "->"

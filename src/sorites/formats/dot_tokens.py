@@ -16,6 +16,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _KEYWORDS = {"strict", "graph", "digraph", "subgraph", "node", "edge"}
+_LONGEST_LABEL = 1_000
 _ANGLE = re.compile("[<>]")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 # Other backslashes are part of a name, and mean something only in a label.
@@ -53,10 +54,13 @@ def tokens(text: str) -> Iterator[Token]:
 
 def shown(label: Token, node: str) -> str:
     """A label as the text that Graphviz would draw."""
+    # One label may serve many nodes or edges, and repeat the node's name many times.
+    label, node = label._replace(text=label.text[:_LONGEST_LABEL]), node[:_LONGEST_LABEL]
     if label.kind == "html":
         return " ".join(html.unescape(re.sub("<[^<>]*+>", " ", label.text)).split())
     meanings = {"N": node, "n": "\n", "l": "\n", "r": "\n"}
     text = _ESCAPE.sub(lambda escape: meanings.get(escape[1], escape[1]), label.text)
+    text = text[:_LONGEST_LABEL]
     return re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), text).strip()
 
 

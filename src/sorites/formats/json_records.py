@@ -11,7 +11,6 @@ from sorites.formats.reading import Options, Pair, Reading
 from sorites.formats.source import Source
 from sorites.formats.tables import references
 from sorites.formats.tables.columns import Columns
-from sorites.formats.tables.header_row import is_clear_header
 from sorites.formats.tables.headers import Role, heading
 from sorites.formats.tables.layout import SAMPLE_ROWS, relation_column
 
@@ -66,10 +65,6 @@ def read_graph(source: Source, document: Record, links: list[Any], options: Opti
 
 
 def read_pairs(source: Source, items: list[list[Any]], options: Options) -> Reading:
-    first = items[0]
-    if all(isinstance(cell, str) for cell in first) and is_clear_header(first) and len(first) > 2:
-        records = [dict(zip(first, item, strict=False)) for item in items[1:]]
-        return read_records(source, records, options)
     edges = (
         Edge(*_pair(source, f"item {number}", item))
         for number, item in enumerate(items, 1)

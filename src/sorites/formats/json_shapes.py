@@ -43,6 +43,8 @@ def _read_value(source: Source, value: Any, options: Options) -> Reading:
         return json_records.read_graph(source, value, links, options)
     if json_trees.is_tree(value):
         return json_trees.read_trees(source, [value], options)
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return _read_list(source, [value["columns"], *value["data"]], options)  # from pandas
     if records := _keyed_records(value) or _transposed(value):
         return _read_list(source, records, options)
     # An envelope, {"version": 3, "data": [...]}, holds the hierarchy under one key.
@@ -61,6 +63,10 @@ def _read_list(source: Source, items: list[Any], options: Options) -> Reading:
     if all(isinstance(item, str) for item in items):
         return _read_formulas(source, items, options)
     if all(isinstance(item, list) for item in items):
+        first = items[0]
+        if all(isinstance(cell, str) for cell in first) and is_clear_header(first):
+            records = [dict(zip(first, item, strict=False)) for item in items[1:]]
+            return json_records.read_records(source, records, options)
         return json_records.read_pairs(source, items, options)
     if not all(isinstance(item, dict) for item in items):
         return json_trees.read_mapping(source, items, options)
@@ -81,7 +87,9 @@ def _read_formulas(source: Source, texts: Any, options: Options) -> Reading:
 def _read_own(source: Source, document: Record, options: Options) -> Reading:
     if document.get("version", "1") != "1":
         raise source.error(None, "is not in version 1 of the format. Upgrade sorites.")
-    reading = _read_value(source, document["premises"], options)
+    premises = document["premises"]
+    are_pairs = all(isinstance(premise, list) for premise in premises)
+    reading = (json_records.read_pairs if are_pairs else _read_list)(source, premises, options)
     labels = document.get("labels")
     if not isinstance(labels, dict):
         return reading

@@ -5,33 +5,29 @@ from collections.abc import Iterator
 from typing import Any
 
 from sorites.base.errors import excerpt
-from sorites.formats.edges import RelationFilter, spelling
-from sorites.formats.json_records import Record
+from sorites.formats.edges import RelationFilter
+from sorites.formats.json_records import Record, has_link
 from sorites.formats.reading import Options, Pair, Reading, counted, listed, tally
 from sorites.formats.source import Source
 from sorites.formats.tables.headers import Role, heading, plain
 
-_BRANCH_WORDS = {"items", "nodes", "subs", "kids", "subitems", "subtopics", "subgroups"}
 _NAME_WORDS = {"text", "value"}
 
 
 def is_tree(item: Record) -> bool:
     """Whether this is a node with a name and children, unlike {"items": [records]}."""
     has_name = any(isinstance(value, str) and _is_name_key(key) for key, value in item.items())
-    return any(
-        heading(key).role is Role.CHILD and isinstance(value, list) and has_name
-        for key, value in item.items()
-    ) or (has_name and has_subtrees(item))
+    return has_name and bool(_branch_keys(item))
 
 
 def has_subtrees(item: Record) -> bool:
-    return bool(_branch_keys([item]))
+    return any(_holds_objects(item[key]) for key in _branch_keys(item))
 
 
 def read_trees(source: Source, roots: list[Record], options: Options) -> Reading:
     options.refuse(source, "nested JSON", but=("child", "relation"))
     relations = RelationFilter(source, options.relation)
-    usual = _branch_keys(roots) | {k for r in roots for k in r if heading(k).role is Role.CHILD}
+    says_children = False
     links: list[tuple[Any, Record]] = []
     unread: Counter[str] = Counter()
     nodes: list[Record] = []
@@ -48,10 +44,13 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
             )
         nodes.append(node)
         children = []
+        branches = _branch_keys(node)
+        # In a tree that says "children", a leaf's other lists are something else.
+        if says_children := says_children or any(map(_is_child_key, branches)):
+            branches = set(filter(_is_child_key, branches))
         for key, value in node.items():
-            is_usual = key in usual or heading(key).role is Role.CHILD
             below = value if isinstance(value, list) else [value] if isinstance(value, dict) else []
-            if below and (relations.keeps(key) if options.relation else is_usual):
+            if below and (relations.keeps(key) if options.relation else key in branches):
                 children += [child for child in below if child is not None]
             elif isinstance(value, list):
                 unread[key] += sum(isinstance(child, dict) for child in below)
@@ -65,6 +64,8 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
             f"Left out the objects under {tally(+unread)}. --relation picks keys."
         )
     named = [node for node in nodes if isinstance(node.get(key), str)]
+    if nameless := len(nodes) - len(named):
+        source.notices.append(f"Left out {counted(nameless, 'root')} with no {excerpt(key)}.")
     places = Counter(node[key] for node in named)
     if namesakes := [name for name, count in places.items() if count > 1]:
         source.notices.append(
@@ -76,7 +77,7 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
         for child, parent in links
         if isinstance(parent.get(key), str)  # a root with no name only holds the top level
     )
-    labels = {node[key]: node[label] for node in named if isinstance(node.get(label), str)}
+    labels = {n[key]: n[label] for n in named if label and isinstance(n.get(label), str)}
     return Reading.of(pairs, labels)
 
 
@@ -114,19 +115,33 @@ def _nested_names(source: Source, top: Any) -> Iterator[Pair]:
             yield value, parent
 
 
-def _branch_keys(items: list[Record]) -> set[str]:
-    """Keys that hold objects and are called children, or that those objects have in turn."""
-    found = set()
-    for item in items:
-        for key, value in item.items():
-            inner = [c for c in value if isinstance(c, dict)] if isinstance(value, list) else []
-            if inner and (
-                heading(key).role is Role.CHILD
-                or any(isinstance(child.get(key), list) for child in inner)
-                or (spelling(key) in _BRANCH_WORDS and item.keys() - {key} <= inner[0].keys())
-            ):
-                found.add(key)
-    return found
+def _branch_keys(item: Record) -> set[str]:
+    """The keys that are called children. Failing those, any that hold objects like this one."""
+    if called := {k for k, v in item.items() if _is_child_key(k) and isinstance(v, list | dict)}:
+        return called
+    if has_link(item):
+        return set()
+    names = {key for key, value in item.items() if isinstance(value, str) and _is_name_key(key)}
+    return {
+        key
+        for key, value in item.items()
+        if _holds_objects(value) and not names.isdisjoint(value[0]) and not _lists_records(value)
+    }
+
+
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _lists_records(items: list[Any]) -> bool:
+    """Objects that name their own parents are not the children of what holds them."""
+    return any(
+        heading(key).role is Role.PARENT for item in items if isinstance(item, dict) for key in item
+    )
+
+
+def _is_child_key(key: str) -> bool:
+    return heading(key).role is Role.CHILD
 
 
 def _is_name_key(key: str) -> bool:

@@ -9,17 +9,25 @@ NESTING = 500
 SUBGRAPH_NESTING = 100
 PATH_LEVELS = 100
 
-DOT_EDGES = 5_000_000
-"""Edges between groups, `{a b} -> {c d}`, grow with the square of the text."""
+DOT_EDGES = 1_000_000
+"""Or one a character, if that is more: `{a b} -> {c d}` grows with the square of its text."""
 
 ENTITY_CHARACTERS = 1_000
-EXPANSION_FLOOR = 10_000_000
-"""A file may always grow to this many bytes when its entities or its archive are expanded."""
+
+# How many times its own size a file may become, when what it abbreviates is written out.
 ENTITY_GROWTH = 10
+PATH_GROWTH = 20
+IRI_GROWTH = 100
 ARCHIVE_GROWTH = 100
+EXPANSION_FLOOR = 10_000_000
+"""A file of any size may grow to this many bytes."""
 
 SHEET_ROWS = 1_048_576
 SHEET_CELLS = 20_000_000
 
 SCANNED_BYTES = 3_000_000
 """Not a limit on input: from this size on, the compiled scanner repays the time to load it."""
+
+
+def room(size: int, growth: int) -> int:
+    return max(EXPANSION_FLOOR, growth * size)

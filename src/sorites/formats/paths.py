@@ -30,8 +30,10 @@ def from_levels(source: Source, paths: Iterable[tuple[int, list[str]]]) -> Readi
     labels: dict[str, str] = {}
     stated: set[str] = set()
     tops: dict[str, int] = {}
+    size = grown = 0
     for number, levels in paths:
         _check(source, number, levels)
+        size += sum(map(len, levels)) + 3 * len(levels)
         name = levels[0]
         if len(levels) == 1:
             tops.setdefault(name, number)
@@ -41,6 +43,13 @@ def from_levels(source: Source, paths: Iterable[tuple[int, list[str]]]) -> Readi
             if name not in labels or (depth == len(levels) and name in stated):
                 pairs.append((name, parent))
                 labels[name] = level
+                grown += len(name)
+            if grown > limits.room(size, limits.PATH_GROWTH):
+                raise source.error(
+                    number,
+                    f"the paths' names pass the limit of {limits.PATH_GROWTH} times the size of "
+                    "the text. Use A -> B lines.",
+                )
         stated.add(name)
     parents = {parent for _, parent in pairs}
     source.notices.append('Read category paths: "A > B" is a constant, and implies "A".')

@@ -68,9 +68,13 @@ def write(kb: KnowledgeBase) -> str:
 
 
 def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iterator[ox.Quad]:
+    room = limits.room(len(data), limits.IRI_GROWTH)
     try:
         # Lenient, since real vocabularies have stray spaces in IRIs that we have no use for.
-        yield from ox.parse(data, syntax, base_iri=_BASE, lenient=True)
+        for quad in ox.parse(data, syntax, base_iri=_BASE, lenient=True):
+            if (room := room - len(str(quad))) < 0:
+                break
+            yield quad
     except (SyntaxError, ValueError, OSError) as error:
         cause = re.sub(r"^Parser error [^:]*: ", "", getattr(error, "msg", None) or str(error))
         fix = "Mend it, or give --format if it is in another syntax."
@@ -79,6 +83,12 @@ def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iter
         raise source.error(
             getattr(error, "lineno", None), f"cannot be read as {name}: {excerpt(cause)}. {fix}"
         ) from None
+    if room < 0:
+        raise source.error(
+            None,
+            f"its triples pass the limit of {limits.IRI_GROWTH} times its size when written out. "
+            "Use shorter prefixes.",
+        )
 
 
 def _check_triple_terms(source: Source) -> None:

@@ -37,5 +37,9 @@ def _is_table(head: str) -> bool:
     """Spreadsheets and databases call their tab-separated exports .txt."""
     lines = [line for line in head.split("\n") if line.strip() and line.lstrip()[0] != "#"]
     formulas = sum(_FORMULA_OR_PATH.search(line.strip()) is not None for line in lines)
+    words = [line.split() for line in lines]
+    is_paired = not formulas and all(len(pair) == 2 for pair in words)
+    if is_paired and not {a for a, _ in words}.isdisjoint(b for _, b in words):
+        return True  # an edge list with spaces
     rows = max(sum(separator in line.strip(" ") for line in lines) for separator in "\t|;,")
     return rows * 2 > len(lines) and formulas * 10 < len(lines)

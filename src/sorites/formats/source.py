@@ -31,6 +31,8 @@ _SIGNATURES = {
 }
 _DECLARED = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["']([\w.-]+)""")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
+# Database exports write NUL for an empty text, or to fill a cell.
+_PADDING = re.compile(rb"(?<!\0)\0++(?=[\t|,;\n]|\Z)")
 _CHUNK = 1 << 20
 
 
@@ -55,6 +57,8 @@ class Source:
                 content = file.read(limits.FILE_BYTES + 1 if is_pipe else -1)
         except FileNotFoundError:
             hint = _similar_file(path) or " Check the path."
+            if re.match(r"(https?|ftp):", str(path)):
+                hint = " Nothing is fetched. Download it first."
             raise InputError.at(path, None, f"there is no such file.{hint}") from None
         except InputError:
             raise
@@ -91,7 +95,9 @@ class Source:
         if data.endswith((b"\x1a", b"\x1a\n")):  # how DOS programs end a file
             data = data[: data.rindex(b"\x1a")]
         if b"\0" in data:
-            raise self._not_text()
+            size, data = len(data), _PADDING.sub(b"", data)
+            if b"\0" in data or len(data) * 2 < size:
+                raise self._not_text()
         _check_size(self.name, len(data))
         return data
 

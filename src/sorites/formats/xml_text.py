@@ -58,7 +58,7 @@ def safe_xml(source: Source) -> tuple[str, str]:
 def _without_dtd(source: Source, text: str) -> str:
     parser = expat.ParserCreate()
     uses = Counter(match[1] for match in _REFERENCE.finditer(text))
-    room = max(limits.EXPANSION_FLOOR, limits.ENTITY_GROWTH * len(text))
+    room = limits.room(len(text), limits.ENTITY_GROWTH)
     entities: dict[str, str] = {}
     end = 0
 

@@ -21,7 +21,9 @@ def unescape(cell: str) -> str:
 
 
 def _is_awkward(name: str) -> bool:
-    if not name or name[0] in "=+-@#" or name != name.strip() or not name.isprintable():
+    if name.startswith(("=", "+", "-", "@", "#", ":-")):
+        return True
+    if not name or name != name.strip() or not name.isprintable():
         return True
     return unescape(name) != name
 

@@ -120,13 +120,15 @@ class Columns:
             parent, child = self._best(self._keys(others), children)
             return child, parent
         first, second = used[:2]
-        if self.header and (len(used) > 2 or self.label_of(first, -1) == second):
+        is_described = self.label_of(first, -1) == second or self.with_role(Role.RELATION)
+        if self.header and (len(used) > 2 or is_described):
             raise self._undecided("no heading says which column is the parent")
         if not self._shared(first, second):
+            # A weight of 1 or 2 is not a reference to the rows 1 and 2.
+            is_key = len(self.values(first)) == len(self.rows) == len(self.values(second))
+            is_triple = self.width == 3 and not any(map(str.isdigit, self.values(second)))
             for column in used[2:_MOST_COMPARED]:
-                # A weight of 1 or 2 is not a reference to the rows 1 and 2.
-                is_key = len(self.values(first)) == len(self.rows) == len(self.values(second))
-                if is_key and self._shared(first, column) > 0.5:
+                if (is_key or is_triple) and self._shared(first, column) > 0.3:
                     raise self._undecided(
                         f"columns {first + 1} and {second + 1} have no name in common, "
                         f"but column {column + 1} refers to column {first + 1}"

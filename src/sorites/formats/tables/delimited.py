@@ -62,7 +62,7 @@ def _read(source: Source, options: Options, usual: str) -> Reading:
 def _sniffed(source: Source, usual: str) -> str:
     head = Source.of_text(source.head(_SNIFFED_BYTES))
 
-    def evidence(separator: str) -> tuple[bool, bool, bool, float, bool]:
+    def evidence(separator: str) -> tuple[float, ...]:
         rows = []
         try:
             for _, cells in islice(rows_of(head, separator), _SNIFFED_ROWS):
@@ -78,10 +78,13 @@ def _sniffed(source: Source, usual: str) -> str:
         if separator == " ":
             # Words are not cells: "sea otter" over "river otter" is a list of names.
             is_even = len({len(cells) for cells in split}) == 1
-            if not (is_even and (has_header or chains or usual == "\t")):
-                return False, False, False, -1.0, False
-            return False, False, False, share / 4, False
-        return has_header and share > 0.3, share > 0.5, chains, share, separator == usual
+            is_possible = is_even and (has_header or chains or usual == "\t")
+            return (False, False, False, share / 4) if is_possible else ()
+        if share <= 0.5 and separator != usual and not (has_header or chains):
+            return ()
+        # A comma in a name has a space after it; one between cells seldom has.
+        is_tight = head.data.count(f"{separator} ".encode()) < head.data.count(separator.encode())
+        return has_header and share > 0.3, share > 0.5, chains, share, is_tight, separator == usual
 
     separator = max(_SEPARATORS, key=evidence)
     first = next(head.lines(), (1, ""))[1]

@@ -25,7 +25,11 @@ def find_header(rows: Sequence[Cells], options: Options) -> int | None:
         if wanted and wanted <= set(map(plain, rows[index])):
             return index
     for index in candidates:
-        if is_clear_header(rows[index]) and _only_titles_above(rows, candidates, index):
+        if (
+            is_clear_header(rows[index])
+            and not _is_premise(rows[index], rows)
+            and _only_titles_above(rows, candidates, index)
+        ):
             return index
     widest = 0
     for index in candidates:
@@ -58,6 +62,12 @@ def is_clear_header(row: Cells) -> bool:
     ) and all(map(_is_terse, (c for c in row if heading(c).role in _LINKS)))
 
 
+def _is_premise(row: Cells, rows: Sequence[Cells]) -> bool:
+    """In a hierarchy of people, "parent,person" is a premise: "person" turns up again."""
+    things = [cell for cell in row if heading(cell).role is Role.KEY and heading(cell).stem]
+    return len(row) == 2 and _recurs(things, [other for other in rows if other != row])
+
+
 def _is_terse(cell: str) -> bool:
     """A sentence that mentions a parent is a title or a name."""
     return len(cell.split()) <= 4
@@ -79,13 +89,13 @@ def _is_likely_header(row: Cells, below: Sequence[Cells]) -> bool:
 
 def _only_titles_above(rows: Sequence[Cells], candidates: list[int], index: int) -> bool:
     """Rows of several cells above a header, "Exported on,2024", share nothing with the data."""
-    words = [
-        cell for i in candidates if i < index for cell in rows[i] if not _NUMBER.fullmatch(cell)
-    ]
+    above = [rows[i] for i in candidates if i < index]
+    words = [cell for row in above for cell in row if not _NUMBER.fullmatch(cell)]
+    below = [row for row in rows[index + 1 :] if row != rows[index]]
     return (
-        candidates.index(index) <= _MOST_WIDE_TITLES
-        and not _recurs(words, [row for row in rows[index + 1 :] if row != rows[index]])
-        and not _chains([rows[i] for i in candidates if i < index])
+        len(above) <= _MOST_WIDE_TITLES
+        and not _recurs(words, below)
+        and not _chains([*above, rows[index]] if above else [])
     )
 
 

@@ -1,5 +1,6 @@
 """How a table is laid out, judged from its first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from sorites.formats.tables.headers import Role, plain
 Row = tuple[int, Cells]
 """A line's number and its stripped cells, of which at least one is not empty."""
 
+_RULE = re.compile(r":?-[-+ ]*-:?")
 SAMPLE_ROWS = 5_000
 _EDGE_KINDS = ("type", "typeid", "label", "kind")
 
@@ -32,7 +34,7 @@ def layout_of(source: Source, sample: Sequence[Row], options: Options) -> Layout
         raise source.error(None, "has no rows. It needs at least one, with a child and a parent.")
     rows = [cells for _, cells in sample]
     index = find_header(rows, options)
-    has_comments = is_comment(rows[0]) and index != 0
+    has_comments = is_comment(rows[0])
     if index is None:
         body = [cells for cells in rows if not (has_comments and is_comment(cells))]
         widths = Counter(len(cells) for cells in body if len(cells) > 1)
@@ -43,6 +45,9 @@ def layout_of(source: Source, sample: Sequence[Row], options: Options) -> Layout
             f"Skipped {counted(titles, 'row')} above the header on line {sample[index][0]}."
         )
     header = rows[index]
+    # Markdown and database consoles underline their headers.
+    if index + 1 < len(rows) and all(map(_RULE.fullmatch, filter(None, rows[index + 1]))):
+        index += 1
     body = [cells for cells in rows[index + 1 :] if cells != header]
     return Layout(Columns(source, header, body, len(header)), sample[index][0] + 1, has_comments)
 
@@ -75,6 +80,8 @@ def path_columns(columns: Columns, options: Options) -> list[int]:
 
 def relation_column(columns: Columns, child: int, parent: int) -> int | None:
     """A "type" says what kind a link is only in a table of links. Elsewhere it describes a row."""
+    if not columns.header:
+        return 1 if columns.width == 3 and {child, parent} == {0, 2} else None  # triples
     others = [c for c in range(len(columns.header)) if c not in (child, parent)]
     found = columns.with_role(Role.RELATION, among=others)
     if columns.heading(child).role in (Role.SOURCE, Role.CHILD):

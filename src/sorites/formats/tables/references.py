@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -13,15 +13,17 @@ from sorites.formats.source import Source
 from sorites.formats.tables.cells import NO_PARENT, NULLS
 
 _SEPARATORS = "|;\n,"
-_SUSPECT = re.compile(r"[|;\n,]|^\[.*\]$|^\d+\.0$", re.DOTALL)
+_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 _ITEM = r"""\s*+(?:'[^'\\]*+'|"[^"\\]*+"|\d++)\s*+"""
 _BRACKETED = re.compile(rf"\[(?:{_ITEM}(?:,{_ITEM})*+)?\]")
 _IRI = re.compile(r"\w+://\S+|[A-Za-z]+:\d+")
 
+Known = Callable[[set[str]], set[str]]
+
 
 def is_suspect(name: str) -> bool:
     """Whether the name needs a row of its own to be read as itself in the parent column."""
-    return name in NO_PARENT or _SUSPECT.search(name) is not None
+    return name in NO_PARENT or name.endswith(("]", ".0")) or _SEPARATOR.search(name) is not None
 
 
 def resolve(
@@ -35,11 +37,16 @@ def resolve(
     has_row = np.zeros(len(reading.names), bool)
     has_row[reading.rows[:, 0]] = True
     numbers = np.flatnonzero(~has_row)
-    cells, unused = {}, dict(lone)
-    for number, name in zip(numbers.tolist(), take(reading.names, numbers), strict=True):
-        if unused.pop(name, None) is None and is_suspect(name):
-            cells[name] = number
-    known = cache(lambda: {*reading.names, *lone} - cells.keys())
+    unused = dict(lone)
+    cells = {
+        name: number
+        for number, name in zip(map(int, numbers), take(reading.names, numbers), strict=True)
+        if unused.pop(name, None) is None and (is_suspect(name) or (plural and " " in name))
+    }
+
+    def known(words: set[str]) -> set[str]:
+        """Those that are names. A set of all the names would double the memory."""
+        return words.intersection(chain(reading.names, lone)) - cells.keys() if words else words
 
     meanings = (
         _floats(source, cells, known)
@@ -56,7 +63,7 @@ def resolve(
 def resolve_marks(source: Source, reading: Reading, stated: set[str]) -> Reading:
     """As `resolve`, for JSON, which has lists and a null of its own."""
     cells = {name: number for number, name in enumerate(reading.names) if name not in stated}
-    meanings = _floats(source, cells, lambda: stated) | _marks(source, cells, keyed=False)
+    meanings = _floats(source, cells, stated.intersection) | _marks(source, cells, keyed=False)
     return _expanded(reading, {cells[cell]: names for cell, names in meanings.items()})
 
 
@@ -72,12 +79,11 @@ def _marks(source: Source, cells: Mapping[str, int], keyed: bool) -> dict[str, l
     return empty
 
 
-def _floats(
-    source: Source, cells: Mapping[str, int], known: Callable[[], set[str]]
-) -> dict[str, list[str]]:
+def _floats(source: Source, cells: Mapping[str, int], known: Known) -> dict[str, list[str]]:
     """pandas writes a column of whole numbers as 1.0, 2.0 once it has an empty cell."""
     floats = {cell: [cell[:-2]] for cell in cells if re.fullmatch(r"\d+\.0", cell)}
-    if not any(whole in known() for (whole,) in floats.values()) or any("." in n for n in known()):
+    # In an outline, 1.0 is a heading of its own, above 1.1.
+    if not known({cell[:-2] for cell in floats}) or known({f"{cell[:-1]}1" for cell in floats}):
         return {}
     cell = next(iter(floats))
     source.notices.append(f"Read references such as {cell} as the whole number {cell[:-2]}.")
@@ -85,7 +91,7 @@ def _floats(
 
 
 def _lists(
-    source: Source, cells: Mapping[str, int], known: Callable[[], set[str]], plural: bool
+    source: Source, cells: Mapping[str, int], known: Known, plural: bool
 ) -> dict[str, list[str]]:
     lists = {
         cell: [_unquoted(item.strip()) for item in re.findall(_ITEM, cell)]
@@ -93,7 +99,7 @@ def _lists(
         if _BRACKETED.fullmatch(cell)
     }
     rest = [cell for cell in cells if cell not in lists]
-    for separator in _SEPARATORS:
+    for separator in _SEPARATORS + " " * plural:
         split = {cell: _parts(cell, separator) for cell in rest if separator in cell}
         if chosen := _convincing(split, separator, known, plural):
             lists.update(chosen)
@@ -104,7 +110,7 @@ def _lists(
             f"Read {counted(len(lists), 'cell')} as several names, such as "
             f"{excerpt(next(iter(lists)))}. To keep one whole, give it a row of its own."
         )
-    if whole := [cell for cell in rest if re.search("[|;\n,]", cell)]:
+    if whole := [cell for cell in rest if _SEPARATOR.search(cell)]:
         source.notices.append(
             f"Read {counted(len(whole), 'cell')} such as {excerpt(whole[0])} as one name. "
             'If they list several, head the column "parents".'
@@ -113,15 +119,19 @@ def _lists(
 
 
 def _convincing(
-    split: dict[str, list[str]], separator: str, known: Callable[[], set[str]], plural: bool
+    split: dict[str, list[str]], separator: str, known: Known, plural: bool
 ) -> dict[str, list[str]]:
     """Names often hold a comma, seldom a semicolon, and hardly ever a bar."""
-    if plural or separator == "|":
+    if (plural and separator != " ") or separator == "|":
         return split
 
-    def is_name(part: str) -> bool:
-        return part in known() or _IRI.fullmatch(part) is not None
+    names = known({part for parts in split.values() for part in parts})
 
+    def is_name(part: str) -> bool:
+        return part in names or _IRI.fullmatch(part) is not None
+
+    if separator == " ":
+        return {cell: parts for cell, parts in split.items() if all(map(is_name, parts))}
     partly = {cell: parts for cell, parts in split.items() if any(map(is_name, parts))}
     if separator != ",":
         return split if partly else {}

@@ -91,6 +91,8 @@ class Links:
         self._active = (
             words.index("active") if {"active", "typeid", "sourceid"} <= set(words) else None
         )
+        labels = (label for _, label in self._label_columns)
+        self._last_read = max(child, parent, self._relation or 0, self._active or 0, *labels)
         self._retired = 0
         self._lone: dict[str, int] = {}
 
@@ -136,7 +138,8 @@ class Links:
             reading,
             self._lone,
             plural=columns.heading(self.reference).is_plural,
-            keyed=columns.heading(self.key).role is Role.KEY,
+            keyed=columns.heading(self.key).role is Role.KEY
+            or all(map(str.isdigit, columns.values(self.key))),
         )
         if self.key == self._child:
             return reading
@@ -152,7 +155,7 @@ class Links:
                 f"the row of {excerpt(cells[0])} has {len(cells)} cells, and {other} {width}. "
                 "Quote names that contain the separator.",
             )
-        return cells + [""] * (width - len(cells))
+        return cells + [""] * (self._last_read + 1 - len(cells))
 
 
 def _is_data(layout: Layout, line: int, cells: Cells) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 import openpyxl
 from openpyxl.utils import range_boundaries
+from openpyxl.utils.escape import unescape
 from openpyxl.writer.excel import ExcelWriter
 
 from sorites.base.errors import InputError, excerpt, suggestion
@@ -24,8 +25,9 @@ from sorites.logic.kb import KnowledgeBase
 
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _UNCOMPUTED = re.compile(
-    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*+><f>[^<]*+</f>(?:<v ?/>|<v></v>|</c>)'
+    rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*+><f>[^<]*+</f>(?:<v ?/>|<v></v>|</c>)'
 )
+_LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 _LONGEST_CELL = 32_767
 _EPOCH = datetime.datetime(1980, 1, 1)
 
@@ -57,7 +59,7 @@ def read(source: Source, options: Options) -> Reading:
 
 
 def write(kb: KnowledgeBase) -> bytes:
-    rows = list(table_of(kb))
+    rows = [[_LIKE_AN_ESCAPE.sub("_x005F_", cell) for cell in row] for row in table_of(kb)]
     if len(rows) > limits.SHEET_ROWS:
         raise InputError(f"a sheet holds only {limits.SHEET_ROWS:,} rows.")
     if any(len(cell) > _LONGEST_CELL for row in rows for cell in row):
@@ -80,8 +82,8 @@ def _check_archive(source: Source) -> None:
     """`zipfile` stops at a member's stated size, so the stated sizes bound the work."""
     with zipfile.ZipFile(io.BytesIO(source.content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        room = max(limits.EXPANSION_FLOOR, limits.ARCHIVE_GROWTH * len(source.content))
-        if size > (room := min(room, limits.FILE_BYTES)):
+        room = min(limits.room(len(source.content), limits.ARCHIVE_GROWTH), limits.FILE_BYTES)
+        if size > room:
             raise source.error(
                 None, f"unpacks to {size:,} bytes, past its limit of {room:,}. Save it as CSV."
             )
@@ -163,4 +165,4 @@ def _shown(cell: Any) -> str:
             return str(int(value)).zfill(len(cell.number_format) if is_padded else 0)
         case datetime.datetime() as value:
             return str(value).removesuffix(" 00:00:00")
-    return str(cell.value).replace("_x000D_", "").strip()
+    return unescape(str(cell.value)).strip()

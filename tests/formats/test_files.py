@@ -1,0 +1,71 @@
+"""What holds for every format: how the bytes were saved changes nothing, and faults are clear."""
+
+import gzip
+import random
+import subprocess
+import sys
+
+import pytest
+from formats.samples import SAMPLES, pairs
+
+from sorites.base.errors import InputError
+from sorites.formats import registry
+from sorites.formats.loading import load
+
+EXTENSIONS = [format.extensions.split()[0][1:] for format in registry.FORMATS if format.extensions]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+
+
+@pytest.mark.parametrize("extension", SAMPLES)
+def test_encodings_line_ends_and_blank_lines(read, extension):
+    text, expected = SAMPLES[extension]
+    for encoding in ENCODINGS:
+        for end in ("\n", "\r\n", "\r", " \r\n\r\n"):
+            content = (end + text.replace("\n", end)).encode(encoding)
+            assert pairs(read(extension, content)) == expected, (encoding, end)
+
+
+def test_mixed_encodings_are_not_guessed(read):
+    with pytest.raises(InputError, match="line 2: has bytes that are not UTF-8"):
+        read("kb", "é -> a\n".encode() + "é -> b\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_what_is_no_knowledge_base(read, tmp_path, extension):
+    with pytest.raises(InputError, match="no such file"):
+        load(tmp_path / f"missing.{extension}")
+    (folder := tmp_path / f"folder.{extension}").mkdir()
+    with pytest.raises(InputError, match="is a folder"):
+        load(folder)
+    with pytest.raises(InputError, match="is empty"):
+        read(extension, b"")
+    with pytest.raises(InputError, match=r"binary|not a sound \.xlsx"):
+        read(extension, random.Random(0).randbytes(3000))
+    with pytest.raises(InputError, match=r"gzip|not a sound \.xlsx"):
+        read(extension, gzip.compress(b"a -> b"))
+    with pytest.raises(InputError, match=f"input.{extension}"):
+        read(extension, " \n\n")
+
+
+def test_format_overrides_the_extension(read):
+    with pytest.raises(InputError, match="--format"):
+        read("dat", "b,a")
+    assert pairs(read("dat", "b,a", format="CSV")) == [("b", "a")]
+    with pytest.raises(InputError, match='Did you mean "graphml"'):
+        read("dat", "b,a", format="grapml")
+
+
+def test_an_option_is_never_ignored(read):
+    with pytest.raises(InputError, match="--sheet does not apply to the csv format"):
+        read("csv", "b,a", sheet="x")
+
+
+def test_small_files_do_not_import_numba(tmp_path):
+    for extension, (text, _) in SAMPLES.items():
+        (tmp_path / f"a.{extension}").write_text(text, "utf-8")
+    code = (
+        "import pathlib, sys; from sorites.formats.loading import load\n"
+        "print(len([load(p) for p in pathlib.Path().iterdir()]), 'numba' in sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert output.split() == [str(len(SAMPLES)), "False"]
