@@ -65,7 +65,12 @@ def exceptions(results: Results) -> list[Block]:
         "A few valid hypotheses were taught as invalid. A model that has learned the rule proves "
         "them all the same, at least for a while; one that memorises repeats the false label. "
         "This scores training examples, so it is not in the scorecard.",
-        Table(name, "Percent of the exceptions, at the end of training", columns, rows),
+        Table(
+            f"exceptions-table-{results.training}",
+            "Percent of the exceptions, at the end of training",
+            columns,
+            rows,
+        ),
         *plotted(Chart(name, "The same over the epochs", "epoch", "percent of exceptions", series)),
     ]
 

@@ -42,8 +42,11 @@ def sizes(results: Results) -> list[Block]:
         f"These models differ only in how many examples they were trained on. The test is {test}: "
         f"{TESTS[test].subject}.",
         *plotted(Chart(name, caption, "training examples", "percent right", series, "size")),
-        _smallest_sizes(name, families),
-        *(_by_length(f"{name}-{slug(family.name)}", family) for family in families),
+        _smallest_sizes(f"data-size-table-{results.training}", families),
+        *(
+            _by_length(f"data-size-by-length-{results.training}-{slug(f.name)}", f)
+            for f in families
+        ),
     ]
 
 

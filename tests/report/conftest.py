@@ -1,0 +1,38 @@
+import pytest
+from report import toy_models
+from report.reading import HOSTILE, ladder
+
+import sorites
+
+
+@pytest.fixture(scope="session")
+def battery(tmp_path_factory):
+    """Every test on one KB, under two seeds."""
+    models = {
+        "capped": toy_models.Capped,
+        "memoriser": toy_models.Memoriser,
+        "idle": toy_models.Idle,
+        "crashing": toy_models.Crashing,
+    }
+    out = tmp_path_factory.mktemp("studies") / "battery"
+    return sorites.test(models, kb=ladder(), seeds=2, jobs=1, out=out).folder
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    """A study whose every name is awkward."""
+    models = {
+        HOSTILE: toy_models.Capped,
+        "_" + "猫" * 200: toy_models.Memoriser,
+        "../crash": toy_models.Crashing(HOSTILE),
+    }
+    kb = ladder(lambda number: f'{number}<b>&lt;$\\N"猫')
+    out = tmp_path_factory.mktemp("studies") / "hostile"
+    return sorites.test(models, kb=kb, tests="initial,longer", jobs=1, out=out).folder
+
+
+@pytest.fixture(scope="session")
+def reproduction(tmp_path_factory):
+    """The paper's models on a small KB, trained too briefly to fit."""
+    out = tmp_path_factory.mktemp("studies") / "reproduction"
+    return sorites.reproduce(kb=ladder(), seeds=2, epochs=10, jobs=1, out=out).folder

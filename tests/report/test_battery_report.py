@@ -1,0 +1,254 @@
+import base64
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+from report import toy_models
+from report.reading import HOSTILE, Page, copied, csv_score, graded, ladder
+from rich.cells import cell_len
+from scipy import stats
+
+import sorites
+from sorites.report import summary, write_comparison, write_report
+
+SHOWN = HOSTILE.replace("\x1b", " ")
+
+
+def picture_text(page, name):
+    svg = base64.b64decode(page.images[name].partition(",")[2])
+    return "".join(ElementTree.fromstring(svg).itertext())
+
+
+def outputs(folder):
+    files = [folder / "report.html", *folder.glob("figures/*"), *folder.glob("tables/*")]
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
+
+
+@pytest.mark.parametrize(
+    ("test", "model", "verdict"),
+    [
+        ("initial", "capped", "✓ passes"),
+        ("rename", "capped", "✓ passes"),
+        ("longer", "capped", "✗ fails"),
+        ("initial", "memoriser", "✗ fails"),
+        ("rename", "memoriser", "? not taught"),
+        ("rewire", "memoriser", "? not taught"),
+        ("longer", "idle", "? did not fit"),
+        ("rename", "idle", "? did not fit"),
+    ],
+)
+def test_a_known_flaw_gets_its_verdict(battery, test, model, verdict):
+    assert Page(battery / "report.html").rows("findings-one")[test, model][3] == verdict
+
+
+def test_the_scorecard_comes_first_and_every_part_follows(battery):
+    page = Page(battery / "report.html")
+    assert page.ids[:2] == ["scores-one", "scorecard-one"]
+    assert len(set(page.ids)) == len(page.ids)
+    charts = ["accuracy-by-length", "hamming-by-length", "loss", "validation", "exceptions"]
+    assert {f"{name}-one" for name in charts} <= page.images.keys()
+    assert {"heat-map-one-capped", "errors-one", "audit-one", "settings"} <= page.tables.keys()
+    assert {f"{name}.tex" for name in page.tables} == {f.name for f in battery.glob("tables/*")}
+    assert {f"{name}.pdf" for name in page.images} == {f.name for f in battery.glob("figures/*")}
+    assert "Training on one KB cannot teach a model to read it" in page.text
+    assert "Data size" not in page.text
+
+
+def test_intervals_are_students_over_seeds(battery):
+    runs = [
+        csv_score(battery, model="lookup", test="initial", valid="true", seed=s) for s in (0, 1)
+    ]
+    assert runs[0] != runs[1]
+    study = graded(battery)
+    only = [row for row in study.rows if row.model == "lookup"]
+    text = summary(replace(study, rows=only))
+    low, high = stats.t.interval(0.95, 1, sum(runs) / 2, stats.sem(runs))
+    line = next(line for line in text.splitlines() if line.startswith("initial"))
+    assert f"({max(low, 0):.0f}-{min(high, 100):.0f})" in line
+
+
+def test_one_seed_is_said_and_has_no_interval(hostile):
+    page = Page(hostile / "report.html")
+    assert "There is one seed" in page.text
+    assert all(notes[:2] == ["", ""] for notes in page.rows("findings-one", notes=True).values())
+
+
+def test_agreement_stands_beside_the_tests_that_have_it(battery):
+    notes = Page(battery / "report.html").rows("findings-one", notes=True)
+    assert notes["rename", "capped"][4].startswith("Agreement: on 100.0%")
+    assert notes["reorder", "capped"][4].startswith("Agreement: on 100.0%")
+    assert notes["longer", "capped"][4] == ""
+
+
+def test_the_heat_map_tells_trained_lengths_from_failed_ones(battery):
+    rows = Page(battery / "report.html").rows("heat-map-one-capped")
+    assert rows["longer:", "0-3"][:6] == ["100", "·", "·", "·", "0", "0"]
+    assert rows["shorter:", "2-5"][:6] == ["100", "100", "·", "·", "·", "·"]
+
+
+def test_errors_are_sorted_by_kind_and_drawn(battery):
+    page = Page(battery / "report.html")
+    assert page.rows("errors-one")["capped", "longer"][2:4] == ["0", "100"]
+    assert page.rows("errors-one")["idle", "initial"][2:4] == ["100", "0"]
+    drawn = picture_text(page, "mistake-one-capped-incomplete")
+    assert "missing" in drawn
+    assert "extra" not in drawn
+
+
+def test_failed_unfinished_and_skipped_runs_are_listed(battery, tmp_path):
+    folder = copied(battery, tmp_path)
+    manifest = graded(folder).manifest
+    lost = next(run for run in manifest.runs if run.model == "capped")
+    (folder / "runs" / f"{lost.key}.npz").unlink()
+    study = graded(folder)
+    page = Page(write_report(study))
+    assert "out of ideas" in page.tables["failed"][0][1]
+    assert page.tables["unfinished"][0][:2] == ["capped", "1"]
+    assert {row[2] for row in page.tables["skipped"]} == {skip.reason for skip in manifest.skips}
+    assert "idle" in [row[0] for row in page.tables["unfitted"]]
+    assert "up to 2 seeds" in page.text
+    assert f"1 of {len(manifest.runs)} runs did not finish" in summary(study)
+
+
+@pytest.mark.parametrize("name", ["battery", "reproduction"])
+def test_a_study_with_no_finished_run_has_a_report(name, request, tmp_path):
+    folder = copied(request.getfixturevalue(name), tmp_path)
+    for file in folder.glob("runs/*"):
+        file.unlink()
+    study = graded(folder)
+    assert "did not finish" in Page(write_report(study)).text
+    assert "did not finish" in summary(study)
+    assert "did not finish" in Page(write_comparison([study, study], tmp_path / "c.html")).text
+
+
+def test_users_text_stays_text(hostile):
+    page = Page(hostile / "report.html")
+    assert "script" not in page.tags
+    assert page.tables["scorecard-one"][0][0] == SHOWN
+    assert SHOWN in page.tables["failed"][0][1]
+    legend = picture_text(page, "accuracy-by-length-one")
+    assert "</td><script>" in legend
+    assert "_猫猫" in legend
+    mistake = next(name for name in page.images if name.startswith("mistake"))
+    assert '<b>&lt;$\\N"猫' in picture_text(page, mistake)
+    assert all(name.isascii() and ".." not in name for name in outputs(hostile))
+    latex = (hostile / "tables" / "scorecard-one.tex").read_text(encoding="utf-8")
+    assert r"\$\textbackslash{}nope\$ \&lt;" in latex
+    assert r'"\%\_\#\{x\}"' in latex
+
+
+@pytest.mark.parametrize("name", ["battery", "hostile", "reproduction"])
+def test_the_summary_is_plain_and_narrow(name, request):
+    lines = summary(graded(request.getfixturevalue(name))).split("\n")
+    assert all(line.isprintable() and cell_len(line) <= 100 for line in lines)
+    assert lines[0].startswith("Percent right")
+
+
+def test_wide_labels_do_not_push_verdicts_out_of_the_summary(hostile):
+    assert summary(graded(hostile)).count("fails") == 3
+
+
+def test_the_same_results_give_the_same_bytes_in_another_process(battery, tmp_path):
+    folder = copied(battery, tmp_path)
+    for name in outputs(folder):
+        (folder / name).unlink()
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\nlines.linewidth: 9\nfont.size: 30")
+    command = "import sys; from sorites.cli.main import main; sys.exit(main())"
+    environment = os.environ | {"PYTHONHASHSEED": "7", "MATPLOTLIBRC": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", command, "report", folder], env=environment, capture_output=True
+    )
+    assert b"Warning" not in done.stderr
+    assert outputs(folder) == outputs(battery)
+
+
+def test_a_report_leaves_matplotlibs_settings_alone(hostile, tmp_path):
+    with matplotlib.rc_context({"font.size": 21}):
+        write_report(graded(copied(hostile, tmp_path)))
+        assert matplotlib.rcParams["font.size"] == 21
+
+
+def test_data_size_names_the_fewest_examples_that_keep_the_result(tmp_path):
+    name = f"{toy_models.__file__}:Hungry"
+    models = [name, *(f"{name}(train_size={size})" for size in (10, 20, 40, 50, 5000))]
+    folder = sorites.test(models, kb=ladder(), tests="initial", jobs=1, out=tmp_path).folder
+    page = Page(folder / "report.html")
+    kept = {
+        size: csv_score(folder, model=f"{name}(train_size={size})", valid="true")
+        for size in (10, 20, 40, 50)
+    }
+    fewest = [str(min(n for n in kept if kept[n] >= share)) for share in (90, 95, 99)]
+    assert len(set(fewest)) > 1
+    (row,) = page.tables["data-size-table-one"]
+    study = graded(folder)
+    whole = len(study.folder.set(study.manifest.trials[0].train))
+    assert row == [name, str(whole), "100.0", *fewest]
+    by_length = next(rows for key, rows in page.tables.items() if "data-size-by-length" in key)
+    assert [row[0] for row in by_length] == ["10", "20", "40", "50", str(whole)]
+    assert by_length[1][2:6] == ["100", "100", "100", "0"]
+    assert "data-size-one" in page.images
+
+
+def test_each_way_of_training_has_a_scorecard_and_each_kb_a_row(tmp_path):
+    (tmp_path / "grid.toml").write_text(
+        f"""
+        models = ['{toy_models.__file__}:Memoriser']
+        kbs = [{{constants = 12, depth = 3, name = "a<b"}}, {{constants = 14, depth = 4, name = "c"}}]
+        training = ["one", "many"]
+        tests = ["initial", "rename"]
+        examples = 200
+        """
+    )
+    folder = sorites.run(tmp_path / "grid.toml", jobs=1, out=tmp_path / "out").folder
+    page = Page(folder / "report.html")
+    assert len(set(page.ids)) == len(page.ids)
+    verdicts = {way: page.tables[f"findings-{way}"][3][4] for way in ("one", "many")}
+    assert verdicts["one"] == "? not taught"
+    assert verdicts["many"] != "? not taught"
+    assert page.text.count("Training on one KB cannot") == 1
+    model = f"{toy_models.__file__}:Memoriser"
+    notes = page.rows("by-kb-many", notes=True)
+    for kb in ("a<b", "c"):
+        wanted = csv_score(
+            folder, model=model, training="many", kb=kb, test="rename", valid="false"
+        )
+        assert float(notes[model, kb][1].strip("()")) == pytest.approx(wanted, abs=0.1)
+
+
+def test_two_thousand_models_make_a_small_page_that_says_what_it_omits(battery, tmp_path):
+    study = graded(copied(battery, tmp_path))
+    labels = [f"model(width={number})" for number in range(2000)]
+    entry = study.manifest.models[0]
+    rows = [r for r in study.rows if r.model == entry.label and r.seed == 0 and r.length < 2]
+    runs = [run for run in study.manifest.runs if run.model == entry.label][:1]
+    manifest = study.manifest.model_copy(
+        update={
+            "models": tuple(entry.model_copy(update={"label": label}) for label in labels),
+            "runs": tuple(r.model_copy(update={"model": label}) for label in labels for r in runs),
+        }
+    )
+    rows = [row._replace(model=label) for label in labels for row in rows]
+    report = write_report(replace(study, manifest=manifest, rows=rows, failures=[]))
+    assert report.stat().st_size < 2_000_000
+    assert "of 2,000 models" in report.read_text(encoding="utf-8")
+
+
+def test_a_comparison_holds_each_study_and_warns_of_other_questions(
+    battery, hostile, reproduction, tmp_path
+):
+    path = tmp_path / "new" / "comparison.html"
+    page = Page(write_comparison([graded(f) for f in (battery, hostile, reproduction)], path))
+    rows = page.rows("scorecard")
+    assert rows["battery", "capped"][:2] == ["✓ 100.0", "✗ 0.0"]
+    assert rows["hostile", SHOWN][2] == "–"
+    assert ("reproduction", "rnn") in rows
+    assert len(page.tables["claims"]) == 6
+    assert "did not ask the same questions" in page.text
+
+    twice = Page(write_comparison([graded(battery)] * 2, path))
+    assert "did not ask the same questions" not in twice.text
+    assert "battery (2)" in twice.text

@@ -1,0 +1,108 @@
+"""Verdicts from made-up counts."""
+
+from dataclasses import replace
+
+import pytest
+from report.reading import graded
+
+from sorites.analysis.tables import Measure, Row
+from sorites.report.results import Results, length_groups
+from sorites.report.scorecard import Scorecard
+from sorites.report.wording import points, slug
+
+
+@pytest.fixture(scope="module")
+def finding(battery):
+    study = graded(battery)
+
+    def find(*parts, test="initial", training="one", measures=()):
+        rows = [row._replace(test=test, training=training) for part in parts for row in part]
+        own = [
+            Measure("capped", training, "kb", test, "a", 0, name, value, 100, True, None, None)
+            for name, value in measures
+        ]
+        results = Results(replace(study, rows=rows, measures=own), training)
+        return Scorecard(results).finding("capped", test)
+
+    return find
+
+
+def right(model, *seeds, condition="a", valid=True):
+    """Out of 100, for each seed."""
+    return [
+        Row(model, "", "kb", "", condition, seed, "", valid, valid, 100, n, 100 - n, *[0] * 8)
+        for seed, n in enumerate(seeds)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("model", "shortcut", "verdict"),
+    [
+        ([95], [10], "passes"),
+        ([94], [10], "partly"),
+        ([100], [96], "too easy"),
+        ([10], [10], "fails"),
+        ([60, 20, 30], [25, 25, 25], "unclear"),
+        # Each varies widely, but on the same questions the model is always ahead.
+        ([20, 50, 80], [10, 41, 69], "partly"),
+    ],
+)
+def test_verdicts(finding, model, shortcut, verdict):
+    assert finding(right("capped", *model), right("lookup", *shortcut)).verdict == verdict
+
+
+def test_proving_everything_is_no_pass(finding):
+    found = finding(right("capped", 100), right("capped", 3, valid=False), right("lookup", 10))
+    assert found.verdict == "partly"
+    assert "3.0% where there is no proof" in found.sentence
+
+
+def test_the_shortcut_is_scored_on_the_models_own_conditions(finding):
+    found = finding(
+        right("capped", 50),
+        right("lookup", 40) + right("lookup", 0, condition="larger"),
+        right("linear", 30) + right("linear", 100, condition="larger"),
+        right("oracle", 100),
+    )
+    assert (found.rival.name, found.rival.score.valid.mean) == ("lookup", 0.4)
+    assert "10.0 points above" in found.sentence
+
+
+def test_a_shortcut_that_missed_a_condition_is_no_rival(finding):
+    found = finding(right("capped", 50) + right("capped", 50, condition="b"), right("lookup", 90))
+    assert (found.rival, found.verdict) == (None, "falls short")
+
+
+@pytest.mark.parametrize(
+    ("training", "fit", "verdict"),
+    [
+        ("one", [1.0], "not taught"),
+        ("one", [], "fails"),
+        ("many", [1.0], "fails"),
+        ("many", [1.0, 0.9], "did not fit"),
+    ],
+)
+def test_what_excuses_a_low_score(finding, training, fit, verdict):
+    measures = [("train_accuracy", share) for share in fit]
+    parts = right("capped", 0), right("lookup", 0)
+    assert finding(*parts, test="rename", training=training, measures=measures).verdict == verdict
+
+
+def test_rewire_is_judged_by_pairs(finding):
+    parts = right("capped", 100), right("lookup", 20)
+    assert finding(*parts, test="rewire", measures=[("both_right", 0.1)]).verdict == "fails"
+
+
+def test_rounding_never_makes_a_score_perfect_or_nil():
+    assert [points(share) for share in (0, 1e-4, 0.9999, 1)] == ["0.0", "0.1", "99.9", "100.0"]
+
+
+def test_labels_that_differ_in_case_or_punctuation_get_different_files():
+    assert len({slug(label) for label in ("a-b", "A-b", "a b", "a/b", "猫", "犬")}) == 6
+
+
+def test_many_lengths_fall_into_few_groups():
+    groups = length_groups(range(1001), 20)
+    assert len(set(groups.values())) == 21
+    assert groups[0] == range(1)
+    assert all(length in group for length, group in groups.items())
