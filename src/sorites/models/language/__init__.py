@@ -1,0 +1,1 @@
+"""Language models, which get each question in words and reply in words."""

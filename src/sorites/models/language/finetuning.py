@@ -1,0 +1,127 @@
+"""Fine-tuning on prompts with their answers. Only the answers' tokens have a loss."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+
+from sorites.base.errors import InputError
+from sorites.base.ragged import Ints
+from sorites.base.seeds import stream
+from sorites.models.interface import Context
+from sorites.models.language.generation import padded
+from sorites.models.language.pretrained import Pretrained
+from sorites.models.language.tree import Tokens, Tree, groups
+from sorites.models.neural.devices import seeded
+
+if TYPE_CHECKING:
+    from sorites.models.language.local import Tuning
+
+Lesson = tuple[Tokens, Tokens]
+"""A prompt, and its answer with the token that ends it."""
+
+_WARM_UP_SHARE = 0.05
+_DECAY_SHARE = 0.4
+# Bounds the activations that wait for a backward pass, where examples cannot share a prefix.
+_MOST_PADDED_TOKENS = 2048
+
+
+def finetune(
+    model: Pretrained, lessons: Sequence[Lesson], kbs: Ints, tuning: "Tuning", context: Context
+) -> None:
+    if not lessons:
+        raise InputError("There is nothing to fine-tune on. Drop finetune=true for zero-shot.")
+    longest_prompt, longest_answer = (max(map(len, part)) for part in zip(*lessons, strict=True))
+    model.require_room(longest_prompt, longest_answer)
+    epochs = tuning.epochs or context.epochs or 1
+    steps = epochs * math.ceil(len(lessons) / tuning.batch_size)
+
+    network = model.network
+    # A few names say nothing of the other words, and the tables are much of a small model.
+    network.get_input_embeddings().requires_grad_(False)
+    network.get_output_embeddings().requires_grad_(False)
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(
+        weights, tuning.learning_rate, betas=(0.9, 0.95), weight_decay=0, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, steps))
+    in_trees = model.reads_trees(longest_prompt + longest_answer)
+
+    with seeded(int(stream(context.seed, "dropout").integers(2**63)), network.device):
+        for epoch in range(epochs):
+            network.train()
+            losses = []
+            for batch in _batches(kbs, tuning.batch_size, stream(context.seed, "batches", epoch)):
+                losses.append(accumulate(model, [lessons[index] for index in batch], in_trees))
+                if not math.isfinite(losses[-1]):
+                    raise InputError("Fine-tuning has diverged. Lower learning_rate.")
+                torch.nn.utils.clip_grad_norm_(weights, 1.0)
+                optimizer.step()
+                optimizer.zero_grad()
+                schedule.step()
+                context.progress(schedule.last_epoch, steps)
+            network.eval()
+            context.checkpoint(epoch + 1, epochs, float(np.mean(losses)))
+
+
+def accumulate(model: Pretrained, batch: Sequence[Lesson], in_trees: bool) -> float:
+    """Add the gradient of the batch's mean loss for an answer token, and return that loss."""
+    sequences = [prompt + answer for prompt, answer in batch]
+    if in_trees:
+        parts, read = list(groups(sequences, len(batch))), _logits_in_tree
+    else:
+        size = max(_MOST_PADDED_TOKENS // max(map(len, sequences)), 1)
+        parts = [list(range(len(batch)))[n : n + size] for n in range(0, len(batch), size)]
+        read = _logits_in_padded_rows
+    answer_tokens = sum(len(answer) for _, answer in batch)
+    total = 0.0
+    for part in parts:
+        lessons = [batch[index] for index in part]
+        with model.precision():
+            logits = read(model, lessons)
+        targets = torch.tensor([token for _, answer in lessons for token in answer])
+        loss = cross_entropy(logits.float(), targets.to(logits.device), reduction="sum")
+        (loss / answer_tokens).backward()
+        total += loss.item()
+    return total / answer_tokens
+
+
+def _logits_in_tree(model: Pretrained, lessons: Sequence[Lesson]) -> torch.Tensor:
+    network = model.network
+    tree = Tree([prompt + answer[:-1] for prompt, answer in lessons])
+    places = [
+        place
+        for path, (_, answer) in zip(tree.paths, lessons, strict=True)
+        for place in path[-len(answer) :]
+    ]
+    kept = torch.tensor(places, device=network.device)
+    inputs = tree.inputs(0, len(tree), network)
+    return network(**inputs, use_cache=False, logits_to_keep=kept).logits[0]
+
+
+def _logits_in_padded_rows(model: Pretrained, lessons: Sequence[Lesson]) -> torch.Tensor:
+    if model.is_seq2seq:
+        inputs = padded([prompt for prompt, _ in lessons], model, on_left=False)
+        inputs["labels"] = padded([a for _, a in lessons], model, on_left=False)["input_ids"]
+        starts = [0] * len(lessons)
+    else:
+        inputs = padded([prompt + answer[:-1] for prompt, answer in lessons], model, on_left=False)
+        starts = [len(prompt) - 1 for prompt, _ in lessons]
+    rows = zip(model.network(**inputs, use_cache=False).logits, starts, lessons, strict=True)
+    return torch.cat([row[start : start + len(answer)] for row, start, (_, answer) in rows])
+
+
+def _batches(kbs: Ints, size: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Questions about one KB stay together, so that a batch reads that KB once."""
+    order = rng.permutation(len(kbs))
+    order = order[np.argsort(rng.permutation(kbs.max() + 1)[kbs[order]], kind="stable")]
+    for start in rng.permutation(range(0, len(order), size)):
+        yield order[start : start + size]
+
+
+def _rate(step: int, steps: int) -> float:
+    """Up, level, and down to nothing."""
+    return min((step + 1) / (_WARM_UP_SHARE * steps), 1, (steps - step) / (_DECAY_SHARE * steps))

@@ -1,0 +1,135 @@
+"""`hf:NAME`: a Hugging Face model on this machine, prompted or fine-tuned."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sorites.base.errors import InputError
+from sorites.base.hashing import digest
+from sorites.corpus.language.prompts import Prompt, answer_text, prompt
+from sorites.corpus.questions import Examples, Questions
+from sorites.corpus.reply import Reply
+from sorites.models.interface import Context
+from sorites.models.language.prompted import Keep, PromptedModel, require_extra
+from sorites.models.neural.checks import (
+    require_choice,
+    require_counts,
+    require_flag,
+    require_positive,
+)
+
+if TYPE_CHECKING:
+    from sorites.models.language.pretrained import Pretrained
+
+_DTYPES = ("auto", "float32", "bfloat16")
+_FILES_OF_A_MODEL = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt"}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    learning_rate: float
+    epochs: int | None
+    batch_size: int
+
+
+class LocalModel(PromptedModel):
+    """Replies greedily. With `finetune` it learns from the training set; else that is its shots."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        form: str | None = None,
+        template: str | None = None,
+        max_tokens: int = 256,
+        batch_size: int = 16,
+        dtype: str = "auto",
+        chat: bool = True,
+        finetune: bool = False,
+        learning_rate: float = 1e-4,
+        epochs: int | None = None,
+    ) -> None:
+        require_extra("hf", "torch", "transformers")
+        if not name.strip():
+            raise InputError("Name a model or its folder, as in hf:google/flan-t5-small.")
+        super().__init__(name, form, template, max_tokens)
+        require_counts(batch_size=batch_size, epochs=1 if epochs is None else epochs)
+        require_choice("dtype", dtype, _DTYPES)
+        require_flag("chat", chat)
+        require_flag("finetune", finetune)
+        require_positive("learning_rate", learning_rate)
+        if epochs is not None and not finetune:
+            raise InputError("epochs is a setting of fine-tuning. Add finetune=true, or drop it.")
+        self.batch_size, self.dtype, self.chat = batch_size, dtype, chat
+        self.in_context = not finetune
+        self._tuning = Tuning(learning_rate, epochs, batch_size) if finetune else None
+        self._files = _state_of_folder(name)
+        self._device = "auto"
+        self._tuned: Pretrained | None = None
+        self._names: set[str] = set()
+
+    def fit(self, train: Examples, context: Context) -> None:
+        self._device = context.device
+        if self._tuning is None:
+            super().fit(train, context)
+            return
+        from sorites.models.language.finetuning import finetune
+        from sorites.models.language.pretrained import load
+
+        self._progress = context.progress
+        self._tuned = model = load(self.name, self.dtype, self._device, to_train=True)
+        model.require_readable(_names_in(train))
+        lessons = [
+            (
+                model.prompt_tokens(prompt(train, index, None, self.style), self.chat),
+                model.answer_tokens(answer_text(train, index, self.style), self.chat),
+            )
+            for index in range(len(train))
+        ]
+        finetune(model, lessons, train.kb_index, self._tuning, context)
+
+    def predict(self, questions: Questions) -> list[Reply]:
+        self._names = _names_in(questions)
+        return super().predict(questions)
+
+    def _source(self) -> dict[str, Any]:
+        return {
+            "hf": self.name,
+            "files": self._files,
+            "max_tokens": self.max_tokens,
+            "dtype": self.dtype,
+            "chat": self.chat,
+            "finetune": self._tuning and asdict(self._tuning),
+        }
+
+    def _ask(self, prompts: list[Prompt], keep: Keep) -> None:
+        from sorites.models.language.generation import Limits, generate
+        from sorites.models.language.pretrained import load_shared
+
+        model = self._tuned or load_shared(self.name, self._files, self.dtype, self._device)
+        model.require_readable(self._names)
+        rows = [model.prompt_tokens(asked, self.chat) for asked in prompts]
+        model.require_room(max(map(len, rows)), self.max_tokens)
+        # A model that only continues text would go on to make up the next question.
+        limits = Limits(self.max_tokens, one_paragraph=not model.takes_turns(self.chat))
+        for position, reply in generate(model, rows, limits, self.batch_size):
+            keep(position, reply)
+
+
+def _names_in(questions: Questions) -> set[str]:
+    numbers = {*questions.kbs.values[:, :2].flat, *questions.hypotheses[:, :2].flat}
+    return {questions.vocabulary[number] for number in numbers}
+
+
+def _state_of_folder(name: str) -> str | None:
+    """Changes with the files of a local model, without reading gigabytes. None for a hub's."""
+    folder = Path(name).expanduser()
+    try:
+        if not folder.is_dir():
+            if name.startswith((".", "/", "~")):
+                raise InputError.at(name, None, "is no folder. Name one from save_pretrained.")
+            return None
+        files = {f.name: f.stat() for f in folder.iterdir() if f.suffix in _FILES_OF_A_MODEL}
+    except OSError as error:
+        raise InputError.at(name, None, f"cannot be read ({error.strerror}).") from None
+    return digest({file: (state.st_size, state.st_mtime_ns) for file, state in files.items()})

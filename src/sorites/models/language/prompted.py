@@ -1,0 +1,103 @@
+"""What local and served models share: prompts out, replies in, and nothing asked for twice."""
+
+import importlib.util
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from sorites.base.errors import InputError, missing_extra
+from sorites.base.hashing import digest
+from sorites.corpus.language.prompts import Prompt, Style, prompt
+from sorites.corpus.questions import Examples, Questions
+from sorites.corpus.reply import Reply
+from sorites.models.interface import Context
+from sorites.models.language.store import ReplyStore
+from sorites.models.neural.checks import require_counts
+
+Keep = Callable[[int, Reply], None]
+"""Takes the reply to the prompt at a position, as soon as it is there, from any thread."""
+
+_TOKEN = re.compile(r"[A-Za-z]{1,6}|[!-/:-@\[-`{-~]{1,2}|\n+|\S")
+_TOKENS_AROUND_A_MESSAGE = 4
+_NOT_ASKED = Reply("Not asked, since the questions before it got no reply.", "failed")
+
+
+class PromptedModel(ABC):
+    reads_text = True
+    in_context = True
+
+    def __init__(self, name: str, form: str | None, template: str | None, max_tokens: int) -> None:
+        require_counts(max_tokens=max_tokens)
+        self.name, self.max_tokens = name, max_tokens
+        if not isinstance(template, str | None):
+            raise InputError(f"template is the text of a prompt, not {template!r}.")
+        self.style = Style(form, template)
+        self._shots: Examples | None = None
+        self._store = ReplyStore(None)
+        self._progress: Callable[[int, int], None] = lambda done, total: None
+
+    def identity(self) -> dict[str, Any]:
+        """Whatever decides the replies."""
+        return self._source() | asdict(self.style)
+
+    def fit(self, train: Examples, context: Context) -> None:
+        self._shots, self._store = train, ReplyStore(context.cache)
+        self._progress = context.progress
+
+    def predict(self, questions: Questions) -> list[Reply]:
+        keyed = list(self._keyed_prompts(questions, self._shots))
+        prompts = dict(keyed)
+        replies = {key: reply for key in prompts if (reply := self._store.get(key))}
+        # Last come those that failed before, or a few that always fail could keep the rest unasked.
+        missing = sorted((key for key in prompts if key not in replies), key=self._store.has_failed)
+
+        def keep(position: int, reply: Reply) -> None:
+            self._store.put(missing[position], reply)
+            replies[missing[position]] = reply
+            self._progress(len(replies), len(prompts))
+
+        if missing:
+            self._ask([prompts[key] for key in missing], keep)
+        return [replies.get(key, _NOT_ASKED) for key, _ in keyed]
+
+    def estimate(
+        self, shots: Examples | None, questions: Questions, cache: Path | None
+    ) -> Iterable[tuple[str, int, int]]:
+        """The key, prompt tokens and most reply tokens of each request that is still to be made."""
+        store = ReplyStore(cache if self.in_context else None)
+        prompts = dict(self._keyed_prompts(questions, shots if self.in_context else None))
+        return [
+            (key, estimated_tokens(asked), self.max_tokens)
+            for key, asked in prompts.items()
+            if store.get(key) is None
+        ]
+
+    def _keyed_prompts(
+        self, questions: Questions, shots: Examples | None
+    ) -> Iterator[tuple[str, Prompt]]:
+        source = self._source()
+        for index in range(len(questions)):
+            asked = prompt(questions, index, shots, self.style)
+            yield digest(source, asked.turns), asked
+
+    @abstractmethod
+    def _source(self) -> dict[str, Any]:
+        """Whatever decides the reply to a given prompt."""
+
+    @abstractmethod
+    def _ask(self, prompts: list[Prompt], keep: Keep) -> None: ...
+
+
+def estimated_tokens(asked: Prompt) -> int:
+    """A token for six letters, two punctuation marks, a line break or any other character."""
+    return sum(_TOKENS_AROUND_A_MESSAGE + len(_TOKEN.findall(turn)) for turn in asked.turns)
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Looks for the modules without importing them, which would take seconds."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise missing_extra(module, extra, "this model")
