@@ -1,0 +1,1 @@
+"""The logic of `all`, `no`, `some` and `some … not`, over terms that name non-empty sets."""

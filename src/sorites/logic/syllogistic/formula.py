@@ -1,0 +1,93 @@
+"""The four sentence forms as text."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from sorites.base.errors import InputError, excerpt
+from sorites.logic.grammar import GRAMMARS
+from sorites.logic.implication.formula import json_string, parse_implication, quote
+
+A, E, I, O = range(4)  # noqa: E741  (the traditional letters)
+KINDS = 4
+SYMMETRIC = GRAMMARS["syllogistic"].symmetric
+
+Row = tuple[int, int, int]
+
+_TEMPLATES = GRAMMARS["syllogistic"].forms["all-are"]
+_KINDS = {("all", False): A, ("no", False): E, ("some", False): I, ("some", True): O}
+_QUANTIFIER = re.compile(r"(all|no|some)\s+", re.IGNORECASE | re.ASCII)
+_ARE = re.compile(r"(?<!\S)are(?!\S)", re.IGNORECASE)
+_NOT = re.compile(r"not(?:\s+|$)", re.IGNORECASE)
+_ARROW = re.compile("->|→|=>")
+_QUOTED = re.compile(r'(?<!\S)"(?:[^"\\]|\\.)*+"')
+_FIX = (
+    "Write all A are B, no A are B, some A are B or some A are not B, "
+    "with an awkward name in double quotes."
+)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    subject: str
+    predicate: str
+    kind: int
+
+    def __str__(self) -> str:
+        return _TEMPLATES[self.kind].format(term(self.subject), term(self.predicate))
+
+
+def term(name: str) -> str:
+    """The name itself where it reads back unchanged in a sentence, else a JSON string."""
+    awkward = _ARE.search(name) or _NOT.match(name) or name.endswith(".")
+    return json_string(name) if awkward else quote(name)
+
+
+def canonical(row: Row) -> Row:
+    """One spelling for both ways round of a symmetric formula."""
+    first, second, kind = row
+    return (second, first, kind) if kind in SYMMETRIC and second < first else row
+
+
+def negation(row: Row) -> Row:
+    return row[0], row[1], O - row[2]
+
+
+def parse_sentence(text: str) -> Sentence:
+    """Read one of the four forms, which may end in a full stop. `A -> B` is `all A are B`."""
+    body = text.strip()
+    # Same length as the text, so that a place in one is a place in the other.
+    masked = _QUOTED.sub(lambda match: "q" * len(match[0]), body)
+    if _ARROW.search(masked):
+        implication = parse_implication(body)
+        return Sentence(implication.antecedent, implication.consequent, A)
+    quantifier, verbs = _QUANTIFIER.match(body), list(_ARE.finditer(masked))
+    if quantifier is None:
+        raise _refusal(body, 'it does not start with "all", "no" or "some"')
+    if len(verbs) != 1:
+        raise _refusal(body, 'it has more than one "are"' if verbs else 'it has no "are"')
+    subject = body[quantifier.end() : verbs[0].start()].strip()
+    predicate = body[verbs[0].end() :].removesuffix(".").strip()
+    denial = _NOT.match(predicate)
+    kind = _KINDS.get((quantifier[1].lower(), denial is not None))
+    if kind is None:
+        raise _refusal(body, '"are not" goes only with "some"')
+    predicate = predicate[denial.end() :] if denial else predicate
+    return Sentence(_name(subject, body), _name(predicate, body), kind)
+
+
+def _name(text: str, body: str) -> str:
+    if not text:
+        raise _refusal(body, "a name is missing")
+    if not text.startswith('"'):
+        return text
+    try:
+        name: str = json.loads(text)
+        name.encode()  # half a surrogate pair could not be written again
+    except ValueError:
+        raise _refusal(body, "its quotes do not enclose a whole name as a JSON string") from None
+    return name
+
+
+def _refusal(body: str, fault: str) -> InputError:
+    return InputError(f"{excerpt(body)} is not a formula: {fault}. {_FIX}")
