@@ -1,49 +1,42 @@
 """Figures that compare a model's answer with its other answers, or with what it was taught."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from sorites.analysis.answered import Answered
 from sorites.analysis.tables import Figure, shares
 from sorites.base.hashing import Hashes, scramble, sum_by
-from sorites.base.ragged import Bools, Ragged
-from sorites.corpus.dataset import Dataset
+from sorites.base.ragged import Bools
 from sorites.suite.registry import Comparison
-
-
-class Answered(NamedTuple):
-    data: Dataset
-    answers: Ragged
-    correct: Bools
-
 
 # Where a test has one of these measures, that is its score, and not plain accuracy.
 SCORES = {"union of parts": "consistent_and_correct", "both right": "both_right"}
 
 
 def compare(comparison: Comparison, main: Answered, others: Sequence[Answered]) -> list[Figure]:
-    valid = main.data.valid
+    """An item with a failed reply is left out, and an unreadable reply agrees with none."""
+    replied = ~np.any([each.failed for each in (main, *others)], axis=0)
+    read = np.all([each.was_read for each in (main, *others)], axis=0)
+    hits: dict[str, Bools]
     if comparison == "both right":
-        return shares(SCORES[comparison], main.correct & others[0].correct, valid)
-    if comparison == "union of parts":
+        hits = {SCORES[comparison]: main.correct & others[0].correct}
+    elif comparison == "union of parts":
         triples = zip(main.answers, *(other.answers for other in others), strict=True)
-        consistent = np.array([set(whole) == {*a, *b} for whole, a, b in triples])
-        return [
-            *shares("consistency", consistent, valid),
-            *shares(SCORES[comparison], consistent & main.correct, valid),
-        ]
-    cited = _premises_cited if comparison == "same premises" else _positions_cited
-    return [
-        *shares("agreement", cited(main) == cited(others[0]), valid),
-        *shares("untransformed_accuracy", others[0].correct, valid),
-    ]
+        consistent = read & np.array([set(whole) == {*a, *b} for whole, a, b in triples])
+        hits = {"consistency": consistent, SCORES[comparison]: consistent & main.correct}
+    else:
+        cited = _premises_cited if comparison == "same premises" else _positions_cited
+        agreement = read & (cited(main) == cited(others[0]))
+        hits = {"agreement": agreement, "untransformed_accuracy": others[0].correct}
+    valid = main.data.valid[replied]
+    return [figure for name, hit in hits.items() for figure in shares(name, hit[replied], valid)]
 
 
 def exception_figures(answered: Answered, epoch: int | None = None) -> list[Figure]:
     return [
         *shares("follows_rule", answered.correct, answered.data.valid, epoch),
-        *shares("follows_exception", answered.answers.sizes == 0, answered.data.valid, epoch),
+        *shares("follows_exception", answered.says_no_proof, answered.data.valid, epoch),
     ]
 
 
@@ -53,7 +46,7 @@ def _positions_cited(answered: Answered) -> Hashes:
 
 
 def _premises_cited(answered: Answered) -> Hashes:
-    data, answers, _ = answered
+    data, answers = answered.data, answered.answers
     kbs = data.kb_index[answers.owners]
     real = (answers.values >= 0) & (answers.values < data.kbs.sizes[kbs])
     rows = data.kbs.values[data.kbs.offsets[kbs] + np.where(real, answers.values, 0)]

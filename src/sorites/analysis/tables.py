@@ -2,14 +2,15 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sorites.corpus.dataset import Dataset
-from sorites.logic.interface import Grades
+from sorites.analysis.answered import Answered
+from sorites.logic.registry import get_logic
 from sorites.logic.verdict import Verdict
 
 
@@ -45,6 +46,7 @@ class Row(NamedTuple):
     truncated: int
     failed: int
     hamming: float
+    """The mean over the answers that could be read; NaN if none could."""
 
 
 class Figure(NamedTuple):
@@ -76,19 +78,18 @@ class Measure(NamedTuple):
     at: float | None
 
 
-def tally(cell: Cell, data: Dataset, grades: Grades) -> Iterator[Row]:
-    strata, groups = np.unique(data.strata, return_inverse=True)
+def tally(cell: Cell, answered: Answered) -> Iterator[Row]:
+    data, types = answered.data, get_logic(answered.data.logic).types
+    _, firsts, groups = np.unique(data.strata, return_index=True, return_inverse=True)
     counts = np.bincount(
-        groups * len(Verdict) + grades.verdicts, minlength=len(strata) * len(Verdict)
-    ).reshape(len(strata), len(Verdict))
-    distances = np.bincount(groups, grades.hamming)
-    for stratum, verdicts, distance in zip(
-        strata.tolist(), counts.tolist(), distances, strict=True
-    ):
-        n = sum(verdicts)
-        yield Row._make(
-            (*cell, "", stratum // 2, bool(stratum % 2), n, *verdicts, float(distance / n))
-        )
+        groups * len(Verdict) + answered.verdicts, minlength=len(firsts) * len(Verdict)
+    ).reshape(len(firsts), len(Verdict))
+    distances = np.bincount(groups, answered.hamming * answered.was_read).tolist()
+    for item, verdicts, distance in zip(firsts.tolist(), counts.tolist(), distances, strict=True):
+        stratum = types[data.types[item]], int(data.lengths[item]), bool(data.valid[item])
+        read = sum(verdicts[: Verdict.UNREADABLE.code])
+        mean = distance / read if read else math.nan
+        yield Row._make((*cell, *stratum, sum(verdicts), *verdicts, mean))
 
 
 def shares(
@@ -111,6 +112,6 @@ def _cell_text(value: Any) -> Any:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
-        return f"{value:.8g}"
+        return "" if math.isnan(value) else f"{value:.8g}"
     # A spreadsheet would run a name that starts like a formula.
     return f"'{value}" if isinstance(value, str) and re.match(r"[=+\-@\t\r]", value) else value

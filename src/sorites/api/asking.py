@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from sorites.analysis.answered import Answered
 from sorites.base.errors import InputError
-from sorites.base.ragged import Ragged
 from sorites.corpus.dataset import Dataset
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.verdict import Verdict
+from sorites.models.answers import read_answers
 from sorites.study.folder import Folder
 from sorites.study.saved import Choice, load_saved
 
@@ -22,10 +23,11 @@ def ask_saved(
             raise InputError("This model was trained on many KBs. Name one to ask about with --kb.")
         kb = train.kb_of(0)
     row = kb.hypothesis_row(hypothesis)
-    positions = saved.ask(kb, row)
-    grades = Dataset.about(kb, np.array([row])).grade(Ragged.of([positions]))
+    question = saved.question(kb, row)
+    answer = read_answers(saved.model.predict(question), question)
+    answered = Answered.of(Dataset.about(kb, np.array([row])), answer)
     cited = [
         str(kb.formula(kb.rows[position])) if 0 <= position < len(kb) else f"premise {position}"
-        for position in positions.tolist()
+        for position in answered.answers[0].tolist()
     ]
-    return saved.title, cited, list(Verdict)[grades.verdicts[0]]
+    return saved.title, cited, list(Verdict)[answered.verdicts[0]]

@@ -11,6 +11,8 @@ from sorites.study.continuing import choose_folder, continued
 from sorites.study.definition import Study
 from sorites.study.folder import Folder
 from sorites.study.grading import Graded
+from sorites.study.job import pack, widened
+from sorites.study.manifest import RunEntry
 from sorites.study.plan import Plan, plan
 from sorites.study.runner import pending_runs, run_plan
 
@@ -33,7 +35,25 @@ def dry_run(study: Study, out: Location | None) -> Iterator[str]:
     for skip in manifest.skips:
         what = ", ".join(filter(None, [skip.model, f"{skip.test} {skip.condition}".strip()]))
         yield f"{'skipped':8}{what} on {skip.kb}: {skip.reason}"
+    yield from _requests(planned, folder, pending)
     yield f"{len(pending):,} of {len(manifest.runs):,} runs to do, in {folder.path}."
+
+
+def _requests(planned: Plan, folder: Folder, pending: set[RunEntry]) -> Iterator[str]:
+    """What each prompted language model would be asked that it has not yet answered."""
+    for spec in (spec for spec in planned.study.models if spec.reads_text and spec.in_context):
+        model, tokens = spec.build(), {}
+        for run in (run for run in pending if run.model == spec.label):
+            job = pack(planned, spec, [run], "cpu")
+            shots = widened(job.train.examples(), job.reach)
+            for questions in job.questions.values():
+                for key, prompt, reply in model.estimate(shots, questions, folder.cache):
+                    tokens[key] = prompt, reply
+        prompts, replies = (sum(pair[side] for pair in tokens.values()) for side in (0, 1))
+        yield (
+            f"{spec.label}: {len(tokens):,} requests, about {prompts:,} prompt tokens "
+            f"and at most {replies:,} reply tokens."
+        )
 
 
 def _prepare(study: Study, out: Location | None) -> tuple[Plan, Folder]:

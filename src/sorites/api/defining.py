@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, cast, get_args
 
 from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.base.files import read_small_text
 from sorites.formats.default import DEFAULT_NAME
+from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.models.naming import split_list
 from sorites.models.spec import ModelSpec, specify
-from sorites.study.definition import Settings, Study, chosen_tests, with_baselines
+from sorites.study.definition import Settings, Study, battery, chosen_tests
 from sorites.study.kbs import StudyKB
 from sorites.study.manifest import Training
 from sorites.suite.source import MOST_CONSTANTS_IN_FULL
@@ -37,9 +39,14 @@ def paper_study(
                 f"The paper has no model {excerpt(name)}. Choose from mlp and rnn, "
                 "or use `sorites test` for any other."
             )
-    tests = chosen_tests(None if only is None else _listed(only), PAPER_TESTS)
+    tests = chosen_tests(PAPER_TESTS if only is None else _listed(only), PAPER_TESTS)
     settings = Settings.checked({"epochs": epochs})
-    ground = _ground(kb, split, "one")
+    ground = _ground(kb, split, "one", None)
+    if ground.kb.logic != DEFAULT_LOGIC:
+        raise InputError(
+            f"The paper is about implications, and {ground.name} is {ground.kb.logic}. "
+            "Use `sorites test --models mlp,rnn` for it."
+        )
     ground.require_at_most(MOST_CONSTANTS_IN_FULL, _MOST_PAPER_PREMISES, "reproduce")
     specs = [specify(name) for name in PAPER_MODELS if name in names]
     return Study("reproduce", "reproduce", specs, [(ground, "one")], tests, seeds, settings)
@@ -53,32 +60,37 @@ def battery_study(
     training: str,
     seeds: int,
     transfer_to: Iterable[Any],
+    logic: str | None = None,
+    base_url: str | None = None,
+    template: Location | None = None,
     **settings: Any,
 ) -> Study:
     if training not in get_args(Training):
         raise unknown_choice("way of training", str(training), get_args(Training))
     way = cast(Training, training)
-    chosen = chosen_tests(None if tests is None else _listed(tests))
-    checked = Settings.checked(settings)
-    grounds = [(_ground(kb, split, way), way)]
-    targets = [StudyKB.given(target) for target in transfer_to]
-    specs = with_baselines(_models(models))
-    return Study("test", "test", specs, grounds, chosen, seeds, checked, targets)
+    text = None if template is None else read_small_text(Path(template), "a template")
+    checked = Settings.checked(settings | {"template": text})
+    ground = _ground(kb, split, way, logic)
+    targets = [StudyKB.given(target, logic=logic) for target in transfer_to]
+    specs = _models(models, checked.language(base_url))
+    named = None if tests is None else _listed(tests)
+    return battery("test", specs, [(ground, way)], named, seeds, checked, targets)
 
 
-def _ground(kb: Any, split: Location | None, training: Training) -> StudyKB:
+def _ground(kb: Any, split: Location | None, training: Training, logic: str | None) -> StudyKB:
     if kb is None and split is None:
-        return StudyKB.usual(training)
-    given = StudyKB.given(DEFAULT_NAME if kb is None else kb)
+        return StudyKB.usual(training, logic)
+    given = StudyKB.given(DEFAULT_NAME if kb is None else kb, logic=logic)
     return given.with_split(None if split is None else Path(split))
 
 
-def _models(models: Any) -> list[ModelSpec]:
+def _models(models: Any, language: Mapping[str, Any]) -> list[ModelSpec]:
     if isinstance(models, Mapping):
-        return [specify(model, label=str(label)) for label, model in models.items()]
+        return [specify(m, label=str(label), language=language) for label, m in models.items()]
     if isinstance(models, str):
         models = split_list(models)
-    return [specify(model) for model in (models if isinstance(models, list | tuple) else [models])]
+    listed = models if isinstance(models, list | tuple) else [models]
+    return [specify(model, language=language) for model in listed]
 
 
 def _listed(names: Names) -> list[str]:

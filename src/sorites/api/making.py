@@ -8,7 +8,7 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.progress import Progress
 from sorites.base.seeds import stream
-from sorites.corpus.generated import numbered_names
+from sorites.corpus.names import numbered_names
 from sorites.logic.implication import sampling
 from sorites.logic.implication.cut import cut
 from sorites.logic.implication.generators.search import layered_with_counts

@@ -32,7 +32,9 @@ def stats(file: KBFile, /, *, json: Json = False, reading: Reading = PLAINLY) ->
         "invalid hypotheses": counts.invalid,
         "valid hypotheses": counts.valid,
         "  with several proofs": counts.several_proofs,
-    } | {f"  of length {length}": count for length, count in lengths[:_MOST_LENGTHS_SHOWN]}
+    }
+    lines |= {f"  of type {name}": count for name, count in counts.types.items()}
+    lines |= {f"  of length {length}": count for length, count in lengths[:_MOST_LENGTHS_SHOWN]}
     for name, count in lines.items():
         if count is not None:
             print(f"{name:<22}{count:>18,}")
@@ -53,6 +55,7 @@ def generate(
     depth: int | None = None,
     layers: str | None = None,
     lengths: str | None = None,
+    logic: str = "implication",
     seed: Seed = 0,
 ) -> None:
     """Make a random knowledge base. A size that is left out is chosen to suit the others.
@@ -64,6 +67,7 @@ def generate(
         depth: The length of the longest proof.
         layers: The widths of the layers, as in 5,7,7. Goes with --lengths.
         lengths: Search for this many valid hypotheses of length 1, 2 and so on, as in 18,14.
+        logic: implication or syllogistic.
     """
     from sorites.api.making import searched_kb
     from sorites.corpus.generated import generated_kb
@@ -71,9 +75,11 @@ def generate(
 
     recipe = Recipe(shape, constants, premises, depth)
     if layers is None and lengths is None:
-        _save(generated_kb(recipe, seed), out)
-    elif layers is None or lengths is None or recipe != Recipe():
-        raise InputError("--layers and --lengths go together, and settle the shape and every size.")
+        _save(generated_kb(recipe, seed, logic), out)
+    elif layers is None or lengths is None or recipe != Recipe() or logic != "implication":
+        raise InputError(
+            "--layers and --lengths go together, and settle the logic, shape and sizes."
+        )
     else:
         _save(searched_kb(numbers(layers, "--layers"), numbers(lengths, "--lengths"), seed), out)
 

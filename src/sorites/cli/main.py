@@ -25,8 +25,8 @@ def build_app() -> App:
         result_action="return_value",
     )
     kb = App(name="kb", help="Inspect, make, convert and draw knowledge bases.")
-    for command in (kbs.stats, kbs.generate, kbs.convert, kbs.cut, kbs.sample, kbs.draw):
-        kb.command(command)
+    for kb_command in (kbs.stats, kbs.generate, kbs.convert, kbs.cut, kbs.sample, kbs.draw):
+        kb.command(kb_command)
     commands = (
         *(studies.reproduce, studies.test, studies.run, studies.report),
         *(studies.audit, studies.export, studies.score, saved.ask),

@@ -24,6 +24,8 @@ Seed = Annotated[
 class Reading:
     format: str | None = None
     """Its format, where the extension does not tell."""
+    logic: str | None = None
+    """implication or syllogistic, where the file does not tell. Also that of generated KBs."""
     child: str | None = None
     """The column of antecedents, by name or by number from 1."""
     parent: str | None = None
@@ -45,7 +47,7 @@ class Reading:
     def for_study(self, file: Path | None) -> "StudyKB | None":
         from sorites.study.kbs import StudyKB
 
-        if file is None and self != PLAINLY:
+        if file is None and self != Reading(logic=self.logic):
             raise InputError("The options for reading a KB need --kb FILE. Add it.")
         return None if file is None else StudyKB.given(file, **asdict(self))
 
@@ -70,7 +72,7 @@ class Data:
     """Draw as many hard invalid hypotheses as valid ones, in place of listing them all."""
 
     def arguments(self, reading: Reading) -> dict[str, Any]:
-        return vars(self) | {"kb": reading.for_study(self.kb)}
+        return vars(self) | {"kb": reading.for_study(self.kb), "logic": reading.logic}
 
 
 @Parameter(name="*", group="The tests")
@@ -78,7 +80,7 @@ class Data:
 class Battery:
     tests: str | None = None
     """Some of: initial, longer, shorter, recombine, rename, synonym, reorder, localism,
-    exceptions, rewire, transfer. Without it: all."""
+    exceptions, rewire, transfer, type, labels. Without it: all that can apply."""
     longer: str | None = None
     """The longest trained length in each condition of longer, as in 2,5."""
     shorter: str | None = None
@@ -91,6 +93,19 @@ class Battery:
     def arguments(self) -> dict[str, Any]:
         ranges = {name: numbers(getattr(self, name), f"--{name}") for name in ("longer", "shorter")}
         return vars(self) | ranges
+
+
+@Parameter(name="*", group="In words")
+@dataclass(frozen=True, kw_only=True)
+class Wording:
+    shots: int | None = None
+    """How many solved examples a prompt holds. The baselines get the same ones."""
+    names: str | None = None
+    """What to call the constants: symbols, nonsense or labels. Without it: the KB's own names."""
+    form: str | None = None
+    """How premises read: symbols, if-then or all-are."""
+    template: Path | None = None
+    """A file that replaces the prompt template."""
 
 
 def numbers(text: str | None, option: str) -> tuple[int, ...]:

@@ -25,10 +25,13 @@ def prove(
     """Print a shortest proof of a hypothesis, or say that there is none."""
     proof = reading.load(file).prove(hypothesis)
     premises = [] if proof is None else [str(premise) for premise in proof.premises]
+    explained = {"type": proof.type, "steps": proof.steps} if proof and proof.type else {}
     if json:
-        print(dumps({"valid": proof is not None, "premises": premises}))
-    else:
-        print("\n".join(premises) or "Not provable.")
+        print(dumps({"valid": proof is not None, "premises": premises, **explained}))
+        return
+    print("\n".join(premises) or "Not provable.")
+    if proof and proof.type:
+        print(f"\nInference type {proof.type}:", *proof.steps, sep="\n  ")
 
 
 def check(

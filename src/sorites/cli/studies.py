@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from sorites.base.errors import InputError
 from sorites.base.progress import note
-from sorites.cli.options import PLAINLY, Battery, Data, Json, Reading, Seed
+from sorites.cli.options import PLAINLY, Battery, Data, Json, Reading, Seed, Wording
 
 if TYPE_CHECKING:
     from sorites.study.backends import Place
@@ -21,7 +21,7 @@ Device = Annotated[str, Parameter(help="For PyTorch models: auto, cpu, cuda, cud
 Jobs = Annotated[int | None, Parameter(help="How many runs go at once. Without it: one a core.")]
 StudyFolder = Annotated[Path, Parameter(help="A study folder.")]
 
-_USUAL_DATA, _ALL_TESTS = Data(), Battery()
+_USUAL_DATA, _ALL_TESTS, _USUAL_WORDS = Data(), Battery(), Wording()
 
 
 @Parameter(name="*", group="Running")
@@ -69,16 +69,21 @@ def test(
     models: str,
     epochs: Epochs = None,
     device: Device = "auto",
+    base_url: str | None = None,
+    finetune: bool = False,
     data: Data = _USUAL_DATA,
     battery: Battery = _ALL_TESTS,
+    wording: Wording = _USUAL_WORDS,
     running: Running = _AS_USUAL,
     reading: Reading = PLAINLY,
 ) -> int:
     """Put models through the compositionality tests, beside the shortcut baselines.
 
     Args:
-        models: Some of mlp, rnn, transformer, lstm, gru, cnn, gnn, fixpoint and FILE.py:Class,
-            with commas between. Settings go in brackets: 'transformer(layers=2)'.
+        models: Some of mlp, rnn, transformer, lstm, gru, cnn, gnn, fixpoint, hf:NAME, openai:NAME
+            and FILE.py:Class, with commas between. Settings go in brackets: 'gnn(epochs=5)'.
+        base_url: The server of openai:NAME, such as http://127.0.0.1:8000/v1.
+        finetune: Train hf:NAME on each test's training set, in place of prompting it.
     """
     from sorites.api.defining import battery_study
     from sorites.study.backends import Place
@@ -86,7 +91,8 @@ def test(
     if not models.strip(", "):
         raise InputError("--models names no model. Try --models fixpoint.")
     place = Place(jobs=running.jobs, device=device)
-    study = battery_study(models, epochs=epochs, **data.arguments(reading), **battery.arguments())
+    shared = data.arguments(reading) | battery.arguments() | vars(wording)
+    study = battery_study(models, epochs=epochs, base_url=base_url, finetune=finetune, **shared)
     return _conduct(study, running, place)
 
 

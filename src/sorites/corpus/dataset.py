@@ -29,6 +29,8 @@ class Dataset:
     valid: Bools
     lengths: Ints
     proofs: Ragged
+    types: Ints
+    """Positions in the logic's `types`."""
     origin: "Dataset | None" = None
     """For renamed and shuffled copies, the same items before they were copied."""
 
@@ -49,6 +51,7 @@ class Dataset:
             labels.valid,
             labels.lengths.astype(np.int32),
             labels.proofs,
+            (np.zeros(len(hypotheses)) if labels.types is None else labels.types).astype(np.int32),
         )
 
     @classmethod
@@ -76,8 +79,12 @@ class Dataset:
 
     @property
     def strata(self) -> Ints:
-        """One number for each combination of length and validity."""
-        return 2 * self.lengths + self.valid
+        """One number for each combination of type, length and validity, in that order."""
+        return (self.types.astype(np.int64) << 32) + 2 * self.lengths + self.valid
+
+    def relabelled(self) -> "Dataset":
+        """The same questions, proved afresh."""
+        return Dataset.labelled(self.logic, self.vocabulary, self.problems)
 
     def kb_of(self, item: int) -> KnowledgeBase:
         return get_logic(self.logic).kb(self.vocabulary, self.kbs[self.kb_index[item]])
@@ -87,7 +94,7 @@ class Dataset:
 
     def take(self, which: Ints | Bools) -> "Dataset":
         """The chosen items. Their KBs are numbered anew, in order of first use."""
-        items = np.flatnonzero(which) if which.dtype == bool else which
+        items = np.arange(len(self))[which]
         used, first, inverse = np.unique(
             self.kb_index[items], return_index=True, return_inverse=True
         )
@@ -101,6 +108,7 @@ class Dataset:
             valid=self.valid[items],
             lengths=self.lengths[items],
             proofs=self.proofs.take(items),
+            types=self.types[items],
             origin=None if self.origin is None else self.origin.take(items),
         )
 
@@ -121,6 +129,7 @@ class Dataset:
             valid=np.concatenate([self.valid, other.valid]),
             lengths=np.concatenate([self.lengths, other.lengths]),
             proofs=Ragged.join([self.proofs, other.proofs]),
+            types=np.concatenate([self.types, other.types]),
             origin=self.original + other.original if copied else None,
         )
 
@@ -132,9 +141,10 @@ class Dataset:
 
     @cached_property
     def item_hashes(self) -> Hashes:
-        """Equal for items with the same hypothesis and the same premises, in any order."""
-        kbs = sum_by(self.kbs.owners, scramble(*self.kbs.values.T), len(self.kbs))
-        return scramble(kbs[self.kb_index], *self.hypotheses.T)
+        """Equal for items whose hypothesis and premises say the same, in any order."""
+        premises, hypotheses = map(self.grammar.canonical, (self.kbs.values, self.hypotheses))
+        kbs = sum_by(self.kbs.owners, scramble(*premises.T), len(self.kbs))
+        return scramble(kbs[self.kb_index], *hypotheses.T)
 
     def arrays(self) -> dict[str, np.ndarray]:
         own: dict[str, np.ndarray] = {
@@ -148,6 +158,8 @@ class Dataset:
             "proof_offsets": self.proofs.offsets,
             "proofs": self.proofs.values,
         }
+        if self.types.any():
+            own["types"] = self.types
         if self.origin is not None:
             own |= {f"origin_{name}": array for name, array in self.origin.arrays().items()}
         return own
@@ -167,6 +179,7 @@ class Dataset:
             arrays["valid"],
             arrays["lengths"],
             Ragged(arrays["proof_offsets"], arrays["proofs"]),
+            arrays.get("types", np.zeros_like(arrays["lengths"])),
             cls.from_arrays(logic, vocabulary, origin) if origin else None,
         )
 

@@ -8,29 +8,16 @@ import numpy as np
 from sorites.base.ragged import Ragged
 from sorites.base.seeds import stream
 from sorites.corpus.dataset import Dataset
+from sorites.corpus.names import numbered_names
 from sorites.logic.interface import Labels, Logic, Problems, Recipe
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC, get_logic
 
 
-def numbered_names(count: int) -> tuple[str, ...]:
-    return tuple(f"X{number}" for number in range(1, count + 1))
-
-
-def generated_kb(recipe: Recipe, seed: int) -> KnowledgeBase:
-    logic = get_logic(DEFAULT_LOGIC)
+def generated_kb(recipe: Recipe, seed: int, logic_name: str = DEFAULT_LOGIC) -> KnowledgeBase:
+    logic = get_logic(logic_name)
     rows = logic.generate(recipe, stream(seed, "generate"))
     return logic.kb(numbered_names(int(rows[:, :2].max()) + 1), rows)
-
-
-def extended(vocabulary: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
-    """The vocabulary with a new name for each wanted one, primed where that is taken."""
-    names = dict.fromkeys(vocabulary)
-    for name in wanted:
-        while name in names:
-            name += "'"
-        names[name] = None
-    return tuple(names)
 
 
 def balanced_items(kb: KnowledgeBase, size: int, rng: np.random.Generator) -> Dataset:
@@ -69,12 +56,19 @@ def fresh_items(
         labels.append(drawn_labels)
         total += len(drawn)
     kb_index = np.repeat(np.arange(len(kbs)), [len(drawn) for drawn in hypotheses])
+    types = [part.types for part in labels if part.types is not None]
     joined = Labels(
         np.concatenate([part.valid for part in labels]),
         np.concatenate([part.lengths for part in labels]),
         Ragged.join([part.proofs for part in labels]),
+        np.concatenate(types) if types else None,
     )
     problems = Problems(Ragged.of(kbs), kb_index, np.concatenate(hypotheses))
     data = Dataset.labelled(logic.name, vocabulary, problems, joined)
-    # Tiny KBs come up more than once, and a repeated item could fall on both sides of a split.
-    return data.take(np.sort(np.unique(data.item_hashes, return_index=True)[1]))
+    return distinct(data, rng)  # tiny KBs come up more than once
+
+
+def distinct(data: Dataset, rng: np.random.Generator) -> Dataset:
+    """One of each group of items that say the same, which a split could otherwise part."""
+    order = rng.permutation(len(data))
+    return data.take(np.sort(order[np.unique(data.item_hashes[order], return_index=True)[1]]))

@@ -7,7 +7,7 @@ import numpy as np
 from sorites.base.ragged import Bools, Ints
 
 
-def choose(strata: Ints, quota: Callable[[int], int], rng: np.random.Generator) -> Bools:
+def choose(strata: Ints | Bools, quota: Callable[[int], int], rng: np.random.Generator) -> Bools:
     """Mark `quota(size)` random items of each stratum."""
     chosen = np.zeros(len(strata), dtype=bool)
     for stratum in np.unique(strata):
@@ -16,7 +16,7 @@ def choose(strata: Ints, quota: Callable[[int], int], rng: np.random.Generator) 
     return chosen
 
 
-def choose_share(strata: Ints, share: float, rng: np.random.Generator) -> Bools:
+def choose_share(strata: Ints | Bools, share: float, rng: np.random.Generator) -> Bools:
     """Halves round to even, which gives the paper's training counts."""
     return choose(strata, lambda size: round(share * size), rng)
 
@@ -30,5 +30,14 @@ def even_order(strata: Ints, rng: np.random.Generator) -> Ints:
     return np.argsort(places, kind="stable")
 
 
-def choose_at_most(strata: Ints, most: int, rng: np.random.Generator) -> Bools:
+def varied_order(strata: Ints, rng: np.random.Generator) -> Ints:
+    """A random order that takes one item of every stratum before a second of any."""
+    turns = np.zeros(len(strata))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        turns[members] = rng.permutation(len(members))
+    return np.argsort(turns + rng.random(len(strata)), kind="stable")
+
+
+def choose_at_most(strata: Ints | Bools, most: int, rng: np.random.Generator) -> Bools:
     return choose(strata, lambda _: most, rng)

@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from sorites.base.ragged import Ints
+
 
 @dataclass(frozen=True)
 class Grammar:
@@ -14,6 +18,14 @@ class Grammar:
     """What a reader must be told of the meaning of the formulas."""
     symmetric: tuple[int, ...] = ()
     """The kinds that say the same when their two constants change places."""
+
+    def canonical(self, rows: Ints) -> Ints:
+        """One spelling for each formula: a symmetric one has its lower constant first."""
+        if not self.symmetric or not len(rows):
+            return rows
+        result, turnable = rows.copy(), np.isin(rows[:, 2], self.symmetric)
+        result[turnable, :2] = np.sort(rows[turnable, :2], axis=1)
+        return result
 
 
 GRAMMARS = {

@@ -8,6 +8,7 @@ import numpy as np
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.questions import Questions
+from sorites.corpus.reply import Reply
 
 _FORMS = (
     "An answer is a list of premise positions (empty for no proof), "
@@ -16,8 +17,8 @@ _FORMS = (
 _LARGEST_POSITION = np.iinfo(np.int32).max
 
 
-def read_answers(returned: Any, questions: Questions) -> Ragged:
-    """The positions that each answer cites, ascending and distinct."""
+def read_answers(returned: Any, questions: Questions) -> Ragged | list[Reply]:
+    """The positions that each answer cites, ascending and distinct; or else replies in words."""
     returned = _plain(returned)
     if not isinstance(returned, Iterable) or isinstance(returned, str | bytes | Mapping):
         raise InputError(
@@ -29,6 +30,8 @@ def read_answers(returned: Any, questions: Questions) -> Ragged:
             f"predict returned {len(answers)} answers for {len(questions)} questions. "
             "Return one for each question, in order."
         )
+    if len(answers) and all(isinstance(answer, str | Reply) for answer in answers):
+        return [a if isinstance(a, Reply) else Reply(str(a)) for a in answers]
     sizes = questions.sizes
     if isinstance(answers, np.ndarray) and answers.ndim == 2 and answers.dtype.kind in "bf":
         return _from_scores(answers, sizes)

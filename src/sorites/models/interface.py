@@ -1,6 +1,6 @@
 """What a model is: `fit` on examples, then `predict` on questions."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,8 +13,8 @@ class Checkpoint(Protocol):
         """Say that `epoch` of `epochs` is done, counting from 1. This may call `predict`."""
 
 
-def _ignore(epoch: int, epochs: int, loss: float | None = None) -> None:
-    """The checkpoint of a fit that nobody watches."""
+def _ignore(*_: Any, **__: Any) -> None:
+    """For a run that nobody watches."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Context:
     """The study's number of epochs; None leaves it to the model."""
     device: str = "auto"
     checkpoint: Checkpoint = _ignore
+    progress: Callable[[int, int], None] = _ignore
+    """A slow `predict` may say how many of its questions it has answered, and of how many."""
     cache: Path | None = None
     """A folder that outlasts the run, for replies that must not be paid for twice."""
 
@@ -41,7 +43,8 @@ class Model(Protocol):
 
     Optional attributes say what it can do: `any_size = False` if every KB must have the size
     of the training KBs, and `sees_names = False` if it cannot tell one name from another.
-    An optional method `weights()` returns a dict of arrays to store with the study.
+    An optional method `weights()` returns a dict of arrays to store with the study, and
+    `restore(weights)` takes them back.
     """
 
     def fit(self, train: Examples, context: Context) -> None: ...
@@ -50,5 +53,6 @@ class Model(Protocol):
         """An answer for each question, in order.
 
         An answer is either integers (positions of premises; none for "no proof"), or one bool
-        or probability for each premise. A 2-D array holds an answer in each row.
+        or probability for each premise. A 2-D array holds an answer in each row. Strings are
+        read as replies in words.
         """

@@ -27,6 +27,11 @@ MODELS = {
     "local": Builtin("sorites.models.shortcuts:Local", cost=0),
     "oracle": Builtin("sorites.models.oracle:Oracle", cost=0),
 }
+# Named with a prefix, as in hf:NAME.
+LANGUAGE_MODELS = {
+    "hf": Builtin("sorites.models.language.local:LocalModel", cost=10),
+    "openai": Builtin("sorites.models.language.served:ServedModel", cost=10),
+}
 SHORTCUTS = ("invalid", "lookup", "linear", "local")
 ORACLE = "oracle"
 BASELINES = (*SHORTCUTS, ORACLE)

@@ -6,6 +6,7 @@ import numpy as np
 
 from sorites.base.ragged import Bools, Ints
 from sorites.corpus.questions import Examples, Questions
+from sorites.logic.grammar import GRAMMARS
 from sorites.models.interface import Context
 
 
@@ -21,9 +22,10 @@ class Local:
 
     def predict(self, questions: Questions) -> list[list[int]]:
         answers: list[list[int]] = [[] for _ in range(len(questions))]
-        hypotheses = _tuples(questions.hypotheses)
+        canonical = GRAMMARS[questions.logic].canonical
+        hypotheses = _tuples(canonical(questions.hypotheses))
         for premises, indices in questions.by_kb():
-            positions = _positions(premises)
+            positions = _positions(canonical(premises))
             for index in indices.tolist():
                 if hypotheses[index] in positions:
                     answers[index] = [positions[hypotheses[index]]]
@@ -34,28 +36,25 @@ class Lookup:
     """For A -> B, picks the premises seen both in a training proof from A and in one to B."""
 
     def __init__(self) -> None:
-        self._from: dict[int, set[tuple[int, ...]]] = defaultdict(set)
-        self._to: dict[int, set[tuple[int, ...]]] = defaultdict(set)
+        self._seen: dict[int, set[tuple[int, ...]]] = defaultdict(set)
 
     def fit(self, train: Examples, context: Context) -> None:
         # With nothing to tune, a baseline learns from the validation examples too.
         for examples in (train, context.validation):
-            for index in np.flatnonzero(examples.proofs.sizes):
+            ends = _ends(examples).tolist()
+            for index in np.flatnonzero(examples.proofs.sizes).tolist():
                 example = examples[index]
-                used = _tuples(example.premises[example.proof])
-                self._from[int(example.hypothesis[0])].update(used)
-                self._to[int(example.hypothesis[1])].update(used)
+                for end in ends[index]:
+                    self._seen[end].update(_tuples(example.premises[example.proof]))
 
     def predict(self, questions: Questions) -> list[list[int]]:
         answers: list[list[int]] = [[] for _ in range(len(questions))]
+        ends = _ends(questions).tolist()
         for premises, indices in questions.by_kb():
             positions = _positions(premises)
-            for index, (a, b, *_) in zip(
-                indices, _tuples(questions.hypotheses[indices]), strict=True
-            ):
-                answers[index] = [
-                    positions[p] for p in self._from[a] & self._to[b] if p in positions
-                ]
+            for index in indices.tolist():
+                shared = self._seen[ends[index][0]] & self._seen[ends[index][1]]
+                answers[index] = [positions[premise] for premise in shared if premise in positions]
         return answers
 
 
@@ -65,25 +64,30 @@ class Linear:
     def fit(self, train: Examples, context: Context) -> None:
         from sorites.models.logistic import fit_logistic
 
-        self._constants = len(context.vocabulary)
         both = (train, context.validation)
-        features = np.concatenate([self._features(examples) for examples in both])
+        features = np.concatenate([_ends(examples) for examples in both])
         targets = np.concatenate([e.proofs.to_mask(context.max_premises) for e in both])
-        self._weights = np.zeros((2 * self._constants + 1, context.max_premises), np.float32)
+        self._known, compact = np.unique(features, return_inverse=True)
+        # A last row but one for features that training never showed, and a last for the bias.
+        self._weights = np.zeros((len(self._known) + 2, context.max_premises), np.float32)
         self._weights[-1] = -1  # a position that no proof uses is never picked
-        used, compact = np.unique(features, return_inverse=True)
         for position in np.flatnonzero(targets.any(axis=0)):
-            self._weights[np.append(used, -1), position] = fit_logistic(
-                compact.reshape(features.shape), targets[:, position].copy(), len(used)
+            self._weights[:, position] = fit_logistic(
+                compact.reshape(features.shape), targets[:, position].copy(), len(self._known) + 1
             )
 
     def predict(self, questions: Questions) -> Bools:
         weights = self._weights[:, : questions.sizes.max()]
-        first, second = self._features(questions).T
+        ends = _ends(questions)
+        rows = np.where(np.isin(ends, self._known), np.searchsorted(self._known, ends), -2)
+        first, second = rows.T
         return weights[first] + weights[second] + weights[-1] > 0
 
-    def _features(self, questions: Questions) -> Ints:
-        return questions.hypotheses[:, :2] + np.array([0, self._constants])
+
+def _ends(questions: Questions) -> Ints:
+    """A number for each constant of each hypothesis, with its side and the kind of formula."""
+    rows = questions.hypotheses.astype(np.int64)
+    return (rows[:, 2:].sum(axis=1, keepdims=True) << 32) + 2 * rows[:, :2] + np.arange(2)
 
 
 def _tuples(rows: Ints) -> list[tuple[int, ...]]:

@@ -13,7 +13,7 @@ from typing import Any
 from sorites.base.errors import InputError, excerpt, missing_extra, suggestion
 from sorites.base.hashing import digest
 from sorites.models.naming import model_label, parse_model
-from sorites.models.registry import MODELS
+from sorites.models.registry import LANGUAGE_MODELS, MODELS
 from sorites.models.user_code import FromFile, FromObject
 
 
@@ -31,6 +31,11 @@ class ModelSpec:
     trains: bool
     any_size: bool
     sees_names: bool
+    reads_text: bool
+    """Whether it is a language model. Each of its answers is costly, so none is asked in vain."""
+    in_context: bool
+    """Whether it is a language model that gets its examples in the prompt."""
+    is_served: bool
     load: Callable[[], Any]
 
     @property
@@ -48,8 +53,12 @@ def specify(
     *,
     label: str | None = None,
     folder: Path = Path(),
+    language: Mapping[str, Any] | None = None,
 ) -> ModelSpec:
-    """Build the model once, so that a mistake in it shows before any training starts."""
+    """Build the model once, so that a mistake in it shows before any training starts.
+
+    `language` holds settings for every language model that has them.
+    """
     settings = dict(settings or {})
     load: Callable[[], Any]
     if not isinstance(model, str):
@@ -65,17 +74,30 @@ def specify(
     train_size = settings.pop("train_size", None)
     if train_size is not None and (type(train_size) is not int or train_size < 1):
         raise InputError(f"{label}: train_size must be a whole number of at least 1.")
+    kind, colon, _ = name.partition(":")
+    builtin = LANGUAGE_MODELS.get(kind) if colon else MODELS.get(name)
+    reads_text = bool(colon) and builtin is not None
+    if reads_text:
+        known = inspect.signature(load()).parameters
+        settings = {k: v for k, v in (language or {}).items() if k in known and v} | settings
+        if "base_url" in known and "base_url" not in settings:
+            raise InputError(f"{label} needs the address of its server. Give --base-url URL.")
     built = _build_or_explain(load, settings, label)
+    if reads_text:
+        fingerprint = digest(code, built.identity(), train_size)
     return ModelSpec(
         label,
         name,
         settings,
         train_size,
         fingerprint,
-        cost=MODELS[name].cost if name in MODELS else 1,
+        cost=1 if builtin is None else builtin.cost,
         trains=hasattr(built, "fit"),
         any_size=bool(getattr(built, "any_size", True)),
         sees_names=bool(getattr(built, "sees_names", True)),
+        reads_text=reads_text,
+        in_context=bool(getattr(built, "in_context", False)),
+        is_served=reads_text and getattr(built, "is_served", False),
         load=load,
     )
 
@@ -83,14 +105,23 @@ def specify(
 def _by_name(name: str, folder: Path) -> tuple[Callable[[], Any], str]:
     if name in MODELS:
         return partial(pkgutil.resolve_name, MODELS[name].path), digest(name, MODELS[name].revision)
+    kind, colon, rest = name.partition(":")
+    if colon and kind in LANGUAGE_MODELS:
+        builtin = LANGUAGE_MODELS[kind]
+        return partial(_language_model, builtin.path, rest), digest(name, builtin.revision)
     file, _, attribute = name.rpartition(":")
     if not file.endswith(".py") or not attribute:
         raise InputError(
             f"There is no model {excerpt(name)}.{suggestion(name, MODELS)} "
-            f"Choose from {', '.join(MODELS)}, or name your own as FILE.py:ClassName."
+            f"Choose from {', '.join(MODELS)}, hf:NAME and openai:NAME, "
+            "or name your own as FILE.py:ClassName."
         )
     loader = FromFile.read(folder / Path(file).expanduser(), attribute)
     return loader, loader.fingerprint()
+
+
+def _language_model(path: str, name: str) -> Callable[..., Any]:
+    return partial(pkgutil.resolve_name(path), name)
 
 
 def _build_or_explain(load: Callable[[], Any], settings: Mapping[str, Any], label: str) -> Any:

@@ -42,9 +42,9 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
 def _difference(old: Manifest, new: Manifest) -> str:
     if old.kind != new.kind:
         return f"that one came from `sorites {old.kind}`"
-    for name, value in old.settings.items():
-        if new.settings.get(name) != value:
-            return f"there {name} is {value or 'not set'}"
+    for name in old.settings | new.settings:
+        if (value := old.settings.get(name)) != new.settings.get(name):
+            return f"there {name} is {'not set' if value is None else excerpt(str(value))}"
     keys = {kb.name: kb.key for kb in new.kbs}
     for kb in old.kbs:
         if kb.name not in keys:

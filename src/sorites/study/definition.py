@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
+from sorites.corpus.names import Naming
+from sorites.logic.grammar import GRAMMARS
+from sorites.logic.registry import get_logic
 from sorites.models.registry import BASELINES
 from sorites.models.spec import ModelSpec, specify
 from sorites.study.kbs import StudyKB
@@ -18,6 +21,8 @@ from sorites.suite.source import Design
 MOST_SEEDS = 10_000
 MOST_EXAMPLES = 2_000_000
 _MOST_PREMISES = 5_000
+# Every answer of a language model costs time or money.
+_PER_LENGTH_IN_WORDS = 20
 _MOST_TRANSFER_PREMISES = 100_000
 
 Count = Annotated[int, Field(ge=1)]
@@ -54,6 +59,34 @@ class Settings(Strict):
     hard: bool = False
     longer: tuple[Count, ...] = ()
     shorter: tuple[Count, ...] = ()
+    longest_of_each_type: Count | None = None
+    invalid_share: Annotated[float, Field(gt=0, lt=1)] | None = None
+    names: Naming | None = None
+    shots: Annotated[int, Field(ge=0)] | None = None
+    """Cut every training set to this many examples, to go into a prompt."""
+    form: str | None = None
+    template: str | None = None
+    """Its text."""
+    finetune: bool = False
+
+    def language(self, base_url: str | None) -> dict[str, Any]:
+        """The settings that every language model of the study gets."""
+        return self.model_dump(include={"form", "template", "finetune"}) | {"base_url": base_url}
+
+    def suited_to(self, models: Sequence[ModelSpec]) -> "Settings":
+        """With the defaults that language models bring."""
+        changes = {}
+        if self.per_length is None and any(model.reads_text for model in models):
+            changes["per_length"] = _PER_LENGTH_IN_WORDS
+        if self.shots is None and any(model.in_context for model in models):
+            changes["shots"] = 0
+            for model in models:
+                if model.trains and not model.in_context and model.label not in BASELINES:
+                    raise InputError(
+                        f"{model.label} is trained and another model is only prompted, so they "
+                        "need other examples. Run two studies, and compare: sorites report A B"
+                    )
+        return self.model_copy(update=changes)
 
 
 @dataclass(frozen=True)
@@ -79,6 +112,11 @@ class Study:
         _require_distinct("KB to transfer to", targets)
         if self.transfer_to and "transfer" not in self.tests:
             raise InputError("A KB to transfer to is named, so add transfer to the tests.")
+        if len({kb.kb.logic for kb in (*self.kbs, *self.transfer_to)}) > 1:
+            raise InputError("The KBs of one study must share a logic. Run a study for each.")
+        forms = GRAMMARS[self.kbs[0].kb.logic].forms
+        if self.settings.form not in (None, *forms):
+            raise unknown_choice("form in this logic called", str(self.settings.form), forms)
         for kb in self.kbs:
             kb.require_at_most(2 * _MOST_PREMISES, _MOST_PREMISES, "a study")
         for kb in self.transfer_to:
@@ -89,23 +127,48 @@ class Study:
         return list(dict.fromkeys(kb for kb, _ in self.grounds))
 
     @property
+    def stored_settings(self) -> dict[str, Any]:
+        """Those at their default are left out, so that a later setting opens an older study."""
+        settings = self.settings.model_dump(mode="json", exclude_defaults=True)
+        targets = {kb.name: kb.entry.key for kb in self.transfer_to}
+        return {"epochs": None} | settings | ({"transfer_to": targets} if targets else {})
+
+    @property
     def design(self) -> Design:
         return Design(
-            **self.settings.model_dump(exclude={"epochs"}),
+            **self.settings.model_dump(include={field.name for field in fields(Design)}),
             transfer_to=tuple((kb.name, kb.recipe or kb.kb) for kb in self.transfer_to),
             paper=self.kind == "reproduce",
         )
 
 
-def with_baselines(models: Sequence[ModelSpec]) -> list[ModelSpec]:
+def battery(
+    name: str,
+    models: Sequence[ModelSpec],
+    grounds: Sequence[tuple[StudyKB, Training]],
+    tests: Iterable[str] | None,
+    seeds: int,
+    settings: Settings,
+    transfer_to: Sequence[StudyKB],
+) -> Study:
+    """The models beside the baselines. With no tests named, every test that can apply."""
+    settings = settings.suited_to(models)
+    has_types = any(len(get_logic(kb.kb.logic).types) > 1 for kb, _ in grounds)
+    usual = [
+        test_name
+        for test_name, test in TESTS.items()
+        if (has_types or not test.needs_types)
+        and (settings.shots is not None or not test.needs_words)
+    ]
     own = [model for model in models if model.label not in BASELINES]
-    return own + [specify(name) for name in BASELINES]
+    everyone = own + [specify(baseline) for baseline in BASELINES]
+    chosen = chosen_tests(usual if tests is None else tests, TESTS)
+    return Study("test", name, everyone, grounds, chosen, seeds, settings, transfer_to)
 
 
-def chosen_tests(names: Iterable[str] | None, known: Iterable[str] = TESTS) -> list[str]:
+def chosen_tests(names: Iterable[str], known: Iterable[str]) -> list[str]:
     """In the usual order, which keeps the tables the same however the tests were listed."""
-    choices = list(known)
-    wanted = choices if names is None else list(names)
+    choices, wanted = list(known), list(names)
     for name in wanted:
         if name not in choices:
             raise unknown_choice("test", str(name), choices)

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,14 @@ import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from sorites.analysis.answered import Answers
 from sorites.analysis.tables import Figure
 from sorites.base.errors import InputError
 from sorites.base.files import PARTIAL_SUFFIX, write_atomically
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ragged
 from sorites.corpus.dataset import Dataset
+from sorites.corpus.reply import Reply
 from sorites.study.manifest import FORMAT, Manifest
 from sorites.study.record import Failure, Record
 
@@ -122,20 +124,31 @@ class Folder:
         except _DAMAGE:
             return None
 
+    @property
+    def cache(self) -> Path:
+        """Where language models keep each reply as it arrives."""
+        return self.path.resolve() / "replies"
+
     def weights_path(self, key: str) -> Path:
         return self.path / "weights" / f"{key}.safetensors"
 
     def save_run(self, key: str, record: Record, weights: bytes | None = None) -> None:
         if weights is not None:
             self.write(str(self.weights_path(key).relative_to(self.path)), weights)
+        cited = {name: a for name, a in record.answers.items() if isinstance(a, Ragged)}
         about = {
-            "sets": {name: len(answers) for name, answers in record.answers.items()},
+            "sets": {name: len(answers) for name, answers in cited.items()},
+            "replies": {
+                name: [astuple(reply) for reply in replies]
+                for name, replies in record.answers.items()
+                if not isinstance(replies, Ragged)
+            },
             "figures": record.figures,
             "failure": record.failure and asdict(record.failure),
             "seconds": record.seconds,
             "weights_digest": record.weights_digest,
         }
-        joined = Ragged.join([Ragged.of([]), *record.answers.values()])
+        joined = Ragged.join([Ragged.of([]), *cited.values()])
         arrays = {"sizes": joined.sizes.astype(np.int32), "positions": joined.values}
         self.write(f"runs/{key}.npz", _pack(about, arrays))
 
@@ -146,7 +159,11 @@ class Folder:
         except _DAMAGE:
             return None
         joined = Ragged.from_sizes(arrays["sizes"], arrays["positions"])
-        answers, start = {}, 0
+        answers: dict[str, Answers] = {
+            name: [Reply(*reply) for reply in replies]
+            for name, replies in about.get("replies", {}).items()
+        }
+        start = 0
         for name, count in about["sets"].items():
             answers[name] = joined.take(np.arange(start, start + count))
             start += count

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sorites.analysis import overlap
+from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit, audit
-from sorites.analysis.comparisons import Answered, compare, exception_figures
+from sorites.analysis.comparisons import compare, exception_figures
 from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
-from sorites.base.ragged import Floats, Ragged
-from sorites.logic.verdict import Verdict
+from sorites.base.ragged import Floats
 from sorites.study.folder import Folder
 from sorites.study.manifest import ConditionEntry, Manifest, RunEntry, TrialEntry
 from sorites.study.record import Failure, Record
@@ -67,14 +67,10 @@ def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry
 
 def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats | None) -> None:
     trial = graded.manifest.trials[run.trial]
-    grades = {
-        key: graded.folder.set(key).grade(answers) for key, answers in _wanted(graded, run, record)
-    }
     answered = {
-        key: Answered(
-            graded.folder.set(key), record.answers[key], g.verdicts == Verdict.CORRECT.code
-        )
-        for key, g in grades.items()
+        key: Answered.of(graded.folder.set(key), record.answers[key])
+        for key in graded.manifest.sets_of(run)
+        if key in record.answers
     }
     # A training's curves stand once, with its first condition; how well it fits stands with each.
     curves = [figure for figure in record.figures if figure.at is not None]
@@ -84,24 +80,20 @@ def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats |
             continue
         cell = Cell(run.model, trial.training, trial.kb, condition.test, condition.name, trial.seed)
         main, *others = (answered[key] for key in condition.sets)
-        graded.rows.extend(tally(cell, main.data, grades[condition.data]))
+        graded.rows.extend(tally(cell, main))
         figures = [*fit, *curves, *_figures(condition.test, main, others, overlaps)]
         graded.measures.extend(Measure(*cell, *figure) for figure in figures)
         curves = []
-
-
-def _wanted(graded: Graded, run: RunEntry, record: Record) -> list[tuple[str, Ragged]]:
-    keys = graded.manifest.sets_of(run)
-    return [(key, record.answers[key]) for key in keys if key in record.answers]
 
 
 def _figures(
     name: str, main: Answered, others: list[Answered], overlaps: Floats | None
 ) -> Iterator[Figure]:
     test = TESTS[name]
-    if test.comparison is not None:
+    if test.comparison is not None and others:
         yield from compare(test.comparison, main, others)
     if test.diagnostic:
         yield from exception_figures(main)
     if name == "initial" and overlaps is not None:
-        yield from overlap.accuracy_by_overlap(overlaps, main.correct, main.data.valid)
+        counted = main.data.valid & ~main.failed
+        yield from overlap.accuracy_by_overlap(overlaps, main.correct, counted)

@@ -1,7 +1,8 @@
 """One run, packed so that it can travel to a worker. It holds no label of a test item."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from sorites.base.seeds import stream
 from sorites.corpus.dataset import Dataset
@@ -12,6 +13,8 @@ from sorites.models.spec import ModelSpec
 from sorites.study.manifest import RunEntry
 from sorites.study.plan import Plan, Reach
 from sorites.suite.registry import TESTS
+
+Q = TypeVar("Q", bound=Questions)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Job:
     """Training items that were taught with false labels, to be followed over the epochs."""
     version: str
     """Of sorites, which must be the worker's too."""
+    cache: Path | None = None
     progress_file: Path | None = None
 
 
@@ -43,8 +47,9 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
         train = first_items(train, model.train_size, trial.seed)
         validation = first_items(validation, kept, trial.seed)
     conditions = [condition for run in runs for condition in manifest.conditions_of(run)]
+    reach = plan.reaches[runs[0].key]
     questions = {
-        key: plan.sets[key].questions(first_names=model.name == ORACLE)
+        key: widened(plan.sets[key].questions(first_names=model.name == ORACLE), reach)
         for key in dict.fromkeys(key for condition in conditions for key in condition.sets)
     }
     watched = (plan.sets[c.data] for c in conditions if TESTS[c.test].diagnostic)
@@ -53,13 +58,19 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
         trial.seed,
         plan.study.settings.epochs,
         device,
-        plan.reaches[runs[0].key],
+        reach,
         train,
         validation,
         questions,
         next(watched, None),
         manifest.versions["sorites"],
     )
+
+
+def widened(questions: Q, reach: Reach) -> Q:
+    """With every name of the run, unless a test has given the constants other names."""
+    is_usual = reach.vocabulary[: len(questions.vocabulary)] == questions.vocabulary
+    return replace(questions, vocabulary=reach.vocabulary) if is_usual else questions
 
 
 def first_items(data: Dataset, count: int, seed: int) -> Dataset:

@@ -14,12 +14,9 @@ from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, m
 from sorites.formats.loading import load
 from sorites.logic.interface import Recipe
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.registry import get_logic
+from sorites.logic.registry import DEFAULT_LOGIC, get_logic
 from sorites.study.manifest import KBEntry, Training
 from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB, Source
-
-# Small enough that a Transformer learns to read them in minutes of one core.
-_FRESH = Recipe("layered", 16, 18, 5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +43,23 @@ class StudyKB:
         return cls(file.stem, kb, "default" if means_default(file, folder) else "file")
 
     @classmethod
-    def generated(cls, recipe: Recipe, seed: int = 0, name: str | None = None) -> "StudyKB":
+    def generated(
+        cls, recipe: Recipe, logic: str | None, seed: int = 0, name: str | None = None
+    ) -> "StudyKB":
         parts = [str(part) for part in astuple(recipe) if part is not None]
         name = name or "-".join([*parts, f"seed{seed}"] if seed else parts)
-        return cls(name, generated_kb(recipe, seed), "generated", recipe=recipe)
+        kb = generated_kb(recipe, seed, logic or DEFAULT_LOGIC)
+        return cls(name, kb, "generated", recipe=recipe)
 
     @classmethod
-    def usual(cls, training: Training) -> "StudyKB":
+    def usual(cls, training: Training, logic: str | None = None) -> "StudyKB":
         """What a study runs on when it names no KB."""
         if training == "many":
-            return cls.generated(_FRESH, name="fresh")
-        return cls(DEFAULT_NAME, default_kb(), "default")
+            return cls.generated(get_logic(logic or DEFAULT_LOGIC).small, logic, name="fresh")
+        default = cls(DEFAULT_NAME, default_kb(), "default")
+        if logic in (None, default.kb.logic):
+            return default
+        return cls.generated(Recipe(), logic, name="generated")
 
     def with_split(self, split: Path | None) -> "StudyKB":
         if split is None:

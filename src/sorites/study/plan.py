@@ -12,6 +12,7 @@ from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.progress import Progress
 from sorites.corpus.dataset import Dataset
+from sorites.corpus.shots import choose_shots
 from sorites.models.registry import ORACLE
 from sorites.models.spec import ModelSpec
 from sorites.study.definition import Study
@@ -26,9 +27,10 @@ from sorites.study.manifest import (
     TrialEntry,
 )
 from sorites.suite.registry import TESTS
-from sorites.suite.trial import Skip
+from sorites.suite.source import Source
+from sorites.suite.trial import Skip, Trial
 
-_LIBRARIES = ("sorites", "numpy", "numba", "scipy", "torch")
+_LIBRARIES = ("sorites", "numpy", "numba", "scipy", "torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,10 @@ def plan(study: Study) -> Plan:
     if not runs:
         reasons = "; ".join(dict.fromkeys(f"{s.test}: {s.reason}" for s in draft.skips))
         raise InputError(f"Every test is skipped ({reasons}). Choose other tests or a larger KB.")
-    transfer_to = {kb.name: kb.entry.key for kb in study.transfer_to}
     manifest = Manifest(
         kind=study.kind,
         name=study.name,
-        settings=study.settings.model_dump(mode="json") | {"transfer_to": transfer_to},
+        settings=study.stored_settings,
         versions=_versions(),
         kbs=tuple(kb.entry for kb in study.kbs),
         models=tuple(
@@ -91,9 +92,7 @@ class _Draft:
         source = kb.source(training, self.study.design, seed)
         merged: dict[tuple[str, str], list[ConditionEntry]] = {}
         for test in self.study.tests:
-            for trial in TESTS[test].build(source):
-                if not isinstance(trial, Skip) and not len(trial.train):
-                    trial = Skip("the KB has too few hypotheses to train on")
+            for trial in self._build(test, source):
                 if isinstance(trial, Skip):
                     self._skip(kb.name, training, test, trial.condition, "", trial.reason)
                     continue
@@ -118,6 +117,22 @@ class _Draft:
             )
             for (train, validation), conditions in merged.items()
         ]
+
+    def _build(self, name: str, source: Source) -> Iterator[Trial | Skip]:
+        test, shots = TESTS[name], self.study.settings.shots
+        if shots is not None and test.needs_all_examples:
+            yield Skip("it rests on more training examples than a prompt holds")
+        elif shots == 0 and test.needs_examples:
+            yield Skip("with no examples, everything is unseen; give --shots K")
+        else:
+            for trial in test.build(source):
+                if isinstance(trial, Skip):
+                    yield trial
+                elif shots is not None:
+                    train = choose_shots(trial.train, shots, source.stream("shots"))
+                    yield Trial(train, train.take(np.arange(0)), trial.conditions)
+                else:
+                    yield trial if len(trial.train) else Skip("too few hypotheses to train on")
 
     def runs_of(self, model: ModelSpec) -> Iterator[RunEntry]:
         for number, trial in enumerate(self.trials):
@@ -147,6 +162,8 @@ class _Draft:
                 return "the model sees no examples, so it cannot learn a second name"
             if not model.sees_names:
                 return "the model sees no names"
+        if test.needs_words and self.study.settings.shots is None:
+            return "it is for prompted models, since training would favour one set of names"
         if test.needs_all_examples and model.train_size is not None:
             return "train_size could drop the examples that this test rests on"
         if not model.any_size:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from sorites.analysis.answered import Answers
 from sorites.analysis.tables import Figure
-from sorites.base.ragged import Ragged
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Record:
-    answers: dict[str, Ragged]
+    answers: dict[str, Answers]
     """By the key of the set, in the order of its items."""
     figures: list[Figure] = field(default_factory=list)
     """Of the training: its curves, and how well it fits."""

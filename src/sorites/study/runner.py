@@ -6,9 +6,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import loky
+
+from sorites.analysis.answered import in_item_order
 from sorites.base.hashing import digest
 from sorites.base.progress import Progress, note
 from sorites.models.registry import BASELINES
+from sorites.models.spec import ModelSpec
 from sorites.study.backends import Backend, Place, open_backend
 from sorites.study.execution import Outcome
 from sorites.study.folder import Folder
@@ -46,17 +50,29 @@ def run_plan(plan: Plan, folder: Folder, place: Place) -> None:
     with Progress("Runs", total) as progress, tempfile.TemporaryDirectory() as scratch:
         runner = _Runner(plan, folder, place.device, progress, total - len(keys), Path(scratch))
         queue = sorted(keys, key=lambda key: (-runner.cost(key), runner.numbers[key]))
-        # A baseline takes less time than a cluster needs to start a job.
-        away = [
-            k for k in queue if place.on != "local" and runner.runs[k][0].model not in BASELINES
-        ]
-        sent = set(away)
-        here = [key for key in queue if key not in sent]
-        local = place if place.on == "local" else Place(device=place.device)
-        for where, part in ((place, away), (local, here)):
+        for where, threads, part in _batches(queue, runner, place):
             if part:
-                with closing(open_backend(where, folder.path)) as backend:
+                with closing(open_backend(where, folder.path, threads)) as backend:
                     runner.drain(part, backend, is_local=where.on == "local")
+
+
+def _batches(
+    queue: list[str], runner: "_Runner", place: Place
+) -> list[tuple[Place, int, list[str]]]:
+    """Where each run goes, and with how many threads."""
+    is_local = place.on == "local"
+    here = place if is_local else Place(device=place.device)
+    away, side_by_side, alone = [], [], []
+    for key in queue:
+        model = runner.model_of(key)
+        if model.is_served or (model.reads_text and is_local):
+            alone.append(key)  # one copy in memory, and one bound on the requests
+        elif is_local or model.label in BASELINES:
+            side_by_side.append(key)  # a baseline is done before a cluster has started its job
+        else:
+            away.append(key)
+    cores = here.jobs or loky.cpu_count()
+    return [(place, 1, away), (replace(here, jobs=1), cores, alone), (here, 1, side_by_side)]
 
 
 class _Runner:
@@ -72,9 +88,11 @@ class _Runner:
             self.runs.setdefault(run.key, []).append(run)
         self.numbers = {key: number for number, key in enumerate(self.runs)}
 
+    def model_of(self, key: str) -> ModelSpec:
+        return self._models[self.runs[key][0].model]
+
     def cost(self, key: str) -> float:
-        run = self.runs[key][0]
-        model = self._models[run.model]
+        run, model = self.runs[key][0], self.model_of(key)
         examples = len(self._plan.sets[self._plan.manifest.trials[run.trial].train])
         return model.cost * min(examples, model.train_size or examples)
 
@@ -85,10 +103,9 @@ class _Runner:
         while waiting or under_way or finished:
             while waiting and len(under_way) < backend.slots:
                 key = waiting.pop()
-                runs = self.runs[key]
-                job = pack(self._plan, self._models[runs[0].model], runs, self._device)
+                job = pack(self._plan, self.model_of(key), self.runs[key], self._device)
                 if is_local:
-                    job = replace(job, progress_file=self._scratch / key)
+                    job = replace(job, cache=self._folder.cache, progress_file=self._scratch / key)
                 under_way[backend.submit(job)] = key
             # Saved only now, so that the workers are not idle meanwhile.
             for key, future in finished:
@@ -97,9 +114,14 @@ class _Runner:
             self._progress.show(self._done, {self._title(k): self._share(k) for k in shown})
             ended = wait(under_way, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
             finished = [(under_way.pop(future), future) for future in ended]
+            for key, future in finished:
+                failure, model = _outcome_of(future).failure, self.model_of(key)
+                if model.is_served and failure is not None and failure.is_bad_input:
+                    # A bad key or a spent quota would stop its other runs in the same way.
+                    waiting = [other for other in waiting if self.model_of(other) is not model]
 
     def _save(self, key: str, outcome: Outcome) -> None:
-        answers = {k: self._plan.sets[k].in_item_order(a) for k, a in outcome.answers.items()}
+        answers = {k: in_item_order(self._plan.sets[k], a) for k, a in outcome.answers.items()}
         weights, failure = outcome.weights, outcome.failure
         stored = None if weights is None else digest(weights)
         record = Record(answers, outcome.figures, failure, outcome.seconds, stored)

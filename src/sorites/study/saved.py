@@ -7,10 +7,9 @@ import numpy as np
 
 from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.generated import extended
+from sorites.corpus.names import extended
 from sorites.corpus.questions import Questions
 from sorites.logic.kb import KnowledgeBase
-from sorites.models.answers import read_answers
 from sorites.models.naming import parse_model
 from sorites.models.registry import MODELS
 from sorites.models.spec import ModelSpec, specify
@@ -39,14 +38,12 @@ class SavedModel:
     vocabulary: tuple[str, ...]
     title: str
     trial: TrialEntry
-
-    def ask(self, kb: KnowledgeBase, hypothesis: Ints) -> Ints:
-        """The positions of the premises that the model cites."""
-        questions = self.question(kb, hypothesis)
-        return read_answers(self.model.predict(questions), questions)[0]
+    logic: str
 
     def question(self, kb: KnowledgeBase, hypothesis: Ints) -> Questions:
         """A name that the model knows keeps its number, and any other takes a spare one."""
+        if kb.logic != self.logic:
+            raise InputError(f"{self.spec.label} was trained on {self.logic} KBs. Name one such.")
         numbers = {name: number for number, name in enumerate(self.vocabulary)}
         used = np.unique(np.append(kb.rows[:, :2], hypothesis[:2])).tolist()
         names = [kb.constants[constant] for constant in used]
@@ -57,7 +54,7 @@ class SavedModel:
                 f"{self.spec.label} knows {len(numbers):,} names, and this KB has {len(names):,}. "
                 "Ask about a smaller KB."
             )
-        vocabulary = extended(self.vocabulary, strangers[len(spare) :])
+        vocabulary = extended(self.vocabulary, len(numbers) + len(strangers) - len(spare))
         numbers.update(
             zip(strangers, [*spare, *range(len(numbers), len(vocabulary))], strict=False)
         )
@@ -91,9 +88,9 @@ def load_saved(folder: Folder, choice: Choice) -> SavedModel:
             f"{spec.label} cannot load its weights. Give it a method restore(weights)."
         )
     model.restore(saved.arrays)
-    return SavedModel(
-        model, spec, saved.vocabulary, manifest.title_of(run), manifest.trials[run.trial]
-    )
+    trial = manifest.trials[run.trial]
+    logic = folder.set(trial.train).logic
+    return SavedModel(model, spec, saved.vocabulary, manifest.title_of(run), trial, logic)
 
 
 def _chosen_run(folder: Folder, manifest: Manifest, choice: Choice) -> RunEntry:

@@ -1,6 +1,5 @@
 """STUDY.toml. Paths in it are relative to its own folder."""
 
-import codecs
 import math
 import tomllib
 from collections.abc import Iterator
@@ -11,14 +10,14 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from sorites.base.errors import InputError
+from sorites.base.files import read_small_text
 from sorites.logic.interface import Recipe
 from sorites.models.spec import ModelSpec, specify
 from sorites.study.backends import Cluster
-from sorites.study.definition import Count, Settings, Strict, Study, chosen_tests, with_baselines
+from sorites.study.definition import Count, Settings, Strict, Study, battery
 from sorites.study.kbs import StudyKB
 from sorites.study.manifest import Training
 
-_MOST_BYTES = 1_000_000
 _MOST_COMBINATIONS = 2_000
 
 _ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -28,6 +27,8 @@ Entries = Annotated[list[str | dict[str, Any]], _ONE_OR_MANY]
 class _File(Settings):
     name: str | None = None
     models: Entries
+    base_url: str | None = None
+    logic: str | None = None
     kbs: Entries = Field(default_factory=list)
     tests: Annotated[list[str], _ONE_OR_MANY] | None = None
     training: Annotated[list[Training], _ONE_OR_MANY, Field(min_length=1)] = Field(["one"])
@@ -74,20 +75,9 @@ def read_study(path: Path) -> tuple[Study, Cluster]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_small_text(path, "a study file")
     try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
-    except OSError as error:
-        message = f"cannot be read ({error.strerror}). Name a study's TOML file."
-        raise InputError.at(path, None, message) from None
-    if len(data) > _MOST_BYTES:
-        raise InputError.at(path, None, f"a study file holds at most {_MOST_BYTES:,} bytes.")
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError:
-        raise InputError.at(path, None, "it is not UTF-8 text. Save it as UTF-8.") from None
+        return tomllib.loads(text)
     except RecursionError:
         raise InputError.at(path, None, "its lists nest too deeply. Two levels do.") from None
     except ValueError as error:
@@ -97,43 +87,47 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _study(file: _File, path: Path) -> Study:
     folder = path.parent
-    kbs = [kb for entry in file.kbs for kb in _kbs(entry, folder)]
-    return Study(
-        "test",
-        file.name or path.stem,
-        with_baselines([model for entry in file.models for model in _models(entry, folder)]),
-        [
-            (kb, training)
-            for training in dict.fromkeys(file.training)
-            for kb in kbs or [StudyKB.usual(training)]
-        ],
-        chosen_tests(file.tests),
-        file.seeds,
-        Settings(**file.model_dump(include=set(Settings.model_fields))),
-        [kb for entry in file.transfer_to for kb in _kbs(entry, folder)],
+    values = file.model_dump(include=set(Settings.model_fields))
+    if file.template is not None:
+        values["template"] = read_small_text(folder / file.template, "a template")
+    settings = Settings(**values)
+    language = settings.language(file.base_url)
+    kbs, transfer_to = (
+        [kb for entry in entries for kb in _kbs(entry, file.logic, folder)]
+        for entries in (file.kbs, file.transfer_to)
     )
+    grounds = [
+        (kb, training)
+        for training in dict.fromkeys(file.training)
+        for kb in kbs or [StudyKB.usual(training, file.logic)]
+    ]
+    models = [model for entry in file.models for model in _models(entry, language, folder)]
+    name = file.name or path.stem
+    return battery(name, models, grounds, file.tests, file.seeds, settings, transfer_to)
 
 
-def _models(entry: str | dict[str, Any], folder: Path) -> Iterator[ModelSpec]:
+def _models(
+    entry: str | dict[str, Any], language: dict[str, Any], folder: Path
+) -> Iterator[ModelSpec]:
     for settings in _grid({"name": entry} if isinstance(entry, str) else entry):
         name = settings.pop("name", None)
         if not isinstance(name, str):
             raise InputError('A table in models needs a name, as in {name = "gnn", epochs = 5}.')
-        yield specify(name, settings, folder=folder)
+        yield specify(name, settings, folder=folder, language=language)
 
 
-def _kbs(entry: str | dict[str, Any], folder: Path) -> Iterator[StudyKB]:
+def _kbs(entry: str | dict[str, Any], logic: str | None, folder: Path) -> Iterator[StudyKB]:
     if isinstance(entry, str) or "path" in entry:
         given = _FileKB.checked({"path": entry} if isinstance(entry, str) else entry)
         reading = given.model_dump(exclude={"path", "name", "split"})
-        kb = StudyKB.given(given.path, folder=folder, **reading)
+        kb = StudyKB.given(given.path, folder=folder, logic=logic, **reading)
         split = None if given.split is None else folder / given.split
         yield StudyKB(given.name or kb.name, kb.kb, kb.origin).with_split(split)
         return
     for values in _grid(entry):
         made = _GeneratedKB.checked(values)
         recipe = Recipe(**made.model_dump(exclude={"seed", "name"}))
-        yield StudyKB.generated(recipe, made.seed, made.name)
+        yield StudyKB.generated(recipe, logic, made.seed, made.name)
 
 
 def _grid(table: dict[str, Any]) -> Iterator[dict[str, Any]]:

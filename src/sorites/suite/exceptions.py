@@ -18,7 +18,7 @@ def exceptions(source: Source) -> Iterator[Trial | Skip]:
     train, rng = source.initial.train, source.stream("exceptions")
     # Chosen on the original constants, so that every copy of an exception is one too.
     originals = train.original.item_hashes
-    candidates = np.unique(originals[train.lengths >= 2])
+    candidates = np.unique(originals[train.proofs.sizes >= 2])
     if len(candidates) < 2:
         yield Skip("too few training proofs have two or more steps")
         return
@@ -28,6 +28,7 @@ def exceptions(source: Source) -> Iterator[Trial | Skip]:
         train,
         valid=train.valid & ~false,
         lengths=np.where(false, 0, train.lengths),
+        types=np.where(false, 0, train.types),
         proofs=Ragged.from_sizes(
             np.where(false, 0, train.proofs.sizes), train.proofs.values[~false[train.proofs.owners]]
         ),

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sorites.corpus.splits import choose_share
-from sorites.suite.source import TRAINING_SHARE, Source
+from sorites.base.ragged import Ints
+from sorites.suite.source import Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
 
 _MOST_CONDITIONS = 5
-# Among all hypotheses the invalid ones far outnumber the valid, so the paper trains on a fifth.
-_INVALID_SHARE_OF_ALL = 0.2
 
 
 def longer(source: Source) -> Iterator[Trial | Skip]:
@@ -22,11 +20,15 @@ def longer(source: Source) -> Iterator[Trial | Skip]:
         if last >= longest:
             yield Skip(f"no proof is longer than {longest}", f"0-{last}")
         else:
-            yield _trial(source, f"0-{last}", 1, last, with_invalid=True)
+            yield _trial(source, f"0-{last}", 0, last, with_invalid=True)
+    if held := source.design.longest_of_each_type:
+        lasts = _lasts_by_type(source, held)
+        yield _trial(source, f"0-(longest-{held})", 0, lasts, with_invalid=True)
 
 
 def shorter(source: Source) -> Iterator[Trial | Skip]:
     longest = int(source.pool.lengths.max())
+    shortest = int(source.pool.lengths[source.pool.valid].min())
     firsts = source.design.shorter or _spread(1, min(longest, max(2, longest // 2)))
     for first in firsts:
         if first > longest:
@@ -34,7 +36,7 @@ def shorter(source: Source) -> Iterator[Trial | Skip]:
         else:
             yield _trial(source, f"{first}-{longest}", first, longest, with_invalid=False)
     for first in () if source.design.paper else firsts:
-        if 1 < first <= longest:
+        if shortest < first <= longest:
             yield _trial(source, f"0,{first}-{longest}", first, longest, with_invalid=True)
 
 
@@ -43,12 +45,23 @@ def _spread(start: int, stop: int) -> list[int]:
     return list(dict.fromkeys(round(x) for x in np.linspace(start, stop, _MOST_CONDITIONS)))
 
 
-def _trial(source: Source, name: str, first: int, last: int, *, with_invalid: bool) -> Trial | Skip:
+def _lasts_by_type(source: Source, held: int) -> Ints:
+    """The longest trained length of each type. Its shortest length is always trained on."""
+    pool, lasts = source.pool, np.zeros(len(source.logic.types), np.int32)
+    for code in np.unique(pool.types[pool.valid]):
+        lengths = np.unique(pool.lengths[pool.valid & (pool.types == code)])
+        lasts[code] = lengths[max(len(lengths) - 1 - held, 0)]
+    return lasts
+
+
+def _trial(
+    source: Source, name: str, first: int, last: int | Ints, *, with_invalid: bool
+) -> Trial | Skip:
     pool, purpose = source.pool, f"lengths {name}"
-    seen = pool.valid & (first <= pool.lengths) & (pool.lengths <= last)
+    lasts = np.broadcast_to(last, len(source.logic.types))
+    seen = pool.valid & (first <= pool.lengths) & (pool.lengths <= lasts[pool.types])
     if with_invalid:
-        share = _INVALID_SHARE_OF_ALL if source.lists_all_hypotheses else TRAINING_SHARE
-        seen |= ~pool.valid & choose_share(pool.valid, share, source.stream(purpose))
+        seen |= source.trained_invalid(purpose)
     if seen.all() or not seen.any():
         return Skip("this range leaves nothing to train on or nothing to test on", name)
     test = source.test_set(pool.take(~seen), purpose)
@@ -57,9 +70,8 @@ def _trial(source: Source, name: str, first: int, last: int, *, with_invalid: bo
 
     promise_unseen(trial, test)
     for data, trained in ((trial.train, True), (trial.validation, True), (test, False)):
-        labels = source.logic.label(data.problems)
-        lengths = labels.lengths[labels.valid]
-        inside = (first <= lengths) & (lengths <= last)
+        labels = data.relabelled()
+        inside = ((first <= labels.lengths) & (labels.lengths <= lasts[labels.types]))[labels.valid]
         promise((inside == trained).all(), f"training has the lengths {name}, and the test none")
         if trained and not with_invalid:
             promise(labels.valid.all(), "no invalid hypothesis is trained on")

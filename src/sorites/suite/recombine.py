@@ -22,15 +22,19 @@ class _Joints(NamedTuple):
     item: Ints
     first: Ints
     second: Ints
+    proofs: Ragged
+    owners: Ints
 
     @classmethod
     def of(cls, proofs: Ragged) -> "_Joints":
         owners = proofs.owners
         inside = owners[1:] == owners[:-1]
-        return cls(owners[1:][inside], proofs.values[:-1][inside], proofs.values[1:][inside])
+        steps = proofs.values
+        return cls(owners[1:][inside], steps[:-1][inside], steps[1:][inside], proofs, owners)
 
     def through(self, pair: Ints) -> Ints:
-        return self.item[(self.first == pair[0]) & (self.second == pair[1])]
+        """The items whose proof has both, which in a chain means one after the other."""
+        return np.intersect1d(*(self.owners[self.proofs.values == premise] for premise in pair))
 
     def witnesses(self, pair: Ints, among: Bools) -> list[Ints]:
         """The items that go on from the pair's first premise, and those that reach its second."""

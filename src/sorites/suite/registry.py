@@ -7,6 +7,7 @@ from typing import Literal
 from sorites.suite.exceptions import exceptions
 from sorites.suite.initial import initial
 from sorites.suite.invariance import rename, reorder
+from sorites.suite.labels import labels
 from sorites.suite.lengths import longer, shorter
 from sorites.suite.localism import localism
 from sorites.suite.recombine import recombine
@@ -15,6 +16,7 @@ from sorites.suite.source import Source
 from sorites.suite.synonym import synonym
 from sorites.suite.transfer import transfer
 from sorites.suite.trial import Skip, Trial
+from sorites.suite.types import held_out_type
 
 Comparison = Literal["same positions", "same premises", "union of parts", "both right"]
 
@@ -33,14 +35,24 @@ class Test:
     """Whether it applies only to a model that sees names and learns from examples."""
     needs_all_examples: bool = False
     """Whether its promise rests on particular training examples."""
+    needs_examples: bool = False
+    """Whether it is defined by what training leaves out, and so means nothing zero-shot."""
+    needs_types: bool = False
+    """Whether it applies only to a logic with several types of inference."""
+    needs_words: bool = False
+    """Whether it applies only to a prompted language model."""
     diagnostic: bool = False
     """Whether it scores training items, over the epochs and outside the scorecard."""
 
 
 TESTS = {
     "initial": Test(initial, "control", "held-out hypotheses like those in training"),
-    "longer": Test(longer, "productivity", "proofs longer than any in training"),
-    "shorter": Test(shorter, "taking apart", "proofs shorter than any in training"),
+    "longer": Test(
+        longer, "productivity", "proofs longer than any in training", needs_examples=True
+    ),
+    "shorter": Test(
+        shorter, "taking apart", "proofs shorter than any in training", needs_examples=True
+    ),
     "recombine": Test(
         recombine,
         "systematicity",
@@ -90,4 +102,18 @@ TESTS = {
         needs_many_kbs=True,
     ),
     "transfer": Test(transfer, "abstraction", "new knowledge bases", needs_many_kbs=True),
+    "type": Test(
+        held_out_type,
+        "systematicity",
+        "a type of inference that training never shows",
+        needs_examples=True,
+        needs_types=True,
+    ),
+    "labels": Test(
+        labels,
+        "using the premises",
+        "the same questions under the KB's own labels and under nonsense words",
+        comparison="same positions",
+        needs_words=True,
+    ),
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sorites.base.ragged import Ragged
+from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.dataset import Dataset
 from sorites.logic.interface import Problems
 from sorites.suite.source import Source
@@ -17,10 +17,10 @@ _MOST_TRIED = 4 * _MOST_PAIRS
 
 def rewire(source: Source) -> Iterator[Trial | Skip]:
     items, rng = source.held_out, source.stream("rewire")
-    changed = {}
+    changed: dict[int, Ints] = {}
     for valid in (True, False):
         enough = len(changed) + _MOST_PAIRS
-        for item in rng.permutation(np.flatnonzero(items.valid == valid))[:_MOST_TRIED]:
+        for item in rng.permutation(np.flatnonzero(items.valid == valid))[:_MOST_TRIED].tolist():
             rows = items.kbs[items.kb_index[item]]
             new_rows = source.logic.rewire(rows, items.hypotheses[item], items.proofs[item], rng)
             if new_rows is not None:
@@ -40,6 +40,7 @@ def rewire(source: Source) -> Iterator[Trial | Skip]:
 
     # Among tiny fresh KBs, a changed one can be another KB of the training set.
     new = ~np.isin(after.item_hashes, source.initial.seen.item_hashes)
+    new &= source.within_limit(after, "rewire")
     after, before = after.take(new), before.take(new)
     trial = source.like_initial(Condition("one-premise", after, (before,)))
     promise_unseen(trial, before)

@@ -1,7 +1,7 @@
 """Where a test's items come from: one KB, copies of one KB, or fresh KBs."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,8 @@ from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints
 from sorites.base.seeds import stream
 from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import balanced_items, fresh_items, numbered_names
+from sorites.corpus.generated import balanced_items, distinct, fresh_items
+from sorites.corpus.names import Naming, extended, names_of
 from sorites.corpus.splits import choose_at_most, choose_share
 from sorites.corpus.transforms import copies
 from sorites.logic.interface import Logic, Recipe
@@ -20,6 +21,8 @@ from sorites.suite.trial import Condition, Trial
 
 TRAINING_SHARE = 0.75
 VALIDATION_SHARE = 0.1
+# Among all hypotheses the invalid ones far outnumber the valid, so the paper trains on a fifth.
+_INVALID_SHARE_OF_ALL = 0.2
 # Up to this many constants, a KB's pool is every hypothesis, as in the paper.
 MOST_CONSTANTS_IN_FULL = 250
 # Fresh KBs give as many items as one likes, so their test sets need a bound of their own.
@@ -44,6 +47,12 @@ class Design:
     """The longest trained length in each condition of `longer`; empty to suit the KB."""
     shorter: tuple[int, ...] = ()
     """The shortest trained length in each condition of `shorter`; empty to suit the KB."""
+    longest_of_each_type: int | None = None
+    """Add a condition of `longer` that holds out this many of the longest lengths of each type."""
+    invalid_share: float | None = None
+    """The share of the invalid hypotheses to train on; None for each test's usual one."""
+    names: Naming | None = None
+    """What to call the constants; None for the KB's own names."""
     transfer_to: tuple[tuple[str, KnowledgeBase | Recipe], ...] = ()
     """Further named conditions of `transfer`."""
     paper: bool = False
@@ -66,7 +75,7 @@ class Source(ABC):
     @property
     def shapes(self) -> tuple[str, ...]:
         """The generators to try, in order, for new KBs like those of the pool."""
-        return ("layered", "dag")
+        return self.logic.shapes
 
     @property
     def per_length(self) -> int | None:
@@ -79,11 +88,23 @@ class Source(ABC):
         """Items of the pool as a model meets them."""
         return data
 
-    def limit(self, data: Dataset, purpose: str) -> Dataset:
-        if self.per_length is None:
-            return data
+    def within_limit(self, data: Dataset, purpose: str) -> Bools:
         rng = self.stream(f"{purpose} limit")
-        return data.take(choose_at_most(data.strata, self.per_length, rng))
+        return choose_at_most(data.strata, self.per_length or len(data), rng)
+
+    def limit(self, data: Dataset, purpose: str) -> Dataset:
+        return data.take(self.within_limit(data, purpose))
+
+    def more_names(self, vocabulary: tuple[str, ...], size: int) -> tuple[str, ...]:
+        return extended(vocabulary, size, self.design.names, self.seed)
+
+    def trained_invalid(self, purpose: str) -> Bools:
+        """The invalid items of the pool to train on, where a test splits the valid by rule."""
+        usual = _INVALID_SHARE_OF_ALL if self.lists_all_hypotheses else TRAINING_SHARE
+        valid = self.pool.valid
+        return ~valid & choose_share(
+            valid, self.design.invalid_share or usual, self.stream(purpose)
+        )
 
     def test_set(self, data: Dataset, purpose: str) -> Dataset:
         return self.present(self.limit(data, purpose), f"{purpose} test")
@@ -112,6 +133,8 @@ class Source(ABC):
     def initial_split(self) -> tuple[Dataset, Dataset]:
         """The items to learn from and the held-out ones, before they are presented."""
         seen = choose_share(self.pool.strata, TRAINING_SHARE, self.stream("initial split"))
+        if self.design.invalid_share is not None:
+            seen = (seen & self.pool.valid) | self.trained_invalid("initial invalid")
         return self.pool.take(seen), self.pool.take(~seen)
 
     @cached_property
@@ -143,17 +166,20 @@ class OneKB(Source):
 
     @cached_property
     def pool(self) -> Dataset:
+        rng = self.stream("pool")
         if self.lists_all_hypotheses:
-            return Dataset.about(self.kb)
-        return balanced_items(
-            self.kb, self.design.examples or _DRAWN_FROM_ONE_KB, self.stream("pool")
-        )
+            pool = Dataset.about(self.kb)
+        else:
+            pool = balanced_items(self.kb, self.design.examples or _DRAWN_FROM_ONE_KB, rng)
+        vocabulary = names_of(self.kb, self.design.names, self.seed)
+        return replace(distinct(pool, rng), vocabulary=vocabulary)
 
     @cached_property
     def initial_split(self) -> tuple[Dataset, Dataset]:
         if self.split is None:
             return super().initial_split
         seen = Dataset.about(self.kb, np.unique(self.split, axis=0))
+        seen = replace(seen, vocabulary=self.pool.vocabulary)
         held_out = self.pool.take(~np.isin(self.pool.item_hashes, seen.item_hashes))
         if not len(held_out):
             raise InputError(
@@ -202,6 +228,6 @@ class FreshKBs(Source):
     def pool(self) -> Dataset:
         constants = int(self.logic.generate(self.recipe, self.stream("size"))[:, :2].max()) + 1
         # Twice the names that one KB needs, so that the larger KBs of `transfer` bring no new one.
-        vocabulary = numbered_names(2 * constants)
+        vocabulary = self.more_names((), 2 * constants)
         size = round((self.design.examples or _DRAWN_FROM_MANY_KBS) / TRAINING_SHARE)
         return fresh_items(self.logic, self.recipe, vocabulary, 1, size, self.stream("pool"))

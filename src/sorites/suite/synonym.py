@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sorites.corpus.generated import extended
 from sorites.suite.source import Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
 
@@ -26,7 +25,7 @@ def synonym(source: Source) -> Iterator[Trial | Skip]:
         yield Skip("no constant is in enough valid hypotheses to share them between two names")
         return
     chosen = np.sort(rng.permutation(candidates)[: max(1, round(_SHARE_OF_CONSTANTS * size))])
-    vocabulary = extended(train.vocabulary, [train.vocabulary[c] for c in chosen])
+    vocabulary = source.more_names(train.vocabulary, size + len(chosen))
     second = np.arange(size, dtype=np.int32)
     second[chosen] = np.arange(size, len(vocabulary))
 
@@ -38,7 +37,7 @@ def synonym(source: Source) -> Iterator[Trial | Skip]:
             rare = places[: max(int(valid), round(_SHARE_OF_MENTIONS * len(places)))]
             asked[rare[:, 0], rare[:, 1]] = second[constant]
 
-    items = held_out.take(np.isin(held_out.hypotheses[:, :2], chosen).any(axis=1))
+    items = held_out.take(np.flatnonzero(np.isin(held_out.hypotheses[:, :2], chosen).any(axis=1)))
     items = replace(items, vocabulary=vocabulary)
     under_second = items.hypotheses.copy()
     under_second[:, :2] = second[items.hypotheses[:, :2]]
@@ -50,7 +49,7 @@ def synonym(source: Source) -> Iterator[Trial | Skip]:
     )
 
     promise_unseen(trial, test)
-    promise((test.asked >= size).any(axis=1).all(), "each test question has a second name")
+    promise((test.asked[:, :2] >= size).any(axis=1).all(), "each test question has a second name")
     uses = np.bincount(trial.train.asked[:, :2].ravel(), minlength=len(vocabulary))
     promise((uses[size:] > 0).all(), "training shows each second name")
     promise((uses[size:] < uses[chosen]).all(), "a second name is the rarer one")

@@ -8,7 +8,8 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import balanced_items, extended, fresh_items, numbered_names
+from sorites.corpus.generated import balanced_items, fresh_items
+from sorites.corpus.names import names_of
 from sorites.corpus.transforms import shapes
 from sorites.logic.interface import Recipe
 from sorites.logic.kb import KnowledgeBase
@@ -17,8 +18,6 @@ from sorites.suite.trial import Condition, Skip, Trial, promise_unseen
 
 _ITEMS = 1000
 _PER_LENGTH_AND_KB = 3
-# The other shapes derive the number of premises from the number of constants.
-_FREE_PREMISES = ("layered", "dag")
 
 
 def transfer(source: Source) -> Iterator[Trial | Skip]:
@@ -46,7 +45,7 @@ def _scaled(source: Source, scale: int) -> list[KnowledgeBase | Recipe]:
     constants = scale * len(np.unique(rows[:, :2]))
     depth = scale * int(source.pool.lengths.max())
     return [
-        Recipe(shape, constants, scale * len(rows) if shape in _FREE_PREMISES else None, depth)
+        Recipe(shape, constants, scale * len(rows) if shape in source.logic.shapes else None, depth)
         for shape in source.shapes
     ]
 
@@ -74,9 +73,12 @@ def _items(
     rng: np.random.Generator,
 ) -> Dataset:
     if isinstance(target, KnowledgeBase):
-        return _within(balanced_items(target, 2 * _ITEMS, rng), vocabulary)
+        names = names_of(target, source.design.names, source.seed)
+        return _within(
+            replace(balanced_items(target, 2 * _ITEMS, rng), vocabulary=names), vocabulary
+        )
     constants = int(source.logic.generate(target, rng)[:, :2].max()) + 1
-    vocabulary = extended(vocabulary, numbered_names(constants)[len(vocabulary) :])
+    vocabulary = source.more_names(vocabulary, constants)
     return fresh_items(source.logic, target, vocabulary, _PER_LENGTH_AND_KB, _ITEMS, rng)
 
 

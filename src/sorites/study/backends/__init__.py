@@ -48,5 +48,6 @@ class Backend(Protocol):
         """Stop whatever is still running."""
 
 
-def open_backend(place: Place, folder: Path) -> Backend:
-    return importlib.import_module(f"{__name__}.{place.on}").Backend(place, folder)
+def open_backend(place: Place, folder: Path, threads: int) -> Backend:
+    """`threads` is for each local worker. On a cluster, the cluster decides."""
+    return importlib.import_module(f"{__name__}.{place.on}").Backend(place, folder, threads)

@@ -14,7 +14,7 @@ _MOST_QUEUED = 500
 
 
 class Backend:
-    def __init__(self, place: Place, folder: Path) -> None:
+    def __init__(self, place: Place, folder: Path, threads: int) -> None:
         distributed = import_extra("distributed", "dask", "--on dask")
         import dask
 

@@ -13,15 +13,19 @@ from sorites.study.backends import Place
 from sorites.study.execution import Outcome, execute
 from sorites.study.job import Job
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
 )
 
 
 class Backend:
     """A pool for each worker: one that dies breaks its whole pool, and must cost only its job."""
 
-    def __init__(self, place: Place, folder: Path) -> None:
+    def __init__(self, place: Place, folder: Path, threads: int) -> None:
+        self._environment = dict.fromkeys(_THREAD_COUNTS, str(threads))
         self.slots = place.jobs or loky.cpu_count()
         self._last_jobs: dict[loky.ProcessPoolExecutor, Future[Outcome]] = {}
 
@@ -42,7 +46,7 @@ class Backend:
                 pool.shutdown(kill_workers=True)
                 del self._last_jobs[pool]
         return loky.ProcessPoolExecutor(
-            1, initializer=_prepare_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+            1, initializer=_prepare_worker, initargs=(os.getpid(),), env=self._environment
         )
 
 

@@ -22,7 +22,7 @@ _CHECKS_BEFORE_LOST = 3
 
 
 class Backend:
-    def __init__(self, place: Place, folder: Path) -> None:
+    def __init__(self, place: Place, folder: Path, threads: int) -> None:
         self._submitit = import_extra("submitit", "slurm", "--on slurm")
         if not shutil.which("sbatch"):
             raise InputError("--on slurm needs sbatch, which is not here. Run it on a login node.")

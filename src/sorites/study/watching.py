@@ -1,0 +1,79 @@
+"""Follow a model through its run: its progress, its curves, and how well it fits."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sorites.analysis.answered import Answered, in_item_order
+from sorites.analysis.comparisons import exception_figures
+from sorites.analysis.tables import Figure, shares
+from sorites.base.seeds import stream
+from sorites.corpus.dataset import Dataset
+from sorites.corpus.splits import choose_at_most
+from sorites.models.answers import read_answers
+from sorites.study.job import Job, widened
+
+# Points on a curve, the items behind each, and the items that show the fit. Items are of the
+# valid ones and again of the invalid. A language model's answers cost a thousand times more.
+_USUAL = 20, 100, 500
+_FRUGAL = 4, 12, 50
+
+
+class Watcher:
+    def __init__(self, model: Any, job: Job, figures: list[Figure]) -> None:
+        self._model, self._job, self._figures = model, job, figures
+        self._points, self._curve_items, self._fit_items = (
+            _FRUGAL if job.model.reads_text else _USUAL
+        )
+        self._last_point = -1
+        self.asked_so_far: int | None = None
+        """Of the test questions; None until they begin."""
+
+    def checkpoint(self, epoch: int, epochs: int, loss: Any = None) -> None:
+        share, epoch = min(epoch / max(epochs, 1), 1), int(epoch)
+        self._show(share)
+        if int(share * self._points) == self._last_point:
+            return
+        self._last_point = int(share * self._points)
+        if loss is not None:
+            number = loss.item() if hasattr(loss, "item") else loss
+            self._figures.append(Figure("loss", float(number), at=epoch))
+        if len(self._validation):
+            self._figures += self._accuracy("validation_accuracy", self._validation, epoch)
+        if self._job.exceptions is not None:
+            self._figures += exception_figures(self._answered(self._job.exceptions), epoch)
+
+    def progress(self, done: int, total: int) -> None:
+        if self.asked_so_far is not None:
+            self._show((self.asked_so_far + done) / sum(map(len, self._job.questions.values())))
+
+    def measure_fit(self) -> None:
+        self.asked_so_far = None
+        sample = self._sample(self._job.train, self._fit_items)
+        if len(sample):
+            self._figures += self._accuracy("train_accuracy", sample)
+
+    @cached_property
+    def _validation(self) -> Dataset:
+        return self._sample(self._job.validation, self._curve_items)
+
+    def _sample(self, data: Dataset, most: int) -> Dataset:
+        return data.take(choose_at_most(data.valid, most, stream(self._job.seed, "watched")))
+
+    def _accuracy(self, name: str, data: Dataset, epoch: int | None = None) -> list[Figure]:
+        """By what was taught, which for an exception is "no proof"."""
+        answered = self._answered(data)
+        as_taught = np.where(data.valid, answered.correct, answered.says_no_proof)
+        return shares(name, as_taught, data.valid, epoch)
+
+    def _answered(self, data: Dataset) -> Answered:
+        questions = widened(data.questions(), self._job.reach)
+        answers = read_answers(self._model.predict(questions), questions)
+        return Answered.of(data, in_item_order(data, answers))
+
+    def _show(self, share: float) -> None:
+        if self._job.progress_file is not None:
+            with suppress(OSError):  # a full disk must not cost a training
+                self._job.progress_file.write_text(f"{share:.3f}")
