@@ -1,0 +1,49 @@
+"""Grading one reply in words."""
+
+import re
+import weakref
+from collections.abc import Iterator
+
+from sorites.base.errors import InputError
+from sorites.corpus.language.lexicon import Lexicon
+from sorites.corpus.language.reading import Reader
+from sorites.logic.kb import Formula, KnowledgeBase
+from sorites.logic.verdict import Verdict
+
+_READERS: weakref.WeakKeyDictionary[KnowledgeBase, Reader] = weakref.WeakKeyDictionary()
+
+
+def grade_reply(kb: KnowledgeBase, hypothesis: str | Formula, reply: str | None) -> Verdict:
+    """The verdict on a reply that cites premises by text or by number, or says "no proof".
+
+    Premises are numbered from 1, and constants may go by their labels. None, which is what a
+    server gives for a message without content, is `failed`.
+    """
+    if not isinstance(kb, KnowledgeBase):
+        raise InputError(
+            f"The knowledge base is a {type(kb).__name__}. Get one from sorites.load or parse."
+        )
+    goal = kb.hypothesis_row(hypothesis)
+    if reply is None:
+        return Verdict.FAILED
+    if not isinstance(reply, str):
+        raise InputError(f"The reply is a {type(reply).__name__}. Pass the text of the message.")
+    if kb not in _READERS:
+        _READERS[kb] = Reader(kb.rows, Lexicon(_names(kb)), kb.logic)
+    cited = _READERS[kb].read(reply, goal)
+    if cited is None:
+        return Verdict.UNREADABLE
+    if (cited < 0).any():
+        return Verdict.INVENTED
+    return kb.check(hypothesis, [kb.formula(row) for row in kb.rows[cited]])
+
+
+def _names(kb: KnowledgeBase) -> Iterator[tuple[str, int]]:
+    """Each constant's name, and its label and short name where no constant has them as its name."""
+    taken = set(kb.constants)
+    for constant, name in enumerate(kb.constants):
+        yield name, constant
+        short = re.split("[/#]", name.rstrip("/#"))[-1] if "://" in name else None
+        for nickname in dict.fromkeys((kb.labels.get(name), short)):
+            if nickname and nickname not in taken:
+                yield nickname, constant
