@@ -39,11 +39,6 @@ SAMPLES = {
         + "</r:RDF>\n",
         IRIS,
     ),
-    "jsonld": (
-        f'{{"@context": {{"up": {{"@id": "{SUBCLASS}", "@type": "@id"}}}},\n'
-        '"@id": "ex:café", "up": "ex:mammal"}',
-        [("ex:café", "ex:mammal")],
-    ),
     "dot": (
         'strict digraph "G" {\n/* pets */ node [shape=box]; cat [label=<<b>Cat</b>>]\n'
         '{cat "café" + " dog"} -> mammal:n [color=red];\nsubgraph s { mammal -> animal }\n}\n',

@@ -21,10 +21,10 @@ TOO_MUCH = {
     "a repeated entity": ("rdf", f'<!DOCTYPE g [<!ENTITY e "{"a" * 999}">]><g>{"&e;" * 20000}</g>'),
     "nested elements": ("graphml", "<graphml>" + "<graph>" * 100_000),
     "nested JSON": ("json", "[" * 100_000),
-    "nested JSON-LD": ("jsonld", '{"a":' * 100_000),
     "nested triples": ("ttl", "<< " * 100_000),
     "nested subgraphs": ("dot", "digraph " + "{" * 100_000),
     "edges between groups": ("dot", f"digraph {{ {GROUP} -> {GROUP} }}"),
+    "a subgraph opened again": ("dot", f"digraph {{ subgraph s {GROUP} {'subgraph s {}' * 400} }}"),
     "a long path": ("txt", "a > " * 1000 + "a"),
     "a path of long names": ("txt", "a" * 500_000 + " > a" * 99),
     "a long prefix": (
@@ -105,8 +105,8 @@ def test_nothing_outside_the_file_is_read(read, tmp_path):
             for extension in ("graphml", "owl"):
                 with pytest.raises(InputError, match="never read"):
                     read(extension, entity)
-            with pytest.raises(InputError, match="Nothing is fetched"):
-                read("jsonld", f'{{"@context": "{place}", "@id": "x:a"}}')
+            with pytest.raises(InputError, match="JSON-LD, which is not read"):
+                read("json", f'{{"@context": "{place}", "@id": "x:a"}}')
         for extension, reference in {
             "graphml": f'<!DOCTYPE graphml SYSTEM "{url}">',
             "obo": f"import: {url}\n",

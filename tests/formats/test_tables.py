@@ -53,6 +53,8 @@ LAYOUTS = {
         "2>1",
     ),
     "a premise like a header": ("child,person/parent,person", "child>person parent>person"),
+    "networkx edge list": ("b a {}/c b {'weight': 1}", "b>a c>b"),
+    "logic": ("conclusion,premise/a,b", "b>a"),
     "inches": ('child,parent/6" nail,nail/"8"" nail",nail', '6" nail>nail 8" nail>nail'),
     "leading zeros": ("id,parent/007,07/07,7", "007>07 07>7"),
     "NULL root": ("id,parent_id/1,NULL/2,1", "2>1"),

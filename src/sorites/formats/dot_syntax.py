@@ -25,6 +25,7 @@ class Parser:
         self._tokens = tokens(self._text)
         self._next = next(self._tokens)
         self._arrow = "->"
+        self._spent = 0
         self._subgraphs: dict[tuple[str, ...], dict[str, None]] = {}
 
     def parse(self) -> None:
@@ -80,8 +81,7 @@ class Parser:
         label = attributes.get("label") or attributes.get("xlabel")
         relation = shown(label, "") if label else ""
         count = sum(len(tails) * len(heads) for tails, heads in pairwise(groups))
-        if len(self.edges) + count > (most := max(limits.DOT_EDGES, len(self._text))):
-            raise self._error(f"the graph passes the limit of {most:,} edges. Use a table.")
+        self._spend(count)
         if "dir" in attributes and attributes["dir"].text == "back":
             self.drawn_backwards += count
         directed = self._arrow == "->"
@@ -89,6 +89,11 @@ class Parser:
             self.edges.extend(
                 Edge(tail, head, relation, directed) for tail in tails for head in heads
             )
+
+    def _spend(self, count: int) -> None:
+        self._spent += count
+        if self._spent > (most := max(limits.DOT_EDGES, len(self._text))):
+            raise self._error(f"the graph expands past the limit of {most:,} edges. Use a table.")
 
     def _group(self, defaults: Attributes, path: tuple[str, ...]) -> list[str]:
         """The nodes at one end of an edge: a subgraph, or a list."""
@@ -98,6 +103,7 @@ class Parser:
             if self._accept("subgraph") and self._next.kind in _NAMES:
                 name = self._name().text
                 members = self._subgraphs.setdefault((*path, name), {})
+                self._spend(len(members))  # a subgraph that is opened again is listed again
             self._block(members, defaults, (*path, name))
             return list(members)
         names = []

@@ -18,10 +18,7 @@ def read(source: Source, options: Options) -> Reading:
         return _read_formulas(source, sample["Premises"], options)
     first = document[0] if isinstance(document, list) and document else document
     if isinstance(first, dict) and not {"@context", "@graph", "@id"}.isdisjoint(first):
-        from sorites.formats.rdf import read_jsonld
-
-        options.refuse(source, "JSON-LD", but=("relation",))
-        return read_jsonld(source, options)
+        raise source.error(None, "is JSON-LD, which is not read. Save it as Turtle.")
     return _read_value(source, document, options)
 
 

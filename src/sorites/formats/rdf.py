@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyoxigraph as ox
 
 from sorites.base.errors import InputError, excerpt
-from sorites.formats import json_text, limits
+from sorites.formats import limits
 from sorites.formats.rdf_hierarchy import LABEL, SUBCLASS, hierarchy
 from sorites.formats.reading import Options, Reading, named_pairs
 from sorites.formats.source import Source
@@ -46,12 +46,6 @@ def read_xml(source: Source, options: Options) -> Reading:
     )
 
 
-def read_jsonld(source: Source, options: Options) -> Reading:
-    """The parser has no loader, so a remote context is an error and is never fetched."""
-    json_text.check_nesting(source)
-    return hierarchy(source, _quads(source, source.data, ox.RdfFormat.JSON_LD, "JSON-LD"), options)
-
-
 def write(kb: KnowledgeBase) -> str:
     """N-Triples, which is also Turtle."""
     terms, labels = [], []
@@ -77,11 +71,10 @@ def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iter
             yield quad
     except (SyntaxError, ValueError, OSError) as error:
         cause = re.sub(r"^Parser error [^:]*: ", "", getattr(error, "msg", None) or str(error))
-        fix = "Mend it, or give --format if it is in another syntax."
-        if "remote context" in cause.lower() or "LoadDocumentCallback" in cause:
-            cause, fix = "its context is remote", "Nothing is fetched: put the context in the file."
         raise source.error(
-            getattr(error, "lineno", None), f"cannot be read as {name}: {excerpt(cause)}. {fix}"
+            getattr(error, "lineno", None),
+            f"cannot be read as {name}: {excerpt(cause)}. "
+            "Mend it, or give --format if it is in another syntax.",
         ) from None
     if room < 0:
         raise source.error(

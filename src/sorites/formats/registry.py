@@ -39,7 +39,6 @@ FORMATS = (
     Format("turtle", ".ttl .n3 .trig", "rdf:read_turtle", "rdf:write", ("relation",)),
     Format("ntriples", ".nt .nq", "rdf:read_ntriples", "rdf:write", ("relation",)),
     Format("rdfxml", ".rdf .owl .rdfs .skos", "rdf:read_xml", None, ("relation",)),
-    Format("jsonld", ".jsonld", "rdf:read_jsonld", None, ("relation",)),
     Format("dot", ".dot .gv", "dot:read", "dot:write", _COLUMNS),
     Format("graphml", ".graphml", "graphml:read", "graphml:write", _COLUMNS),
     Format("json", ".json .jsonl .ndjson", "json_shapes:read", "json_shapes:write", _COLUMNS),

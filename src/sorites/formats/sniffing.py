@@ -28,6 +28,8 @@ def format_of(path: Path, source: Source) -> registry.Format:
             return registry.named("rdfxml" if _XML.match(head) else "turtle")
         case ".gz" | ".bz2" | ".xz" | ".zip":
             raise source.error(None, "is compressed. Unpack it first.")
+        case ".jsonld":
+            raise source.error(None, "is JSON-LD, which is not read. Save it as Turtle.")
         case ".xls" | ".ods" | ".numbers":
             raise source.error(None, "is a kind of workbook that is not read. Save it as .xlsx.")
     return registry.by_extension(path)

@@ -183,7 +183,9 @@ def _wide_encoding(start: bytes) -> str | None:
     even, odd = start[::2].count(0), start[1::2].count(0)
     if max(even, odd) * 40 < len(start) or min(even, odd) * 2 > max(even, odd):
         return None
-    return "UTF-16-LE" if odd > even else "UTF-16-BE"
+    encoding = "UTF-16-LE" if odd > even else "UTF-16-BE"
+    has_its_line_ends = b"\n" not in start or any(end.encode(encoding) in start for end in "\r\n")
+    return encoding if has_its_line_ends else None
 
 
 def _first_fault(content: bytes) -> int | None:

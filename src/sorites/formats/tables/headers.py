@@ -49,9 +49,13 @@ _STEMS = {
         "partof belongsto implies"
     ),
     Role.CHILD: _words("parentof superclassof supertypeof managerof reports directreports"),
-    Role.SOURCE: _words("source src from subject subj antecedent head sourcenode fromnode node1"),
+    Role.SOURCE: _words(
+        "source src from subject subj antecedent premise if lhs specific head sourcenode fromnode "
+        "node1"
+    ),
     Role.TARGET: _words(
-        "target tgt dst dest destination to object obj consequent tail targetnode tonode node2"
+        "target tgt dst dest destination to object obj consequent tail targetnode tonode node2 "
+        "conclusion then rhs general"
     ),
     Role.RELATION: _words(
         "relation relationship rel predicate pred interaction relationtype relationshiptype "

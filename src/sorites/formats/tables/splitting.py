@@ -41,7 +41,8 @@ def split_row(data: bytes, start: int, separator: str) -> tuple[Cells, int]:
     end = len(data) if end < 0 else end
     line = data[start:end].decode()
     if '"' not in line or line.startswith("# "):
-        cells = line.split() if separator == " " else line.split(separator)
+        # networkx ends each line of an edge list with the edge's attributes, in braces.
+        cells = line.partition(" {")[0].split() if separator == " " else line.split(separator)
         return [cell.strip() for cell in cells], end
     cells = []
     while True:
