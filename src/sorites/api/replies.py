@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Iterator
 
 from sorites.base.errors import InputError
+from sorites.corpus.language.grading import verdict_on
 from sorites.corpus.language.lexicon import Lexicon
 from sorites.corpus.language.reading import Reader
 from sorites.logic.kb import Formula, KnowledgeBase
@@ -30,12 +31,7 @@ def grade_reply(kb: KnowledgeBase, hypothesis: str | Formula, reply: str | None)
         raise InputError(f"The reply is a {type(reply).__name__}. Pass the text of the message.")
     if kb not in _READERS:
         _READERS[kb] = Reader(kb.rows, Lexicon(_names(kb)), kb.logic)
-    cited = _READERS[kb].read(reply, goal)
-    if cited is None:
-        return Verdict.UNREADABLE
-    if (cited < 0).any():
-        return Verdict.INVENTED
-    return kb.check(hypothesis, [kb.formula(row) for row in kb.rows[cited]])
+    return verdict_on(kb, goal, _READERS[kb].read(reply, goal))
 
 
 def _names(kb: KnowledgeBase) -> Iterator[tuple[str, int]]:

@@ -1,0 +1,86 @@
+"""Tasks for lm-evaluation-harness, and the two functions that they call."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from sorites.corpus.language.prompts import Style
+from sorites.export.grader import grade_problem
+from sorites.export.questions import as_json_lines
+from sorites.export.records import FORMAT, Records, group_of
+from sorites.logic.verdict import Verdict
+from sorites.study.folder import Folder
+
+_FOLDER = "lm-eval"
+# The harness's defaults, a blank line and 256 tokens, both cut reasoning short.
+_GENERATION = {"until": [], "max_gen_toks": 1024, "do_sample": False, "temperature": 0}
+_HOOKS = '''\
+"""What the tasks in this folder call. The folder may be moved."""
+
+from pathlib import Path
+
+from sorites.export import harness
+
+process_results = harness.process_results
+
+
+def load(questions, **_):
+    return harness.load_questions(Path(__file__).parent / questions)
+'''
+
+
+def write_lm_eval(folder: Folder, style: Style) -> Path:
+    records = Records(folder, style)
+    for task in records.tasks:
+        docs = [
+            {"id": record.id, "prompt": record.prompt.text, "answer": record.answer} | record.about
+            for record in records.questions(task)
+        ]
+        metrics = ["acc", "unreadable", *sorted(set(map(group_of, docs)))]
+        config = {
+            "task": f"sorites-{task.name}",
+            "tag": ["sorites"],
+            "dataset_kwargs": {"questions": f"{task.name}.jsonl"},
+            "test_split": "test",
+            "num_fewshot": 0,
+            "output_type": "generate_until",
+            "doc_to_text": "prompt",
+            "doc_to_target": "answer",
+            "generation_kwargs": _GENERATION,
+            "metric_list": [
+                {"metric": name, "aggregation": "mean", "higher_is_better": name != "unreadable"}
+                for name in metrics
+            ],
+            "metadata": {"version": FORMAT, "sorites": records.version, "seed": task.trial.seed},
+        }
+        # JSON is YAML too.
+        lines = [f"{key}: {json.dumps(value)}" for key, value in config.items()]
+        lines += [
+            "custom_dataset: !function sorites_hooks.load",
+            "process_results: !function sorites_hooks.process_results",
+        ]
+        folder.write(f"{_FOLDER}/{task.name}.jsonl", as_json_lines(docs))
+        folder.write(f"{_FOLDER}/{task.name}.yaml", "\n".join(lines) + "\n")
+    folder.write(f"{_FOLDER}/sorites_hooks.py", _HOOKS)
+    records.write_index(_FOLDER)
+    return folder.path / _FOLDER
+
+
+def load_questions(file: Path) -> Any:
+    import datasets
+
+    with file.open(encoding="utf-8") as lines:
+        return datasets.DatasetDict(test=datasets.Dataset.from_list(list(map(json.loads, lines))))
+
+
+def process_results(doc: dict[str, Any], results: list[str | None]) -> dict[str, float]:
+    """A question without a reply counts towards no score."""
+    verdict = grade_problem(doc["problem"], results[0])
+    if verdict is Verdict.FAILED:
+        return {}
+    correct = float(verdict is Verdict.CORRECT)
+    return {
+        "acc": correct,
+        group_of(doc): correct,
+        "unreadable": float(verdict is Verdict.UNREADABLE),
+    }

@@ -1,0 +1,87 @@
+"""A study's examples and questions in words: what every export for a language model is made of."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sorites.corpus.dataset import Dataset
+from sorites.corpus.language.prompts import Prompt, Style, answer_text, prompt
+from sorites.corpus.questions import Examples
+from sorites.export.grader import problem_text
+from sorites.export.questions import Task, tasks_of
+from sorites.study.folder import Folder
+
+FORMAT = 1
+INDEX = "tasks.json"
+TRAINING_PARTS = ("train", "validation")
+COMPARISON = "comparison"
+"""In place of a test, for questions that are asked only to compare a test's answers with."""
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    prompt: Prompt
+    answer: str
+    """One right reply."""
+    about: dict[str, Any]
+    """What the grader needs, and what scores are grouped by."""
+
+    @property
+    def completion(self) -> list[dict[str, str]]:
+        return [{"role": "assistant", "content": self.answer}]
+
+
+class Records:
+    def __init__(self, folder: Folder, style: Style) -> None:
+        self.folder, self.style = folder, style
+        self.manifest = folder.study()
+        self.tasks = tasks_of(self.manifest)
+        self.version = self.manifest.versions["sorites"]
+        self.shots: int | None = self.manifest.settings.get("shots")
+
+    def examples(self, task: Task, part: str) -> Iterator[Record]:
+        """A training or validation set, whose prompts hold no shots."""
+        return self._records(task, self.folder.set(getattr(task.trial, part)), None, part, "")
+
+    def questions(self, task: Task) -> Iterator[Record]:
+        shots = None if self.shots is None else self.folder.set(task.trial.train).examples()
+        tested = {c.data: (c.test, c.name) for c in reversed(task.trial.conditions)}
+        for key in task.sets:
+            test, condition = tested.get(key, (COMPARISON, ""))
+            yield from self._records(task, self.folder.set(key), shots, test, condition)
+
+    def write_index(self, subfolder: str) -> None:
+        tasks = [
+            {"task": task.name, "seed": task.trial.seed, "tests": task.trial.title}
+            for task in self.tasks
+        ]
+        index = {"format": FORMAT, "sorites": self.version, "shots": self.shots, "tasks": tasks}
+        self.folder.write(f"{subfolder}/{INDEX}", json.dumps(index, indent=1) + "\n")
+
+    def _records(
+        self, task: Task, data: Dataset, shots: Examples | None, test: str, condition: str
+    ) -> Iterator[Record]:
+        examples = data.examples()
+        items = zip(task.ids(data), data.asking_order.tolist(), strict=True)
+        for index, (question_id, item) in enumerate(items):
+            about = {
+                "task": task.name,
+                "test": test,
+                "condition": condition,
+                "kb": f"kb-{int(data.kb_hashes[data.kb_index[item]]):016x}",
+                "valid": bool(data.valid[item]),
+                "length": int(data.lengths[item]),
+                "seed": task.trial.seed,
+                "sorites": self.version,
+                "problem": problem_text(data, item),
+            }
+            asked = prompt(examples, index, shots, self.style)
+            yield Record(question_id, asked, answer_text(examples, index, self.style), about)
+
+
+def group_of(about: dict[str, Any]) -> str:
+    """The name of the score that a question counts towards, such as `longer_0-5_valid`."""
+    parts = (about["test"], about["condition"], "valid" if about["valid"] else "invalid")
+    return "_".join(filter(None, parts))
