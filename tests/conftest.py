@@ -26,3 +26,38 @@ def missing_component():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
     return report
+
+
+@pytest.fixture
+def quick(monkeypatch, tmp_path):
+    """Studies run in this process and write no report, and `results/` is in a scratch folder."""
+    from support.studies import InlineBackend
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sorites.study.runner.open_backend", lambda *_: InlineBackend())
+    monkeypatch.setattr("sorites.api.results.write_report", lambda _: None)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process: its exit status, standard output and standard error."""
+    from sorites.cli.main import run_command
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = run_command([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def small_kb(tmp_path_factory):
+    """A file of 14 constants, with proofs of up to 4 steps."""
+    from sorites.corpus.generated import generated_kb
+    from sorites.formats.saving import save
+    from sorites.logic.interface import Recipe
+
+    path = tmp_path_factory.mktemp("kb") / "small.kb"
+    save(generated_kb(Recipe("layered", 14, 15, 4), seed=0), path)
+    return path

@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sorites.api.replies import grade_reply as grade_reply
     from sorites.api.results import Results as Results
     from sorites.api.results import open_results as open_results
     from sorites.api.studies import reproduce as reproduce
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from sorites.base.errors import InputError as InputError
     from sorites.corpus.questions import Examples as Examples
     from sorites.corpus.questions import Questions as Questions
+    from sorites.export.grader import proof_reward as proof_reward
     from sorites.formats.loading import load as load
     from sorites.formats.loading import parse as parse
     from sorites.formats.saving import save as save
@@ -32,6 +34,8 @@ _HOMES = {
     "KnowledgeBase": "logic.kb",
     "Proof": "logic.kb",
     "Verdict": "logic.verdict",
+    "grade_reply": "api.replies",
+    "proof_reward": "export.grader",
     "InputError": "base.errors",
     "test": "api.studies",
     "reproduce": "api.studies",

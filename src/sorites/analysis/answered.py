@@ -7,6 +7,7 @@ import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.corpus.dataset import Dataset
+from sorites.corpus.language.reading import read_reply
 from sorites.corpus.reply import Reply
 from sorites.logic.verdict import Verdict
 
@@ -27,13 +28,11 @@ class Answered:
         if isinstance(given, Ragged):
             grades = data.grade(given)
             return cls(data, given, grades.verdicts, grades.hamming)
-        from sorites.corpus.language.reading import read_reply
-
         read = [
-            read_reply(reply.text, data.kbs[kb], data.vocabulary, data.logic)
+            read_reply(reply.text, data.kbs[kb], data.vocabulary, data.logic, asked)
             if reply.status == "complete"
             else None
-            for reply, kb in zip(given, data.kb_index, strict=True)
+            for reply, kb, asked in zip(given, data.kb_index, data.asked, strict=True)
         ]
         graded = cls.of(
             data, Ragged.of([] if cited is None else np.unique(cited) for cited in read)

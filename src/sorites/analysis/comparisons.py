@@ -27,7 +27,8 @@ def compare(comparison: Comparison, main: Answered, others: Sequence[Answered]) 
         hits = {"consistency": consistent, SCORES[comparison]: consistent & main.correct}
     else:
         cited = _premises_cited if comparison == "same premises" else _positions_cited
-        agreement = read & (cited(main) == cited(others[0]))
+        # Two different proofs of one hypothesis are no disagreement.
+        agreement = (read & (cited(main) == cited(others[0]))) | (main.correct & others[0].correct)
         hits = {"agreement": agreement, "untransformed_accuracy": others[0].correct}
     valid = main.data.valid[replied]
     return [figure for name, hit in hits.items() for figure in shares(name, hit[replied], valid)]

@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import sorites
 from sorites.base.errors import InputError
-from sorites.cli import kbs, proofs, saved, studies
+from sorites.cli import kbs, probe, proofs, saved, studies
 
 BAD_INPUT, INTERRUPTED, OTHER = 2, 130, 1
 
@@ -29,7 +29,7 @@ def build_app() -> App:
         kb.command(kb_command)
     commands = (
         *(studies.reproduce, studies.test, studies.run, studies.report),
-        *(studies.audit, studies.export, studies.score, saved.ask),
+        *(studies.audit, studies.export, studies.score, saved.ask, probe.probe),
         *(proofs.prove, proofs.check),
     )
     for order, command in enumerate(commands):

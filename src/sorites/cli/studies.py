@@ -179,20 +179,27 @@ def audit(
 def export(
     *,
     out: Annotated[Path, Parameter(help="The study folder to make.")],
+    to: str = "jsonl",
     jobs: Jobs = None,
     data: Data = _USUAL_DATA,
     battery: Battery = _ALL_TESTS,
+    wording: Wording = _USUAL_WORDS,
     reading: Reading = PLAINLY,
 ) -> None:
-    """Write the tests' examples and questions as files, for a model in any language."""
+    """Write the tests' examples and questions as files, for any language or harness.
+
+    Args:
+        to: Some of jsonl, chat, datasets, lm-eval and inspect, with commas between.
+    """
     from sorites.api.defining import battery_study
-    from sorites.api.exchange import export_questions
+    from sorites.api.exchange import export_study
+    from sorites.models.naming import split_list
     from sorites.study.backends import Place
 
-    study = battery_study([], **data.arguments(reading), **battery.arguments())
-    where, count = export_questions(study, out, Place(jobs=jobs))
-    print(f"Wrote {count} tasks to {where}. Train afresh for each, answer its questions, then run:")
-    print(f"  sorites score {out} ANSWERS.jsonl")
+    study = battery_study([], **data.arguments(reading), **battery.arguments(), **vars(wording))
+    for written in export_study(study, split_list(to), out, Place(jobs=jobs)):
+        print(f"Wrote {written}")
+    note(f"Answer the questions of every task, then run: sorites score {out} ANSWERS.jsonl")
 
 
 def score(

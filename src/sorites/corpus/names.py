@@ -6,6 +6,7 @@ from itertools import count, islice
 from typing import Literal
 
 from sorites.base.seeds import stream
+from sorites.corpus.language.words import nonsense_words
 from sorites.logic.kb import KnowledgeBase
 
 Naming = Literal["symbols", "nonsense", "labels"]
@@ -21,8 +22,6 @@ def extended(
     """The vocabulary, with new names up to `size`."""
     missing, taken = max(size - len(vocabulary), 0), set(vocabulary)
     if naming in ("nonsense", "labels"):
-        from sorites.corpus.language.words import nonsense_words
-
         return (*vocabulary, *nonsense_words(missing, seed, avoid=taken))
     numbered = (f"X{number}" for number in count(len(vocabulary) + 1))
     return (*vocabulary, *islice((name for name in numbered if name not in taken), missing))
@@ -32,8 +31,6 @@ def names_of(kb: KnowledgeBase, naming: Naming | None, seed: int) -> tuple[str, 
     """A distinct name for each constant; with no naming, its own."""
     size = len(kb.constants)
     if naming == "nonsense":
-        from sorites.corpus.language.words import nonsense_words
-
         return nonsense_words(size, seed, avoid=set(kb.constants))
     if naming == "symbols":
         # Shuffled, since a file tends to list its constants from the top down.

@@ -3,12 +3,15 @@
 import codecs
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
+from sorites.analysis.answered import Answers, in_item_order
 from sorites.base.errors import InputError, excerpt
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints, Ragged
+from sorites.corpus.reply import Reply
 from sorites.export.questions import QUESTIONS, tasks_of
 from sorites.models.answers import read_answer
 from sorites.study.folder import Folder
@@ -16,7 +19,12 @@ from sorites.study.manifest import ModelEntry, RunEntry
 from sorites.study.record import Record
 
 _LONGEST_LINE = 10_000_000
-_FORM = 'Each line is like {"id": "task-…", "answer": [3, 17]}, with [] for no proof.'
+_FORM = (
+    'Each line is like {"id": "task-…", "answer": [3, 17]}, with [] for no proof, '
+    'or like {"id": "task-…", "reply": "a -> b, b -> c"}.'
+)
+
+Answer = Ints | Reply
 
 
 def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
@@ -44,11 +52,11 @@ def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
         )
     runs = [run for run in manifest.runs if run.model != label]
     for task in tasks:
-        by_set = {
-            key: folder.set(key).in_item_order(Ragged.of(answers[i] for i in ids[task.name, key]))
-            for key in task.sets
-        }
-        key = digest(task.sets, *(part for a in by_set.values() for part in (a.offsets, a.values)))
+        listed = {key: [answers[i] for i in ids[task.name, key]] for key in task.sets}
+        by_set = {key: in_item_order(folder.set(key), _joined(a)) for key, a in listed.items()}
+        key = digest(
+            task.name, [[_plain(answer) for answer in each] for each in listed.values()], task.sets
+        )
         folder.save_run(key, Record(by_set))
         conditions = tuple(range(len(task.trial.conditions)))
         runs.append(RunEntry(key=key, model=label, trial=task.number, conditions=conditions))
@@ -57,8 +65,18 @@ def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
     folder.save_manifest(manifest.model_copy(update={"models": models, "runs": tuple(runs)}))
 
 
-def _read(files: Sequence[Path], sizes: dict[str, int]) -> dict[str, Ints]:
-    answers: dict[str, Ints] = {}
+def _joined(answers: list[Answer]) -> Answers:
+    replies = [answer for answer in answers if isinstance(answer, Reply)]
+    return replies or Ragged.of(answer for answer in answers if not isinstance(answer, Reply))
+
+
+def _plain(answer: Answer) -> Any:
+    return astuple(answer) if isinstance(answer, Reply) else answer.tolist()
+
+
+def _read(files: Sequence[Path], sizes: dict[str, int]) -> dict[str, Answer]:
+    answers: dict[str, Answer] = {}
+    in_words: set[bool] = set()
     for file in files:
         for number, text in _lines(file):
             try:
@@ -70,7 +88,12 @@ def _read(files: Sequence[Path], sizes: dict[str, int]) -> dict[str, Ints]:
                     )
                 if question_id in answers:
                     raise InputError(f"the id {excerpt(question_id)} is repeated. Answer it once.")
-                answers[question_id] = read_answer(answer, sizes[question_id])
+                in_words.add(isinstance(answer, Reply))
+                if len(in_words) > 1:
+                    raise InputError("answers and replies are mixed. Give all in one way.")
+                answers[question_id] = (
+                    answer if isinstance(answer, Reply) else read_answer(answer, sizes[question_id])
+                )
             except InputError as error:
                 raise InputError.at(file, number, str(error)) from None
     return answers
@@ -81,9 +104,17 @@ def _parse(text: str) -> tuple[str, Any]:
         line = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError(f"{excerpt(text.strip())} is not JSON. {_FORM}") from None
-    if not isinstance(line, dict) or not isinstance(line.get("id"), str) or "answer" not in line:
-        raise InputError(f"it lacks an id or an answer. {_FORM}")
-    return line["id"].strip(), line["answer"]
+    fields = line if isinstance(line, dict) else {}
+    if not isinstance(fields.get("id"), str) or ("answer" in fields) == ("reply" in fields):
+        raise InputError(f"it lacks an id, or one of answer and reply. {_FORM}")
+    if "answer" in fields:
+        return fields["id"].strip(), fields["answer"]
+    text, is_cut = fields["reply"], fields.get("truncated", False)
+    if not isinstance(text, str | None) or not isinstance(is_cut, bool):
+        raise InputError("a reply is text, or null if none came, and truncated is true or false.")
+    if is_cut:
+        return fields["id"].strip(), Reply(text or "", "truncated")
+    return fields["id"].strip(), Reply("none was given", "failed") if text is None else Reply(text)
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
+from sorites.corpus.language.prompts import Style
 from sorites.corpus.names import Naming
 from sorites.logic.grammar import GRAMMARS
 from sorites.logic.registry import get_logic
@@ -69,6 +70,10 @@ class Settings(Strict):
     """Its text."""
     finetune: bool = False
 
+    @property
+    def style(self) -> Style:
+        return Style(self.form, self.template)
+
     def language(self, base_url: str | None) -> dict[str, Any]:
         """The settings that every language model of the study gets."""
         return self.model_dump(include={"form", "template", "finetune"}) | {"base_url": base_url}
@@ -115,7 +120,7 @@ class Study:
         if len({kb.kb.logic for kb in (*self.kbs, *self.transfer_to)}) > 1:
             raise InputError("The KBs of one study must share a logic. Run a study for each.")
         forms = GRAMMARS[self.kbs[0].kb.logic].forms
-        if self.settings.form not in (None, *forms):
+        if self.settings.style.form not in (None, *forms):
             raise unknown_choice("form in this logic called", str(self.settings.form), forms)
         for kb in self.kbs:
             kb.require_at_most(2 * _MOST_PREMISES, _MOST_PREMISES, "a study")

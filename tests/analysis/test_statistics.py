@@ -1,0 +1,55 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import sorites
+from sorites.analysis.answered import Answered
+from sorites.analysis.comparisons import compare
+from sorites.analysis.intervals import estimate
+from sorites.analysis.scores import accuracy
+from sorites.analysis.tables import Cell, as_csv, tally
+from sorites.corpus.dataset import Dataset
+from sorites.corpus.reply import Reply
+from sorites.models.logistic import PENALTY, fit_logistic
+
+CELL = Cell("m", "one", "kb", "initial", "held-out", 0)
+
+
+def test_intervals_are_students():
+    values = [0.4, 0.5, 0.45, 0.52]
+    expected = stats.t.interval(0.95, 3, np.mean(values), stats.sem(values))
+    assert estimate(values).interval == pytest.approx(expected)
+    assert estimate([0.4]).interval is None
+
+
+def test_logistic_regression_finds_the_minimum_that_scipy_does():
+    rng = np.random.default_rng(0)
+    features = rng.integers(0, 6, (200, 2)) + np.array([0, 6])
+    targets = rng.random(200) < 0.1 + 0.6 * (features[:, 0] == 2)
+
+    def loss(weights):
+        logits = weights[features].sum(axis=1) + weights[-1]
+        likelihood = special.log_expit(np.where(targets, logits, -logits)).sum()
+        return PENALTY * weights[:-1] @ weights[:-1] - likelihood
+
+    best = optimize.minimize(loss, np.zeros(13), tol=1e-10).fun
+    assert loss(fit_logistic(features, targets, 12)) == pytest.approx(best, abs=1e-4)
+
+
+def test_a_failed_reply_is_no_wrong_answer_and_a_cut_off_one_is_not_dropped():
+    kb = sorites.parse("a -> b\nb -> c")
+    data = Dataset.about(kb, np.array([[0, 2]] * 4))
+    right = "a -> b, b -> c"
+    replies = [Reply(right), Reply(right, "truncated"), Reply("timed out", "failed"), Reply("Hm.")]
+    answered = Answered.of(data, replies)
+    (row,) = tally(CELL, answered)
+    assert (row.n, row.correct, row.truncated, row.failed, row.unreadable) == (4, 1, 1, 1, 1)
+    assert (accuracy([row]), row.hamming) == (1 / 3, 0)
+    agreement = compare("same positions", answered, [answered])[0]
+    assert (agreement.value, agreement.n) == (1 / 3, 3)
+
+
+def test_a_spreadsheet_runs_no_name():
+    assert as_csv(["kb", "hamming"], [["=1+1", math.nan]]) == "kb,hamming\n'=1+1,\n"

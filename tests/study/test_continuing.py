@@ -1,0 +1,165 @@
+"""A study goes on from its folder: nothing finished is lost, redone or mixed with other work."""
+
+import errno
+import os
+import random
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from support.studies import GUESSER, finish, lines_in, start, wait_until
+
+import sorites
+
+TABLES = ("results.csv", "measures.csv")
+
+
+def tables(folder):
+    return [(Path(folder) / name).read_bytes() for name in TABLES]
+
+
+@pytest.fixture
+def command(tmp_path, small_kb, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FITS_LOG", str(tmp_path / "fits"))
+    Path("m.py").write_text(GUESSER)
+    shutil.copy(small_kb, "small.kb")
+    return "test", "--models", "m.py:Guesser", "--kb", "small.kb", "--tests", "initial,longer"
+
+
+def fits():
+    return lines_in(Path("fits"))
+
+
+def test_more_seeds_and_models_run_only_what_is_new(quick, cli, command):
+    cli(*command)
+    once = fits()
+    assert cli(*command)[0] == 0 and fits() == once
+    assert cli(*command, "--seeds", 2)[0] == 0 and fits() == 2 * once
+    more = (*command[:2], "m.py:Guesser,m.py:Guesser(pause=0)", *command[3:], "--seeds", 2)
+    assert cli(*more)[0] == 0 and fits() == 4 * once
+    assert [path.name for path in Path("results").iterdir()] == ["test"]
+    cli(*more, "--out", "at-once")
+    assert tables("at-once") == tables("results/test")
+
+
+def test_a_changed_model_or_its_import_runs_again(quick, cli, command):
+    Path("neighbour.py").write_text("")
+    Path("m.py").write_text(f"import neighbour\n{GUESSER}")
+    cli(*command)
+    once = fits()
+    for count, file in enumerate((Path("m.py"), Path("neighbour.py")), start=2):
+        file.write_text(file.read_text() + "\nchanged = True\n")
+        assert cli(*command)[0] == 0 and fits() == count * once
+
+
+def test_another_study_is_refused_or_gets_another_folder(quick, cli, command):
+    cli(*command, "--seeds", 2, "--out", "results/test")
+    before = {path: path.read_bytes() for path in Path("results").rglob("*.*") if path.is_file()}
+    others = {
+        "leaves out its finished run": command,
+        "epochs": (*command, "--seeds", 2, "--epochs", 3),
+        "sorites test": ("reproduce", "--kb", "small.kb"),
+    }
+    for reason, other in others.items():
+        status, _, err = cli(*other, "--out", "results/test")
+        assert status == 2 and reason in err
+    with Path("small.kb").open("a") as file:
+        file.write("new -> X1\n")
+    status, _, err = cli(*command, "--seeds", 2, "--out", "results/test")
+    assert status == 2 and "other premises" in err
+    assert cli(*command, "--seeds", 2)[0] == 0 and Path("results/test-2/results.csv").exists()
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_a_folder_of_other_files_is_left_alone(quick, cli, command):
+    Path("mine").mkdir()
+    Path("mine/results.csv").write_text("precious")
+    status, _, err = cli(*command, "--out", "mine")
+    assert status == 2 and "other files" in err and fits() == 0
+    assert [path.read_text() for path in Path("mine").iterdir()] == ["precious"]
+
+
+def test_damaged_files_are_made_again(quick, cli, command):
+    cli(*command, "--out", "study")
+    expected, once = tables("study"), fits()
+    manifest = sorites.open_results("study")._graded.manifest
+    cut, flipped = (Path(f"study/runs/{run.key}.npz") for run in manifest.runs[:2])
+    cut.write_bytes(cut.read_bytes()[:100])
+    content = bytearray(flipped.read_bytes())
+    content[100] ^= 1
+    flipped.write_bytes(content)
+    assert cli("report", "study")[0] == 0 and tables("study") != expected
+    Path(f"study/sets/{manifest.trials[0].train}.npz").write_bytes(b"")
+    assert cli("report", "study")[0] == 2
+    assert cli(*command, "--out", "study")[0] == 0
+    assert tables("study") == expected and fits() == once + 2
+
+
+def test_a_full_disk_loses_no_finished_run(quick, cli, command, monkeypatch):
+    cli(*command, "--out", "expected")
+    once, fsync = fits(), os.fsync
+
+    def fills_up(descriptor):
+        if len(list(Path("study/runs").glob("*.npz"))) == 2:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        fsync(descriptor)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fills_up)
+        status, _, err = cli(*command, "--out", "study")
+    assert status == 1 and "No space left" in err
+    assert not list(Path("study").rglob("*partial"))
+    before = fits()
+    assert cli(*command, "--out", "study")[0] == 0
+    assert tables("study") == tables("expected") and fits() - before == once - 2
+
+
+def test_a_second_command_is_refused_and_ctrl_c_stops_the_first(cli, command):
+    first = start(*command, "--out", "study", env={"FIT_PAUSE": 600}, start_new_session=True)
+    try:
+        wait_until(fits)
+        status, _, err = cli(*command, "--out", "study")
+        assert status == 2 and "another sorites command" in err
+        workers = psutil.Process(first.pid).children()
+        os.killpg(first.pid, signal.SIGINT)
+        _, err = first.communicate(timeout=60)
+    finally:
+        first.kill()
+    assert first.returncode == 130 and "Traceback" not in err
+    wait_until(lambda: not any(map(is_running, workers)))
+
+
+def test_kill_9_at_20_random_moments(command):
+    command = (*command, "--seeds", 3, "--jobs", 2)
+    pause = {"FIT_PAUSE": 0.05}
+    finish(*command, "--out", "expected", env=pause)
+    files = len(list(Path("expected").rglob("*")))
+    # By the files written and not by the clock, so that on any machine every stage gets a kill.
+    rng = random.Random(0)
+    for moment in sorted(rng.sample(range(1, files), 20)):
+        kill_at(start(*command, "--out", "study", env=pause), moment, rng.random() / 100)
+        saved = {path: path.read_bytes() for path in Path("study/runs").glob("*.npz")}
+    finish(*command, "--out", "study")
+    assert tables("study") == tables("expected")
+    assert saved and all(path.read_bytes() == content for path, content in saved.items())
+
+
+def kill_at(process, files, delay):
+    def written():
+        return sum(len(folders) + len(names) for _, folders, names in os.walk("study"))
+
+    wait_until(lambda: written() >= files or process.poll() is not None)
+    time.sleep(delay)
+    process.kill()
+    process.communicate(timeout=60)  # returns only once the workers have gone too
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

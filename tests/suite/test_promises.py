@@ -1,0 +1,202 @@
+"""Each test's promise, checked on random KBs with networkx in place of our prover."""
+
+from itertools import pairwise
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sorites
+from sorites.corpus.generated import generated_kb
+from sorites.corpus.shots import choose_shots
+from sorites.logic.interface import Recipe
+from sorites.logic.registry import get_logic
+from sorites.suite.registry import TESTS
+from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB
+from sorites.suite.trial import BrokenPromiseError, Trial
+
+few = settings(max_examples=12)
+pairs = st.tuples(st.integers(0, 9), st.integers(0, 9)).filter(lambda pair: pair[0] != pair[1])
+shapes = st.sampled_from([Recipe("layered", 14, 15, 4), Recipe("dag", 12, 18, 4)])
+
+
+@st.composite
+def sources(draw, kinds=("one", "copies", "fresh")):
+    seed, kind = draw(st.integers(0, 10_000)), draw(st.sampled_from(kinds))
+    design = Design(
+        examples=150, hard=draw(st.booleans()), per_length=draw(st.sampled_from([None, 5, 30]))
+    )
+    if kind == "fresh":
+        return FreshKBs(get_logic("implication"), draw(shapes), design, seed)
+    if draw(st.booleans()):
+        kb = generated_kb(draw(shapes), seed)
+    else:  # anything, cycles included
+        edges = draw(st.lists(pairs, min_size=1, max_size=16, unique=True))
+        kb = sorites.load([(f"c{a}", f"c{b}") for a, b in edges])
+    return (OneKB if kind == "one" else CopiesOfKB)(kb, design, seed)
+
+
+class Item:
+    def __init__(self, data, index):
+        self.premises = [tuple(row) for row in data.kbs[data.kb_index[index]].tolist()]
+        self.hypothesis = tuple(data.hypotheses[index].tolist())
+        self.graph = nx.DiGraph(self.premises)
+        self.graph.add_nodes_from(self.hypothesis)
+        self.valid = nx.has_path(self.graph, *self.hypothesis)
+        self.length = nx.shortest_path_length(self.graph, *self.hypothesis) if self.valid else 0
+        self.identity = frozenset(self.premises), self.hypothesis
+        self.stored = [self.premises[position] for position in data.proofs[index]]
+
+    @property
+    def proofs(self):
+        return [list(pairwise(p)) for p in nx.all_simple_paths(self.graph, *self.hypothesis)]
+
+
+def items(data):
+    return [Item(data, index) for index in range(len(data))]
+
+
+def trials(name, source):
+    return [trial for trial in TESTS[name].build(source) if isinstance(trial, Trial)]
+
+
+@pytest.mark.parametrize("name", sorted(TESTS.keys() - {"exceptions", "type", "labels"}))
+@settings(max_examples=5)
+@given(source=sources())
+def test_labels_are_right_and_no_test_item_is_trained_on(name, source):
+    for trial in trials(name, source):
+        seen = {item.identity for data in (trial.seen, trial.seen.original) for item in items(data)}
+        for condition in trial.conditions:
+            data = condition.data.take(np.arange(len(condition.data))[:200])
+            for index, item in enumerate(items(data)):
+                assert (item.valid, item.length) == (data.valid[index], data.lengths[index])
+                assert item.stored in item.proofs if item.valid else not item.stored
+            assert not seen & {item.identity for item in items(data.original)}
+            if source.per_length:
+                counts = np.unique(condition.data.strata, return_counts=True)[1]
+                assert counts.max() <= source.per_length
+
+
+@few
+@given(source=sources())
+def test_length_ranges_are_kept(source):
+    for trial in trials("longer", source) + trials("shorter", source):
+        name = trial.conditions[0].name
+        first, last = map(int, name.removeprefix("0,").split("-"))
+        allowed = set(range(first, last + 1)) | ({0} if name.startswith("0") else set())
+        assert {item.length for item in items(trial.seen)} <= allowed
+        assert not {item.length for item in items(trial.conditions[0].data)} & (allowed - {0})
+
+
+@few
+@given(source=sources(["one"]))
+def test_each_recombined_proof_has_a_new_pair_of_known_premises(source):
+    for trial in trials("recombine", source):
+        seen = {pair for item in items(trial.seen) for p in item.proofs for pair in pairwise(p)}
+        trained = {pair for item in items(trial.train) for p in item.proofs for pair in pairwise(p)}
+        firsts, seconds = ({pair[side] for pair in trained} for side in (0, 1))
+        lengths = {item.length for item in items(trial.train)}
+        for item in items(trial.conditions[0].data):
+            assert item.length in lengths
+            if item.valid:
+                (proof,) = item.proofs
+                new = set(pairwise(proof)) - seen
+                assert any(p in firsts and q in seconds for p, q in new)
+
+
+@few
+@given(source=sources())
+def test_rewired_pairs_differ_in_one_premise_and_in_validity(source):
+    for trial in trials("rewire", source):
+        (condition,) = trial.conditions
+        for after, before in zip(items(condition.data), items(*condition.companions), strict=True):
+            assert after.hypothesis == before.hypothesis and after.valid != before.valid
+            assert sum(a != b for a, b in zip(after.premises, before.premises, strict=True)) == 1
+            assert len(set(after.premises)) == len(after.premises)
+
+
+@few
+@given(source=sources())
+def test_the_parts_of_localism_make_up_the_one_proof(source):
+    for trial in trials("localism", source):
+        (condition,) = trial.conditions
+        sets = map(items, (condition.data, *condition.companions))
+        for whole, first, second in zip(*sets, strict=True):
+            assert whole.proofs == [first.proofs[0] + second.proofs[0]]
+
+
+@few
+@given(source=sources())
+def test_renaming_keeps_positions_and_reordering_keeps_premises(source):
+    for trial in trials("rename", source):
+        for condition in trial.conditions:
+            for new, old in zip(items(condition.data), items(*condition.companions), strict=True):
+                formulas = [[*each.premises, each.hypothesis] for each in (old, new)]
+                names = set(zip(*(np.ravel(each).tolist() for each in formulas), strict=True))
+                assert len(names) == len(dict(names)) == len(set(dict(names).values()))
+    for trial in trials("reorder", source):
+        for condition in trial.conditions:
+            for new, old in zip(items(condition.data), items(*condition.companions), strict=True):
+                assert new.identity == old.identity
+
+
+@few
+@given(source=sources())
+def test_second_names_are_in_hypotheses_only(source):
+    for trial in trials("synonym", source):
+        first_names = len(source.pool.vocabulary)
+        assert len(set(trial.train.vocabulary)) == len(trial.train.vocabulary) > first_names
+        questions = trial.conditions[0].data.questions()
+        assert questions.kbs.values.max() < first_names
+        assert (questions.hypotheses.max(axis=1) >= first_names).all()
+        assert set(questions.hypotheses[questions.hypotheses >= first_names]) <= set(
+            trial.train.asked.ravel()
+        )
+
+
+@few
+@given(source=sources())
+def test_exceptions_are_the_only_false_labels(source):
+    for trial in trials("exceptions", source):
+        false = {item.identity for item in items(trial.train) if item.valid and not item.stored}
+        assert {item.identity for item in items(trial.conditions[0].data)} <= false
+        assert all(item.valid for item in items(trial.train) if item.stored)
+
+
+@settings(max_examples=5)
+@given(source=sources(["one", "copies"]))
+def test_transfer_never_tests_on_a_copy(source):
+    known = nx.DiGraph(source.kb.rows.tolist())
+    for trial in trials("transfer", source):
+        for condition in trial.conditions:
+            assert not any(
+                nx.is_isomorphic(known, nx.DiGraph(rows.tolist())) for rows in condition.data.kbs
+            )
+
+
+@few
+@given(source=sources(), count=st.integers(0, 8))
+def test_shots_are_distinct_training_items(source, count):
+    train = source.initial.train
+    shots = choose_shots(train, count, source.stream("shots"))
+    assert len(shots) == min(count, len(train))
+    assert {item.identity for item in items(shots)} <= {item.identity for item in items(train)}
+
+
+def test_a_leak_is_caught(small_kb):
+    source = OneKB(sorites.load(small_kb), Design(), 0)
+    vars(source)["initial_split"] = source.pool, source.pool.take(np.arange(5))
+    with pytest.raises(BrokenPromiseError):
+        trials("initial", source)
+
+
+def test_a_question_gives_nothing_away(small_kb):
+    data = OneKB(sorites.load(small_kb), Design(hard=True), 0).pool
+    questions = data.questions()
+    assert set(vars(questions[0])) == {"id", "premises", "hypothesis"}
+    assert not {"valid", "lengths", "proofs", "types"} & set(vars(questions))
+    # The pool lists valid items first, and the questions must not.
+    assert data.valid[:10].all()
+    assert abs(np.corrcoef(data.valid[data.asking_order], np.arange(len(data)))[0, 1]) < 0.3
