@@ -1,14 +1,15 @@
 """TorchModel, as someone with a module of their own meets it."""
 
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from models.neural_examples import chains, fitted, flat, subset, with_rows
 from torch import nn
 
-from models.neural_examples import chains, fitted, flat, subset, with_rows
 from sorites.base.errors import InputError
 from sorites.models.neural.adapter import TorchModel
 from sorites.models.neural.devices import choose_device
@@ -234,11 +235,38 @@ def test_no_epochs_leave_the_module_as_it_was_built():
 
 def test_large_kbs_are_answered_a_few_questions_at_a_time():
     data = subset(chains(3), range(5))
-    rows = np.resize(data.kbs.values, (2000, 2))
-    large = type(data)(**{**vars(data), "kbs": data.kbs.of([rows])})
+    large = with_premises(data, 2000)
     model = fitted(TorchModel(Net), data, epochs=1)
     assert model.predict(large).shape == (5, 2000)
     assert [len(x) for _, x in model.module.calls[-3:]] == [2, 2, 1]
+
+
+def with_premises(data, count):
+    return replace(data, kbs=data.kbs.of([np.resize(data.kbs.values, (count, 2))]))
+
+
+def test_what_would_take_many_gigabytes_is_refused():
+    small = subset(chains(3), range(5))
+    huge = with_premises(small, 50_000)
+    with pytest.raises(InputError, match=r"Transformer, on a KB of 50,000 premises.*kb cut"):
+        fitted(Transformer(), huge)
+    with pytest.raises(InputError, match="Transformer, on a KB of 50,000 premises"):
+        fitted(Transformer(positions="none"), small, epochs=0).predict(huge)
+    with pytest.raises(InputError, match="Lower its width"):
+        fitted(Transformer(width=10**6), small)
+    many_names = replace(huge, vocabulary=("X",) * 50_000)
+    with pytest.raises(InputError, match=r"Net, on a KB.*encoding=binary"):
+        fitted(TorchModel(Net), many_names)
+    fitted(TorchModel(Net, encoding="binary"), many_names, epochs=0)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("1e-9", "the limit is 1e-09"), ("lots", 'above 0, not "lots"')]
+)
+def test_the_limit_on_memory_can_be_set(monkeypatch, limit, message):
+    monkeypatch.setenv("SORITES_MODEL_GB", limit)
+    with pytest.raises(InputError, match=message):
+        fitted(TorchModel(Net), TRAIN)
 
 
 @pytest.mark.parametrize(

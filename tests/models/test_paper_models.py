@@ -11,7 +11,7 @@ import torch
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Examples
+from sorites.corpus.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.paper import reference
 from sorites.models.paper.encoding import encode, premise_inputs
@@ -55,6 +55,16 @@ def with_changed_copies(kb, constants):
     return [kb, np.roll(np.arange(constants), 1)[kb], kb[::-1], rewired]
 
 
+def with_kinds(examples):
+    """A third column, as syllogisms have, in which each of the four kinds occurs."""
+
+    def extended(rows):
+        return np.column_stack([rows, (rows[:, 0] + 2 * rows[:, 1]) % 4]).astype(np.int32)
+
+    kbs = Ragged(examples.kbs.offsets, extended(examples.kbs.values))
+    return replace(examples, kbs=kbs, hypotheses=extended(examples.hypotheses))
+
+
 def subset(examples, indices):
     return replace(
         examples,
@@ -77,17 +87,17 @@ def dense_logits(model_class, weights, questions):
     return forward({k: torch.tensor(v) for k, v in weights.items()}, torch.tensor(bits)).numpy()
 
 
-def gap_to_the_reference(model, constants, premises, examples, epochs):
+def gap_to_the_reference(model, constants, premises, examples, epochs, shape=lambda data: data):
     """Train both ways; the largest difference in a loss, or in a logit on any copy of the KB."""
     kb = random_kb(constants, premises)
-    train = labelled([kb], constants, examples)
-    initial = model.initial_weights(kb, constants, seed=1)
+    train = shape(labelled([kb], constants, examples))
+    initial = model.initial_weights(train.kbs[0], constants, seed=1)
     tuned = model.tuned_trainer(initial, train)
     dense = model.reference_trainer(initial, train, "cpu")
     orders = [np.random.default_rng(epoch).permutation(examples) for epoch in range(epochs)]
     gaps = [abs(tuned.run_epoch(order) - dense.run_epoch(order)) for order in orders]
 
-    questions = labelled(with_changed_copies(kb, constants), constants, 100)
+    questions = shape(labelled(with_changed_copies(kb, constants), constants, 100))
     expected = dense_logits(type(model), dense.weights(), questions)
     return max(*gaps, abs(model._logits(tuned.weights(), questions) - expected).max())
 
@@ -139,6 +149,61 @@ def test_the_papers_example_is_encoded_and_labelled_as_it_says():
 )
 def test_tuned_training_equals_the_reference(model, constants, premises, examples, epochs):
     assert gap_to_the_reference(model, constants, premises, examples, epochs) < TOLERANCE
+
+
+@both_models
+def test_tuned_training_equals_the_reference_on_formulas_with_kinds(model_class):
+    model = model_class(hidden=37, batch_size=7)
+    assert gap_to_the_reference(model, 9, 11, 72, 30, with_kinds) < TOLERANCE
+
+
+def test_a_formula_with_a_kind_is_three_one_hot_tokens():
+    kbs, hypothesis = Ragged.of([np.array([[0, 2, 3], [2, 1, 0]])]), np.array([[1, 0, 2]])
+    bits = encode(Questions(tuple("abc"), kbs, np.zeros(1, int), hypothesis), np.arange(1), 3)[0]
+    assert ["".join(f"{bit:.0f}" for bit in formula) for formula in bits] == [
+        "1000010001",
+        "0010101000",
+        "0101000010",
+    ]
+    assert premise_inputs(kbs[0], 3).tolist() == np.flatnonzero(bits[:-1]).tolist()
+
+
+@both_models
+def test_saved_weights_remember_their_logic(model_class, train):
+    model, fresh = fit(model_class(hidden=8, epochs=1), with_kinds(train)), model_class()
+    fresh.restore(safetensors.numpy.load(safetensors.numpy.save(model.weights())))
+    np.testing.assert_array_equal(*(m.predict(with_kinds(train)) for m in (model, fresh)))
+    with pytest.raises(InputError, match="another logic"):
+        fresh.predict(train)
+    fresh.restore(fit(model, train).weights())
+    with pytest.raises(InputError, match="another logic"):
+        fresh.predict(with_kinds(train))
+
+
+@pytest.mark.parametrize(("model_class", "last"), [(MLP, "hidden"), (RNN, "second")])
+def test_hidden_states_are_what_the_outputs_read(model_class, last, several_kbs):
+    model = fit(model_class(hidden=8, epochs=1), several_kbs)
+    weights, states = model.weights(), model.hidden_states(several_kbs)[last]
+    logits = states @ weights["output_kernel"] + weights["output_bias"]
+    np.testing.assert_allclose(logits, dense_logits(model_class, weights, several_kbs), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "copies", "message"),
+    [
+        (MLP(), 2, "MLP on several KBs of 8,000 premises.*GB.*--training one"),
+        (RNN(), 2, "RNN on several KBs of 8,000 premises.*GB"),
+        (MLP(hidden=10**6), 1, "MLP on a KB of 8,000 premises.*lower the setting hidden"),
+        (RNN(hidden=10**6), 1, "RNN on a KB"),
+    ],
+)
+def test_a_training_of_many_gigabytes_is_refused_before_it_takes_any(model, copies, message):
+    chain = np.array(list(pairwise(range(8001))))
+    names, kbs = tuple(map(str, range(8001))), Ragged.of([chain, chain[::-1]][:copies])
+    train = Examples(names, kbs, np.arange(2) % copies, chain[:2], proofs=Ragged.of([[0], [1]]))
+    model.initial_weights = lambda *_: pytest.fail("the weights were made")
+    with pytest.raises(InputError, match=message):
+        fit(model, train)
 
 
 def test_tuned_training_equals_the_reference_for_the_papers_rnn():
@@ -286,7 +351,7 @@ def test_only_distinct_kbs_need_pytorch(model_class, several_kbs, monkeypatch):
 def test_misuse_is_explained(model_class, one_kb, several_kbs, monkeypatch):
     model = model_class(hidden=8, epochs=1)
     two_sizes = labelled([random_kb(8, 9), random_kb(8, 10)], 8)
-    with pytest.raises(InputError, match="batch_size must be above 0"):
+    with pytest.raises(InputError, match="batch_size must be a whole number"):
         model_class(batch_size=0)
     with pytest.raises(RuntimeError, match="Call fit or restore"):
         model.predict(one_kb)
@@ -301,7 +366,7 @@ def test_misuse_is_explained(model_class, one_kb, several_kbs, monkeypatch):
     with pytest.raises(InputError, match='no device "gpu"'):
         fit(model, several_kbs, device="gpu")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(InputError, match='no "cuda" device'):
+    with pytest.raises(InputError, match='no device "cuda"'):
         fit(model, several_kbs, device="cuda")
 
 
@@ -310,7 +375,7 @@ def test_another_process_gets_the_same_weights_and_imports_late(tmp_path):
 import sys
 import numpy as np
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Examples
+from sorites.corpus.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.paper.mlp import MLP
 from sorites.models.paper.rnn import RNN

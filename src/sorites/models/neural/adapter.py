@@ -17,6 +17,8 @@ from sorites.models.neural.batches import cut, most_questions, of_equal_size
 from sorites.models.neural.blueprint import Blueprint
 from sorites.models.neural.devices import CPU, choose_device, seeded
 from sorites.models.neural.encodings import ENCODINGS, Encoding, Sizes
+from sorites.models.neural.footprint import Footprint
+from sorites.models.neural.memory import require_room, require_room_for_answers
 from sorites.models.neural.network import Network
 from sorites.models.neural.schedule import Schedule
 from sorites.models.neural.training import torch_seed, train_network
@@ -40,6 +42,7 @@ class TorchModel:
 
     _budget: ClassVar[int] = 5_000_000
     """How many premises training reads, unless a number of epochs is given."""
+    _footprint = Footprint()
 
     def __init__(
         self,
@@ -86,19 +89,22 @@ class TorchModel:
         premises = max(int(train.sizes.max()), context.max_premises if self.any_size else 0)
         columns = train.hypotheses.shape[1]
         seed = torch_seed(context.seed, "initial weights")
+        epochs = context.epochs if self.epochs is None else self.epochs
         with seeded(seed, device):
             network = self._build(len(context.vocabulary), premises, columns).to(device)
             self._require_fitting(train, network.sizes)
+            may_pad = "mask" in network.named_inputs
+            schedule = Schedule.plan(train, epochs, self.batch_size, self._budget, may_pad)
+            together = min(schedule.batch_size, len(schedule.items))
+            self._require_room(network, together, int(train.sizes.max()), training=True)
             network.rehearse(network.batch(train, self._unpadded_batches(train)[0][:2], device))
         self._network, self._device, self._seed = network, device, seed
-        epochs = context.epochs if self.epochs is None else self.epochs
-        may_pad = "mask" in network.named_inputs
-        schedule = Schedule.plan(train, epochs, self.batch_size, self._budget, may_pad)
         train_network(network, train, schedule, self.learning_rate, context, device)
 
     def predict(self, questions: Questions) -> Floats | list[Floats]:
         """The probability of each premise: a row for each question, in a list if sizes differ."""
         sizes = questions.sizes
+        require_room_for_answers(self._name, len(sizes), int(sizes.max(initial=0)))
         mask = np.arange(sizes.max(initial=0)) < sizes[:, None]
         table = np.zeros(mask.shape, np.float32)
         for which, probabilities in self.predict_batches(questions):
@@ -112,7 +118,9 @@ class TorchModel:
         """
         network = self._built()
         self._require_fitting(questions, network.sizes)
+        sizes = questions.sizes
         for which in self._unpadded_batches(questions):
+            self._require_room(network, len(which), int(sizes[which[0]]), training=False)
             # Entered anew for each batch, or these modes would leak to the caller at the yield.
             was_training = network.training
             try:
@@ -148,7 +156,13 @@ class TorchModel:
             ) from None
         self._network, self._device, self._seed = network, CPU, seed
 
+    @property
+    def _name(self) -> str:
+        is_own = type(self) is TorchModel
+        return self._blueprint.name if is_own else f"The {type(self).__name__}"
+
     def _build(self, constants: int, premises: int, columns: int) -> Network:
+        require_room(self._footprint.weights(), self._name, "Lower its width or its layers.")
         sizes = Sizes.of(self.encoding, constants, premises, columns)
         return Network(self._blueprint.build(sizes), self.encoding, sizes)
 
@@ -165,6 +179,23 @@ class TorchModel:
             # Whoever sets a small batch_size may have done so for want of memory.
             batches += cut(group, min(most, self.batch_size or most))
         return batches
+
+    def _require_room(
+        self, network: Network, questions: int, premises: int, *, training: bool
+    ) -> None:
+        numbers = self._footprint.batch(
+            network.sizes, questions, premises, reads_x=network.takes_x, training=training
+        )
+        remedies = ["cut a smaller KB with `sorites kb cut`"]
+        if questions > 1:
+            remedies.append("lower batch_size")
+        if network.takes_x and self.encoding in ("one-hot", "name-free"):
+            remedies.append("use encoding=binary")
+        require_room(
+            numbers,
+            f"{self._name}, on a KB of {premises:,} premises,",
+            f"To need less, {', or '.join(remedies)}.",
+        )
 
     def _require_fitting(self, questions: Questions, sizes: Sizes) -> None:
         if len(questions) and questions.hypotheses.shape[1] != sizes.columns:

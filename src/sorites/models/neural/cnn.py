@@ -6,6 +6,7 @@ from sorites.base.errors import InputError
 from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
 from sorites.models.neural.encodings import Encoding, Sizes
+from sorites.models.neural.footprint import Footprint
 from sorites.models.neural.layers import Scorer
 
 # Dilations double this many times and then start again, so that deep stacks stay cheap to pad.
@@ -39,6 +40,7 @@ class CNN(TorchModel):
             width=width,
             kernel=kernel,
         )
+        self._footprint = Footprint(width, layers)
 
 
 class Convolutions(nn.Module):

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
 from sorites.models.neural.encodings import Sizes, kind_features, kind_width, one_hot
+from sorites.models.neural.footprint import Footprint
 from sorites.models.neural.layers import Scorer, taps
 
 
@@ -35,6 +36,7 @@ class GNN(TorchModel):
             rounds=rounds,
             width=width,
         )
+        self._footprint = Footprint(width, rounds, shares_layers=True)
 
 
 class MessagePassing(nn.Module):

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
 from sorites.models.neural.encodings import Encoding, Sizes
+from sorites.models.neural.footprint import Footprint
 from sorites.models.neural.layers import Scorer
 
 
@@ -35,6 +36,7 @@ class _Recurrent(TorchModel):
             layers=layers,
             width=width,
         )
+        self._footprint = Footprint(width, layers)
 
 
 class LSTM(_Recurrent):

@@ -14,6 +14,7 @@ from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
 from sorites.models.neural.attention import Attention, Block, same_constant
 from sorites.models.neural.encodings import Encoding, Sizes, kind_features, kind_width
+from sorites.models.neural.footprint import Footprint
 from sorites.models.neural.layers import Scorer, taps
 
 Positions = Literal["learned", "rotary", "none"]
@@ -57,6 +58,7 @@ class Transformer(TorchModel):
             width=width,
             heads=heads,
         )
+        self._footprint = Footprint(width, layers, heads, shares_layers=looped)
 
     def attention(self, questions: Questions) -> list[Floats]:
         """For each question, weights of shape (layers, heads, attending, attended premises)."""

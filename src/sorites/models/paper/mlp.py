@@ -4,6 +4,8 @@ Trained on one KB, its weights leave out the premises' part of the first layer, 
 all of the model. `key`, `premises` and `hidden_bias` determine it: see `premise_kernel`.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sorites.base.ragged import Floats, Ints
@@ -12,6 +14,7 @@ from sorites.corpus.questions import Examples, Questions
 from sorites.models.paper.encoding import premise_inputs, set_bits
 from sorites.models.paper.keras_defaults import glorot_limit, glorot_uniform
 from sorites.models.paper.network import Network, Trainer, Weights
+from sorites.models.paper.widths import constants_in, formula_width
 
 _QUESTIONS_AT_ONCE = 128
 # Fitted to steps on one core of an AMD EPYC (Zen 3).
@@ -40,8 +43,9 @@ class MLP(Network):
 
         random = stream(seed, "mlp weights")
         key = random.integers(2**63, size=1)
-        inputs = (len(premises) + 1) * 2 * constants
-        hypothesis_inputs = np.arange(inputs - 2 * constants, inputs)[:, None]
+        width = formula_width(constants, premises.shape[1])
+        inputs = (len(premises) + 1) * width
+        hypothesis_inputs = np.arange(inputs - width, inputs)[:, None]
         limit = glorot_limit(inputs, self.hidden)
         return {
             "key": key,
@@ -55,7 +59,7 @@ class MLP(Network):
     def tuned_trainer(self, initial: Weights, train: Examples) -> Trainer:
         from sorites.models.paper.tuned_mlp import TunedMLP
 
-        inputs = premise_inputs(initial["premises"], _constants(initial))
+        inputs = premise_inputs(initial["premises"], _constants(initial, train.hypotheses))
         kb_sum = _initial_sums(initial, inputs[None])[0]
         return TunedMLP(initial, kb_sum, train, self.learning_rate, self.batch_size)
 
@@ -68,7 +72,7 @@ class MLP(Network):
             mlp_logits,
             dense,
             train,
-            constants=_constants(initial),
+            constants=_constants(initial, train.hypotheses),
             learning_rate=self.learning_rate,
             batch_size=self.batch_size,
             device=device,
@@ -78,17 +82,25 @@ class MLP(Network):
         # Most of a step is the optimiser's, whatever the size of the batch.
         return _SECONDS_A_PARAMETER * ((premises + 1) * 2 * constants + premises) * self.hidden
 
+    def _weights_held(self, premises: int, width: int, is_tuned: bool) -> int:
+        rows = width + premises if is_tuned else (premises + 1) * width + premises
+        return rows * self.hidden
+
     def _logits(self, weights: Weights, questions: Questions) -> Floats:
         logits = np.empty((len(questions), len(weights["output_bias"])), dtype=np.float32)
-        bits = set_bits(questions.hypotheses, _constants(weights))
+        for part, states in self._states(weights, questions):
+            logits[part] = states["hidden"] @ weights["output_kernel"] + weights["output_bias"]
+        return logits
+
+    def _states(self, weights: Weights, questions: Questions) -> Iterator[tuple[Ints, Weights]]:
+        bits = set_bits(questions.hypotheses, _constants(weights, questions.hypotheses))
         rows = weights["hypothesis_kernel"]
         for premises, indices in questions.by_kb():
             shared = _kb_sum(weights, premises) + weights["hidden_bias"]
             for start in range(0, len(indices), _QUESTIONS_AT_ONCE):
                 part = indices[start : start + _QUESTIONS_AT_ONCE]
-                hidden = np.tanh(shared + rows[bits[part, 0]] + rows[bits[part, 1]])
-                logits[part] = hidden @ weights["output_kernel"] + weights["output_bias"]
-        return logits
+                total = sum((rows[token] for token in bits[part].T), start=shared)
+                yield part, {"hidden": np.tanh(total)}
 
 
 def premise_kernel(weights: Weights) -> Floats:
@@ -97,8 +109,8 @@ def premise_kernel(weights: Weights) -> Floats:
     The rows of that KB's bits have taken the same steps as the bias, which began at 0. No other
     row has moved.
     """
-    constants = _constants(weights)
-    every_input = np.arange(len(weights["premises"]) * 2 * constants)
+    constants = _constants(weights, weights["premises"])
+    every_input = np.arange(len(weights["premises"]) * len(weights["hypothesis_kernel"]))
     kernel = _initial_sums(weights, every_input[:, None])
     kernel[premise_inputs(weights["premises"], constants)] += weights["hidden_bias"]
     return kernel
@@ -106,7 +118,7 @@ def premise_kernel(weights: Weights) -> Floats:
 
 def _kb_sum(weights: Weights, premises: Ints) -> Floats:
     """The sum of the rows of the premise kernel that these premises select."""
-    inputs = premise_inputs(premises, _constants(weights))
+    inputs = premise_inputs(premises, _constants(weights, premises))
     if "premise_kernel" in weights:
         return weights["premise_kernel"][inputs].sum(axis=0)
     trained_rows = int(np.count_nonzero(premises == weights["premises"]))
@@ -122,5 +134,5 @@ def _initial_sums(weights: Weights, groups: Ints) -> Floats:
     return hashed_sums(weights["key"][0], groups, hidden, limit)
 
 
-def _constants(weights: Weights) -> int:
-    return len(weights["hypothesis_kernel"]) // 2
+def _constants(weights: Weights, formulas: Ints) -> int:
+    return constants_in(len(weights["hypothesis_kernel"]), formulas.shape[1])

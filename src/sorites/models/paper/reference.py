@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from sorites.base.errors import InputError, unknown_choice
 from sorites.base.ragged import Ints
 from sorites.corpus.questions import Examples
+from sorites.models.neural.devices import choose_device
 from sorites.models.paper.encoding import encode
 from sorites.models.paper.keras_defaults import BETA_1, BETA_2, EPSILON
 from sorites.models.paper.network import Weights
@@ -74,7 +74,7 @@ class ReferenceTrainer:
         self._train = train
         self._constants = constants
         self._batch_size = batch_size
-        self._device = _choose_device(device)
+        self._device = choose_device(device)
         self._parameters = {
             name: torch.tensor(array, device=self._device, requires_grad=True)
             for name, array in initial.items()
@@ -95,18 +95,3 @@ class ReferenceTrainer:
 
     def weights(self) -> Weights:
         return {name: p.detach().cpu().numpy().copy() for name, p in self._parameters.items()}
-
-
-def _choose_device(name: str) -> str:
-    available: dict[str, Callable[[], bool]] = {
-        "cuda": torch.cuda.is_available,
-        "mps": torch.backends.mps.is_available,
-        "cpu": lambda: True,
-    }
-    if name == "auto":
-        return next(device for device, is_available in available.items() if is_available())
-    if name not in available:
-        raise unknown_choice("device", name, ["auto", *available])
-    if not available[name]():
-        raise InputError(f'PyTorch finds no "{name}" device here. Use "auto" or "cpu".')
-    return name

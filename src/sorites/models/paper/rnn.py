@@ -1,5 +1,7 @@
 """The paper's RNN: two Elman layers read a formula a step, and the last state gives the answer."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sorites.base.ragged import Floats, Ints
@@ -8,6 +10,7 @@ from sorites.corpus.questions import Examples, Questions
 from sorites.models.paper.encoding import set_bits
 from sorites.models.paper.keras_defaults import glorot_uniform, orthogonal
 from sorites.models.paper.network import Network, Trainer, Weights
+from sorites.models.paper.widths import constants_in, formula_width
 
 _QUESTIONS_AT_ONCE = 1024
 # Fitted to steps on one core of an AMD EPYC (Zen 3).
@@ -34,8 +37,9 @@ class RNN(Network):
 
     def initial_weights(self, premises: Ints, constants: int, seed: int) -> Weights:
         random = stream(seed, "rnn weights")
+        width = formula_width(constants, premises.shape[1])
         return {
-            "first_kernel": glorot_uniform(random, 2 * constants, self.hidden),
+            "first_kernel": glorot_uniform(random, width, self.hidden),
             "first_recurrent": orthogonal(random, self.hidden),
             "first_bias": np.zeros(self.hidden, dtype=np.float32),
             "second_kernel": glorot_uniform(random, self.hidden, self.hidden),
@@ -57,7 +61,7 @@ class RNN(Network):
             rnn_logits,
             initial,
             train,
-            constants=_constants(initial),
+            constants=_constants(initial, train.hypotheses),
             learning_rate=self.learning_rate,
             batch_size=self.batch_size,
             device=device,
@@ -67,32 +71,42 @@ class RNN(Network):
         products = self.batch_size * self.hidden * (2 * constants + 3 * self.hidden)
         return (premises + 1) * (_SECONDS_A_FORMULA + _SECONDS_A_PRODUCT * products)
 
+    def _weights_held(self, premises: int, width: int, is_tuned: bool) -> int:
+        # Each step in time keeps its states, which weigh about as much as a row of weights.
+        states = (premises + 1) * (1 if is_tuned else self.batch_size)
+        return (width + 3 * self.hidden + premises + states) * self.hidden
+
     def _logits(self, weights: Weights, questions: Questions) -> Floats:
+        logits = np.empty((len(questions), len(weights["output_bias"])), dtype=np.float32)
+        for part, states in self._states(weights, questions):
+            logits[part] = states["second"] @ weights["output_kernel"] + weights["output_bias"]
+        return logits
+
+    def _states(self, weights: Weights, questions: Questions) -> Iterator[tuple[Ints, Weights]]:
         hidden, outputs = weights["output_kernel"].shape
         used, kb_index = np.unique(questions.kb_index, return_inverse=True)
-        kbs = questions.kbs.take(used).values.reshape(len(used), outputs, 2)
+        columns = questions.hypotheses.shape[1]
+        kbs = questions.kbs.take(used).values.reshape(len(used), outputs, columns)
         # Each KB is read once, and all of them side by side.
         first: Floats = np.zeros((len(kbs), hidden), dtype=np.float32)
         second = first
         for position in range(outputs):
             first, second = _read(weights, kbs[:, position], first, second)
 
-        logits = np.empty((len(questions), outputs), dtype=np.float32)
         for start in range(0, len(questions), _QUESTIONS_AT_ONCE):
-            part = slice(start, start + _QUESTIONS_AT_ONCE)
+            part = np.arange(start, min(start + _QUESTIONS_AT_ONCE, len(questions)))
             kb = kb_index[part]
-            _, last = _read(weights, questions.hypotheses[part], first[kb], second[kb])
-            logits[part] = last @ weights["output_kernel"] + weights["output_bias"]
-        return logits
+            below, last = _read(weights, questions.hypotheses[part], first[kb], second[kb])
+            yield part, {"first": below, "second": last}
 
 
 def _read(w: Weights, formulas: Ints, first: Floats, second: Floats) -> tuple[Floats, Floats]:
     """Both layers' states after one more formula."""
-    below = w["first_kernel"][set_bits(formulas, _constants(w))].sum(axis=1)
+    below = w["first_kernel"][set_bits(formulas, _constants(w, formulas))].sum(axis=1)
     first = np.tanh(below + first @ w["first_recurrent"] + w["first_bias"])
     below = first @ w["second_kernel"]
     return first, np.tanh(below + second @ w["second_recurrent"] + w["second_bias"])
 
 
-def _constants(weights: Weights) -> int:
-    return len(weights["first_kernel"]) // 2
+def _constants(weights: Weights, formulas: Ints) -> int:
+    return constants_in(len(weights["first_kernel"]), formulas.shape[1])

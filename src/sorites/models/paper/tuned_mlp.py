@@ -26,6 +26,7 @@ from sorites.models.paper.kernels import (
 )
 from sorites.models.paper.network import Weights
 from sorites.models.paper.tiles import LANES
+from sorites.models.paper.widths import constants_in
 
 _WIDEST_STRIP = 360
 
@@ -42,7 +43,8 @@ class TunedMLP:
         """`kb_sum` is the sum of the initial first layer's rows for the KB's bits."""
         self._kb = {name: initial[name] for name in ("key", "premises")}
         self._formula_bits, self._hidden = initial["hypothesis_kernel"].shape
-        self._bits = set_bits(train.hypotheses, self._formula_bits // 2)
+        constants = constants_in(self._formula_bits, train.hypotheses.shape[1])
+        self._bits = set_bits(train.hypotheses, constants)
         self._proofs = train.proofs
         self._learning_rate = float(learning_rate)
         self._batch_size = min(batch_size, len(train))
@@ -104,8 +106,8 @@ def _run_epoch(
     strips, batch_size, width = hidden_space.shape
     outputs = output_bias.shape[1]
     bias_row = len(gradient) - outputs - 1
-    # The rows of the KB's bits, two for each premise, have all moved as far as the bias.
-    bias_copies = np.float32(2 * outputs + 1)
+    # The rows of the KB's bits, one for each token, have all moved as far as the bias.
+    bias_copies = np.float32(bits.shape[1] * outputs + 1)
     logit_space = np.empty((batch_size, outputs), dtype=np.float32)
     output_bias_gradient = np.zeros(outputs, dtype=np.float32)
     shared = np.empty(width, dtype=np.float32)
@@ -124,8 +126,8 @@ def _run_epoch(
                 shared[unit] = kb_sum[strip, 0, unit] + bias_copies * values[bias_row, unit]
             repeat_row(hidden, shared)
             for row in range(size):
-                add_row(hidden, row, values, bits[batch[row], 0])
-                add_row(hidden, row, values, bits[batch[row], 1])
+                for token in range(bits.shape[1]):
+                    add_row(hidden, row, values, bits[batch[row], token])
             apply_tanh(hidden)
             add_transposed_product(logits, hidden, values[bias_row + 1 :])
 
@@ -141,8 +143,8 @@ def _run_epoch(
             back_through_tanh(deltas, hidden)
             add_product(gradient[bias_row + 1 :], errors.T, hidden)
             for row in range(size):
-                add_row(gradient, bits[batch[row], 0], deltas, row)
-                add_row(gradient, bits[batch[row], 1], deltas, row)
+                for token in range(bits.shape[1]):
+                    add_row(gradient, bits[batch[row], token], deltas, row)
                 add_row(gradient, bias_row, deltas, row)
             adamax(state[strip].reshape(3, -1), gradient.reshape(-1), learning_rate, steps)
     return loss / len(order), steps

@@ -28,6 +28,7 @@ from sorites.models.paper.kernels import (
 )
 from sorites.models.paper.network import Weights
 from sorites.models.paper.tiles import LANES
+from sorites.models.paper.widths import constants_in
 
 
 class TunedRNN:
@@ -35,8 +36,9 @@ class TunedRNN:
         self, initial: Weights, train: Examples, learning_rate: float, batch_size: int
     ) -> None:
         self._formula_bits, self._hidden = initial["first_kernel"].shape
-        self._kb_bits = set_bits(train[0].premises, self._formula_bits // 2)
-        self._bits = set_bits(train.hypotheses, self._formula_bits // 2)
+        constants = constants_in(self._formula_bits, train.hypotheses.shape[1])
+        self._kb_bits = set_bits(train[0].premises, constants)
+        self._bits = set_bits(train.hypotheses, constants)
         self._proofs = train.proofs
         self._learning_rate = float(learning_rate)
         self._steps = 0
