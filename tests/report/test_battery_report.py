@@ -197,7 +197,10 @@ def test_each_way_of_training_has_a_scorecard_and_each_kb_a_row(tmp_path):
     (tmp_path / "grid.toml").write_text(
         f"""
         models = ['{toy_models.__file__}:Memoriser']
-        kbs = [{{constants = 12, depth = 3, name = "a<b"}}, {{constants = 14, depth = 4, name = "c"}}]
+        kbs = [
+            {{constants = 12, depth = 3, name = "a<b"}},
+            {{constants = 14, depth = 4, name = "c"}},
+        ]
         training = ["one", "many"]
         tests = ["initial", "rename"]
         examples = 200

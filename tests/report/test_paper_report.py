@@ -28,15 +28,15 @@ def notices(study):
 
 
 def published_rows():
-    def row(model, test, condition, length, score):
+    def row(model, test, condition, length, score, n=10_000):
         cell = model, "one", "default", test, condition, 0, "", length, length > 0
-        right = round(100 * score)
-        return Row(*cell, 10_000, right, 10_000 - right, *[0] * 7, 1 - score / 100)
+        right = round(n * score / 100)
+        return Row(*cell, n, right, n - right, *[0] * 7, 1 - score / 100)
 
     for model in ("mlp", "rnn"):
         for length, count in enumerate(published.TEST):
             score = published.BY_LENGTH[model][length]
-            yield from [row(model, "initial", "held-out", length, score)] * count
+            yield row(model, "initial", "held-out", length, score, count)
             yield row(model, "rename", "permutation-1", length, published.PERMUTED[model][length])
         for name, score in published.UNSEEN[model].items():
             test, length = ("longer", 10) if name.startswith("0") else ("shorter", 0)

@@ -1,12 +1,20 @@
 """Verdicts from made-up counts."""
 
+import re
 from dataclasses import replace
 
 import pytest
 from report.reading import graded
 
 from sorites.analysis.tables import Measure, Row
-from sorites.report.results import Results, length_groups
+from sorites.report.results import (
+    INVALID,
+    Results,
+    accuracy_of,
+    by_length,
+    hamming_of,
+    length_groups,
+)
 from sorites.report.scorecard import Scorecard
 from sorites.report.wording import points, slug
 
@@ -91,6 +99,29 @@ def test_what_excuses_a_low_score(finding, training, fit, verdict):
 def test_rewire_is_judged_by_pairs(finding):
     parts = right("capped", 100), right("lookup", 20)
     assert finding(*parts, test="rewire", measures=[("both_right", 0.1)]).verdict == "fails"
+
+
+def test_replies_without_an_answer_stand_apart_from_wrong_ones(finding):
+    (row,) = right("capped", 40)
+    found = finding([row._replace(redundant=10, unreadable=7, truncated=23, failed=20)])
+    assert found.score.valid.mean == 0.5
+    assert re.findall(r"\d+ \w+", found.unread) == ["100 replies", "7 held", "23 were", "20 never"]
+
+
+def test_hamming_distance_is_over_the_answers_that_were_read():
+    (row,) = right("capped", 0)
+    rows = [
+        row._replace(hamming=1),
+        row._replace(truncated=50, hamming=4),
+        row._replace(failed=100, hamming=float("nan")),
+    ]
+    assert hamming_of(rows).mean == 2
+
+
+def test_a_valid_hypothesis_of_length_0_is_not_taken_for_an_invalid_one():
+    rows = [row._replace(length=0) for row in right("m", 10) + right("m", 90, valid=False)]
+    points = by_length(rows, accuracy_of)
+    assert {x: point.mean for x, point in points.items()} == {0: 0.1, INVALID: 0.9}
 
 
 def test_rounding_never_makes_a_score_perfect_or_nil():

@@ -13,6 +13,7 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.files import write_output
+from sorites.logic.grammar import GRAMMARS, Grammar
 from sorites.logic.kb import KnowledgeBase
 
 MOST_PREMISES = 500
@@ -36,8 +37,8 @@ class Mark(Enum):
     """How a premise stands out. Each differs in its line, and not in colour alone."""
 
     USED = 'color="#0060a0", penwidth=3'
-    MISSING = 'color=black, penwidth=2, style=dashed, label=" missing"'
-    EXTRA = 'color="#b84a00", fontcolor="#b84a00", penwidth=3, style=dotted, label=" extra"'
+    MISSING = "color=black, penwidth=2, style=dashed"
+    EXTRA = 'color="#b84a00", fontcolor="#b84a00", penwidth=3, style=dotted'
 
 
 def draw(kb: KnowledgeBase, path: str | os.PathLike[str], proof: Iterable[int] = ()) -> None:
@@ -62,7 +63,8 @@ def draw(kb: KnowledgeBase, path: str | os.PathLike[str], proof: Iterable[int] =
             f"The knowledge base has {len(kb):,} premises, and a picture holds at most "
             f"{MOST_PREMISES}. Take a part of it with `sorites kb cut`, or draw one proof."
         )
-    ends = (int(kb.rows[steps[0], 0]), int(kb.rows[steps[-1], 1])) if steps else ()
+    mentions = Counter(kb.rows[steps, :2].ravel().tolist())
+    ends = [constant for constant, count in mentions.items() if count == 1]
     shown = range(len(kb)) if len(kb) <= MOST_PREMISES else neighbourhood(kb, steps, ends)
     source = describe(kb, shown, dict.fromkeys(steps, Mark.USED), ends)
     write_output(target, render(source, target.suffix.lower()[1:]))
@@ -97,9 +99,22 @@ def describe(
         style = f", {_END}" if constant in ends else ""
         lines.append(f'  n{constant} [label="{_label(kb.labels.get(name, name))}"{style}];')
     for position in shown:
-        style = f" [{marks[position].value}, weight=4]" if position in marks else ""
-        lines.append(f"  n{kb.rows[position, 0]} -> n{kb.rows[position, 1]}{style};")
+        first, second, *kind = kb.rows[position].tolist()
+        style = _edge_style(GRAMMARS[kb.logic], kind[0] if kind else 0, marks.get(position))
+        lines.append(f"  n{first} -> n{second}{f' [{style}]' if style else ''};")
     return "\n".join([*lines, "}", ""])
+
+
+def _edge_style(grammar: Grammar, kind: int, mark: Mark | None) -> str:
+    """A logic's first kind of formula is a plain arrow. The others are spelt out."""
+    words = [next(iter(grammar.forms.values()))[kind].format("…", "…")] if kind else []
+    styles = ["dir=none"] if kind in grammar.symmetric else []
+    if mark is not None:
+        styles += [mark.value, "weight=4"]
+        words += [] if mark is Mark.USED else [mark.name.lower()]
+    if words:
+        styles.append(f'label=" {": ".join(words)}"')
+    return ", ".join(styles)
 
 
 def render(source: str, format: str) -> bytes:

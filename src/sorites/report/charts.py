@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from sorites.analysis.intervals import Estimate
 from sorites.report.document import Picture, Pictures
+from sorites.report.results import INVALID
 from sorites.report.wording import printable, shortened
 
 if TYPE_CHECKING:
@@ -42,7 +43,6 @@ _STYLE = {
     "axes.spines.right": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "sorites",
-    "pdf.fonttype": 42,
 }
 
 
@@ -64,7 +64,7 @@ class Chart:
     y_label: str
     series: Sequence[Series]
     x_kind: Literal["epoch", "length", "share", "size"] = "epoch"
-    """Length 0 is the invalid hypotheses, and stands apart. Sizes go on a log scale."""
+    """Among lengths, the invalid hypotheses stand apart. Sizes go on a log scale."""
     y_kind: Literal["share", "amount", "loss"] = "share"
 
 
@@ -80,7 +80,9 @@ def _known(series: Series) -> list[tuple[float, Estimate]]:
 
 def _plot(chart: Chart) -> Picture:
     svg, pdf = io.BytesIO(), io.BytesIO()
-    with _own_style():
+    # Publishers ask for Type 42 fonts, but embedding a fallback font that way takes seconds.
+    is_ascii = all(series.label.isascii() for series in chart.series)
+    with _own_style({"pdf.fonttype": 42 if is_ascii else 3}):
         figure = _figure(chart)
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -90,12 +92,12 @@ def _plot(chart: Chart) -> Picture:
 
 
 @contextmanager
-def _own_style() -> Iterator[None]:
+def _own_style(more: Mapping[str, Any]) -> Iterator[None]:
     """A notebook's own matplotlib settings neither reach a report nor are changed by it."""
     import matplotlib
 
     settings: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if "backend" not in k}
-    with matplotlib.rc_context(settings | _STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(settings | _STYLE | dict(more)), warnings.catch_warnings():
         # The page leaves text to the browser, which has more fonts than matplotlib.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -130,12 +132,18 @@ def _figure(chart: Chart) -> "Figure":
     return figure
 
 
+def _place_of_invalid(chart: Chart) -> float:
+    lengths = [x for series in chart.series for x in series.points]
+    return -max(1, max(lengths) / 10) if 0 in lengths else 0
+
+
 def _line(axes: "Axes", chart: Chart, series: Series) -> "Line2D":
     colour = _GREY if series.role == "reference" else _COLOURS[series.style]
     points = _known(series)
     xs, ys = [x for x, _ in points], [point.mean for _, point in points]
-    if chart.x_kind == "length" and xs[0] == 0:
-        xs.insert(1, math.nan)
+    if chart.x_kind == "length" and xs[0] == INVALID:
+        points[0] = _place_of_invalid(chart), points[0][1]
+        xs[:1] = points[0][0], math.nan
         ys.insert(1, math.nan)
     (line,) = axes.plot(
         xs,
@@ -178,6 +186,10 @@ def _scales(axes: "Axes", chart: Chart, points: list[tuple[float, Estimate]]) ->
             MaxNLocator(bins, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
         )
     axes.xaxis.set_major_formatter(in_percent if chart.x_kind == "share" else plain)
+    if chart.x_kind == "length" and xs[0] == INVALID:
+        place = _place_of_invalid(chart)
+        ticks = [x for x in axes.get_xticks() if max(place + 1, 0) <= x <= xs[-1]]
+        axes.set_xticks([place, *ticks], ["invalid", *(f"{x:g}" for x in ticks)])
     if chart.y_kind == "share":
         axes.set_ylim(-0.03, 1.03)
     elif chart.y_kind == "loss" and 0 < 30 * min(ys) < max(ys):

@@ -18,6 +18,7 @@ Key = TypeVar("Key", bound=Hashable)
 Run = tuple[str, int]
 """A KB and a seed."""
 
+INVALID = -1
 _MOST_POINTS = 25
 
 
@@ -75,9 +76,14 @@ def accuracy_of(rows: Iterable[Row]) -> Estimate | None:
 
 
 def hamming_of(rows: Iterable[Row]) -> Estimate | None:
-    runs = grouped(rows, lambda row: (row.kb, row.seed)).values()
-    values = [sum(r.hamming * r.n for r in run) / sum(r.n for r in run) for run in runs]
+    """Over the answers that could be read."""
+    runs = grouped(filter(_read, rows), lambda row: (row.kb, row.seed)).values()
+    values = [sum(r.hamming * _read(r) for r in run) / sum(map(_read, run)) for run in runs]
     return estimate(values, most=math.inf) if values else None
+
+
+def _read(row: Row) -> int:
+    return row.n - row.unreadable - row.truncated - row.failed
 
 
 def mean_of(measures: Iterable[Measure], most: float = 1) -> Estimate | None:
@@ -103,20 +109,28 @@ def side(rows: Iterable[Row], valid: bool) -> list[Row]:
     return [row for row in rows if row.valid == valid]
 
 
+def length_of(row: Row) -> int:
+    """In some logics a valid hypothesis can have length 0, so invalid ones get another."""
+    return row.length if row.valid else INVALID
+
+
 def length_groups(lengths: Iterable[int], most: int) -> dict[int, range]:
-    """Each length's group. Length 0 stands alone, and the others make at most `most` groups."""
+    """Each length's group. `INVALID` and 0 stand alone, and the others make up to `most` groups."""
     present = sorted(set(lengths))
     longest = max(present, default=0)
-    width = 1 if len(present) <= most + 1 else math.ceil(longest / most)
-    starts = {length: length - (length - 1) % width for length in present}
-    return {
-        length: range(start, min(start + width, longest + 1)) if length else range(1)
-        for length, start in starts.items()
-    }
+    width = 1 if sum(length > 0 for length in present) <= most else math.ceil(longest / most)
+    groups = {}
+    for length in present:
+        start = length - (length - 1) % width
+        is_alone = length <= 0
+        groups[length] = (
+            range(length, length + 1) if is_alone else range(start, min(start + width, longest + 1))
+        )
+    return groups
 
 
 def group_name(group: range) -> str:
-    if group.start == 0:
+    if group.start == INVALID:
         return "invalid"
     return str(group.start) if len(group) == 1 else f"{group.start}–{group[-1]}"
 
@@ -126,6 +140,6 @@ def by_length(
 ) -> dict[float, Estimate | None]:
     """The points of a chart. Where lengths are many, a group stands at its middle."""
     listed = list(rows)
-    groups = length_groups((row.length for row in listed), _MOST_POINTS)
-    by_group = grouped(listed, lambda row: groups[row.length])
+    groups = length_groups(map(length_of, listed), _MOST_POINTS)
+    by_group = grouped(listed, lambda row: groups[length_of(row)])
     return {(group.start + group[-1]) / 2: figure(own) for group, own in by_group.items()}

@@ -9,7 +9,7 @@ from sorites.analysis.scores import Score, scores
 from sorites.analysis.tables import Measure, Row
 from sorites.report.document import Tone
 from sorites.report.results import Results, Run, difference, grouped, mean_of, run_accuracies, side
-from sorites.report.wording import percent
+from sorites.report.wording import listed, percent
 from sorites.suite.registry import TESTS
 
 PASSES_FROM = 0.95
@@ -36,6 +36,8 @@ class Finding:
     rival: Rival | None
     agreement: Estimate | None
     """On valid hypotheses: how often the answer equals that to the untransformed question."""
+    unread: str
+    """A sentence on the replies in words that gave no answer; empty if all did."""
     tone: Tone
     verdict: str
     sentence: str
@@ -73,7 +75,7 @@ class Scorecard:
         tone, verdict, reason = _judge(score, rival, lead, is_unteachable)
         agreement = mean_of(m for m in self.results.measures(model, test, "agreement") if m.valid)
         sentence = f"{_facts(test, score)}{reason}."
-        return Finding(model, test, score, rival, agreement, tone, verdict, sentence)
+        return Finding(model, test, score, rival, agreement, _unread(rows), tone, verdict, sentence)
 
     def _best_shortcut(self, test: str, cells: Cells) -> Rival | None:
         rivals = []
@@ -102,6 +104,16 @@ def _valid_by_run(rows: Iterable[Row], measures: Iterable[Measure]) -> dict[Run,
     if not own:
         return run_accuracies(side(rows, True))
     return {run: sum(m.value for m in group) / len(group) for run, group in own.items()}
+
+
+def _unread(rows: list[Row]) -> str:
+    counts = {
+        "held no answer (counted as not right)": sum(row.unreadable for row in rows),
+        "were cut off (counted as not right)": sum(row.truncated for row in rows),
+        "never came (left out)": sum(row.failed for row in rows),
+    }
+    parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+    return f"Of {sum(row.n for row in rows):,} replies, {listed(parts)}." if parts else ""
 
 
 def _facts(test: str, score: Score) -> str:

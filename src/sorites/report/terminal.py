@@ -19,6 +19,7 @@ from sorites.study.grading import Graded
 WIDTH = 100
 _MOST_MODELS = 6
 _LONGEST_LABEL = 28
+_UNREAD = {"unreadable": "held no answer", "truncated": "got cut off", "failed": "never came"}
 
 
 def summary(graded: Graded) -> str:
@@ -108,6 +109,9 @@ def _remarks(graded: Graded) -> list[str]:
             f"{counted(len(unfit), 'run')} did not fit the training set, so a low score there says "
             "nothing about generalising."
         )
+    for verdict, what in _UNREAD.items():
+        if count := sum(getattr(row, verdict) for row in graded.rows):
+            remarks.append(f"{counted(count, 'reply', 'replies')} {what}.")
     skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
     if tests := listed(dict.fromkeys(skipped)):
         remarks.append(f"Skipped, wholly or in part: {tests}. The report says why.")

@@ -12,13 +12,13 @@ TRAININGS = {"one": "trained on one KB", "many": "trained on many KBs"}
 TASK = (
     "A model is shown a knowledge base (KB) of premises such as A → B, and a hypothesis. If the "
     "hypothesis follows, it is valid, and the model must name the premises that prove it. If not, "
-    "it is invalid, and the model must name none. A proof's length is its number of premises."
+    "it is invalid, and the model must name none. A proof's length is its number of such steps."
 )
 HAMMING = (
     "Hamming distance is the number of premises to add to an answer, or take from it, "
     "to make it right."
 )
-LENGTH_AXIS = "proof length (0 is invalid)"
+LENGTH_AXIS = "proof length"
 
 
 def points(share: float, digits: int = 1) -> str:

@@ -1,5 +1,6 @@
 """Results by proof length, by kind of error, and by overlap with training."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 
 from sorites.analysis.intervals import Estimate
@@ -15,6 +16,7 @@ from sorites.report.results import (
     grouped,
     hamming_of,
     length_groups,
+    length_of,
     mean_of,
 )
 from sorites.report.scorecard import Scorecard
@@ -32,9 +34,6 @@ _ERRORS = {
     Verdict.REDUNDANT: "proves it with spare premises",
     Verdict.SPURIOUS: "names premises for an invalid hypothesis",
     Verdict.INVENTED: "cites a premise that is not in the KB",
-    Verdict.UNREADABLE: "is a reply that holds no answer",
-    Verdict.TRUNCATED: "is a reply that was cut off",
-    Verdict.FAILED: "got no reply",
 }
 
 
@@ -106,7 +105,7 @@ def errors(results: Results) -> list[Block]:
     every = [rows for tests in by_model.values() for rows in tests.values()]
     kinds = [kind for kind in _ERRORS if any(getattr(r, kind) for rows in every for r in rows)]
     if not kinds:
-        return ["These models gave no wrong answer."] if every else []
+        return ["These models gave no wrong answer that could be read."] if every else []
     body: list[Cells | Heading] = []
     for model, tests in by_model.items():
         body.append(Heading(model))
@@ -153,16 +152,18 @@ def _heat_map(results: Results, model: str) -> Table | None:
     lines = {f"{test}: trained on": conditions for test, conditions in ranges.items()}
     if "transfer" in by_test:
         lines["transfer: new KBs"] = grouped(by_test.pop("transfer"), lambda row: row.condition)
+    if typed := [row for row in by_test.get("initial", []) if row.type]:
+        lines["initial: by type"] = dict(sorted(grouped(typed, lambda row: row.type).items()))
     if by_test:
         lines["other tests" if lines else "tests"] = by_test
-    tested = {row.length for part in lines.values() for rows in part.values() for row in rows}
+    tested = {length_of(row) for part in lines.values() for rows in part.values() for row in rows}
     groups = length_groups(tested, _MOST_COLUMNS)
     columns = list(dict.fromkeys(groups.values()))
     body: list[Cells | Heading] = []
     for title, part in lines.items():
         body.append(Heading(title, _left_out(len(part))))
         for name, rows in list(part.items())[:_MOST_RANGES]:
-            cells = grouped(rows, lambda row: groups[row.length])
+            cells = grouped(rows, lambda row: groups[length_of(row)])
             trained = _trained_lengths(name) if rows[0].test in _RANGE_TESTS else range(0)
             body.append([name, *(_cell(cells.get(c, []), c, trained) for c in columns)])
     return Table(
@@ -182,8 +183,9 @@ def _left_out(count: int) -> str:
 
 
 def _trained_lengths(condition: str) -> range:
-    first, last = condition.removeprefix("0,").split("-")
-    return range(int(first), int(last) + 1)
+    """Empty where the range differs from one type of inference to another."""
+    match = re.fullmatch(r"(?:0,)?(\d+)-(\d+)", condition)
+    return range(int(match[1]), int(match[2]) + 1) if match else range(0)
 
 
 def _cell(rows: Iterable[Row], lengths: range, trained: range) -> Entry:

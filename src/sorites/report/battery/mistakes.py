@@ -5,10 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from sorites.base.ragged import Ragged
-from sorites.corpus.dataset import Dataset
+from sorites.analysis.answered import Answered
 from sorites.formats.drawing import Mark, neighbourhood
-from sorites.logic.interface import Grades
 from sorites.logic.verdict import Verdict
 from sorites.report.battery.lengths import detailed
 from sorites.report.document import Block, Picture, Pictures
@@ -55,24 +53,24 @@ def _of_model(results: Results, runs: list[RunEntry]) -> Iterator[Picture]:
             answers = None if record is None else record.answers.get(condition.data)
             if answers is None or condition.test not in results.scored_tests:
                 continue
-            data = graded.folder.set(condition.data)
-            grades = data.grade(answers)
+            answered = Answered.of(graded.folder.set(condition.data), answers)
             for kind in list(wanted):
-                item = _typical(data, answers, grades, kind)
+                item = _typical(answered, kind)
                 if item is not None:
                     wanted.remove(kind)
-                    yield _picture(results, run, condition, data, answers, item, kind)
+                    yield _picture(results, run, condition, answered, item, kind)
             if not wanted:
                 return
 
 
-def _typical(data: Dataset, answers: Ragged, grades: Grades, kind: Verdict) -> int | None:
+def _typical(answered: Answered, kind: Verdict) -> int | None:
+    data, answers = answered.data, answered.answers
     is_small = answers.sizes + data.proofs.sizes <= _MOST_MARKED
     # Where there are several proofs, the one to be drawn must be the nearest to the answer.
     items = [
         item
-        for item in np.flatnonzero((grades.verdicts == kind.code) & is_small).tolist()
-        if len({*answers[item].tolist()} ^ {*data.proofs[item].tolist()}) == grades.hamming[item]
+        for item in np.flatnonzero((answered.verdicts == kind.code) & is_small).tolist()
+        if len({*answers[item].tolist()} ^ {*data.proofs[item].tolist()}) == answered.hamming[item]
     ]
     return sorted(items, key=lambda item: data.lengths[item])[len(items) // 2] if items else None
 
@@ -81,11 +79,11 @@ def _picture(
     results: Results,
     run: RunEntry,
     condition: ConditionEntry,
-    data: Dataset,
-    answers: Ragged,
+    answered: Answered,
     item: int,
     kind: Verdict,
 ) -> Picture:
+    data, answers = answered.data, answered.answers
     kb, ends = data.kb_of(item), data.hypotheses[item, :2].tolist()
     named, proof = answers[item].tolist(), data.proofs[item].tolist()
     marks = dict.fromkeys(proof, Mark.MISSING)

@@ -122,7 +122,7 @@ def _explanation(finding: Finding) -> Cells:
         share_entry(finding.score.invalid),
         shortcut,
         Entry(finding.verdict, tone=finding.tone),
-        Entry(finding.sentence, note),
+        Entry(finding.sentence, f"{finding.unread} {note}".strip()),
     ]
 
 

@@ -9,7 +9,15 @@ from sorites.base.errors import InputError
 from sorites.models.naming import model_label, parse_model
 from sorites.report.charts import MOST_SERIES, Chart, Series, plotted
 from sorites.report.document import Block, Cells, Heading, Table
-from sorites.report.results import Results, accuracy_of, group_name, grouped, length_groups, side
+from sorites.report.results import (
+    Results,
+    accuracy_of,
+    group_name,
+    grouped,
+    length_groups,
+    length_of,
+    side,
+)
 from sorites.report.wording import GAP, heat_entry, share_entry, slug
 from sorites.study.manifest import ModelEntry
 from sorites.suite.registry import TESTS
@@ -108,11 +116,13 @@ def _smallest(means: dict[int, float], share: float) -> int | None:
 
 
 def _by_length(name: str, family: _Family) -> Table:
-    groups = length_groups((r.length for rows in family.rows.values() for r in rows), _MOST_COLUMNS)
+    groups = length_groups(
+        (length_of(r) for rows in family.rows.values() for r in rows), _MOST_COLUMNS
+    )
     columns = list(dict.fromkeys(groups.values()))
     body: list[Cells | Heading] = []
     for size, rows in list(family.rows.items())[-_MOST_SIZES:]:
-        cells = grouped(rows, lambda row: groups[row.length])
+        cells = grouped(rows, lambda row: groups[length_of(row)])
         by_length = (heat_entry(accuracy_of(cells.get(column, []))) for column in columns)
         body.append([f"{size:,}", share_entry(accuracy_of(side(rows, True))), *by_length])
     return Table(

@@ -10,7 +10,7 @@ from sorites.report.graphs import graph
 from sorites.report.paper import published, tables
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
-from sorites.report.results import accuracy_of, by_length, hamming_of, side
+from sorites.report.results import INVALID, accuracy_of, by_length, hamming_of, side
 from sorites.report.wording import HAMMING, LENGTH_AXIS, TASK, percent
 from sorites.study.grading import Graded
 
@@ -79,7 +79,7 @@ def _initial(study: Reproduction) -> list[Block]:
     for model in study.models:
         rows, name, style = study.results.rows(model, "initial"), model.upper(), _STYLES[model]
         theirs: dict[float, Estimate | None] = {
-            length: Estimate(score / 100, None, 1)
+            length or INVALID: Estimate(score / 100, None, 1)
             for length, score in enumerate(published.BY_LENGTH[model])
         }
         accuracies.append(Series(f"{name}, ours", by_length(rows, accuracy_of), style))
@@ -144,9 +144,7 @@ def _farthest(study: Reproduction) -> list[Block]:
 
 
 def _distances(name: str, caption: str, series: list[Series]) -> Chart:
-    has_invalid = any(0 in line.points for line in series)
-    axis = LENGTH_AXIS if has_invalid else "proof length"
-    return Chart(name, caption, axis, "mean Hamming distance", series, "length", "amount")
+    return Chart(name, caption, LENGTH_AXIS, "mean Hamming distance", series, "length", "amount")
 
 
 def _permuted(study: Reproduction) -> list[Block]:
