@@ -8,7 +8,7 @@ reproduce: $(VENV)/.core
 	$(BIN)/sorites reproduce
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check src tests benchmarks examples

@@ -148,6 +148,15 @@ def test_train_size_gives_nested_samples(quick, small_kb):
     assert (len(large), len(small)) == (40, 10) and small < large
 
 
+def test_train_up_to_hides_the_longer_proofs(quick, small_kb):
+    model = f"{EXAMPLES / 'own_model.py'}:Walker(train_up_to=2)"
+    rows = sorites.test(model, kb=small_kb, tests="initial,longer").rows
+    own = [
+        (row["test"], row["length"], row["correct"] > 0) for row in rows if row["model"] == model
+    ]
+    assert own == [("initial", length, length <= 2) for length in range(5)]
+
+
 class TestThroughFiles:
     @pytest.fixture
     def answers(self, quick, cli, small_kb, tmp_path):

@@ -16,6 +16,8 @@ from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import LANGUAGE_MODELS, MODELS
 from sorites.models.user_code import FromFile, FromObject
 
+_COMMON_SETTINGS = ("train_size", "train_up_to")
+
 
 @dataclass(frozen=True)
 class ModelSpec:
@@ -24,7 +26,9 @@ class ModelSpec:
     """A built-in name, `file.py:Class`, or the name of an object's class."""
     settings: Mapping[str, Any]
     train_size: int | None
-    """The setting that every model has: train on only this many of the examples."""
+    """A setting that every model has: train on only this many of the examples."""
+    train_up_to: int | None
+    """The other such setting: train on no proof that is longer than this."""
     fingerprint: str
     """Changes whenever the model's code or settings do."""
     cost: float
@@ -71,9 +75,7 @@ def specify(
         load, code = _by_name(name, folder)
     label = label or model_label(name, settings)
     fingerprint = digest(code, model_label("", settings))
-    train_size = settings.pop("train_size", None)
-    if train_size is not None and (type(train_size) is not int or train_size < 1):
-        raise InputError(f"{label}: train_size must be a whole number of at least 1.")
+    train_size, train_up_to = (_take_count(settings, name, label) for name in _COMMON_SETTINGS)
     kind, colon, _ = name.partition(":")
     builtin = LANGUAGE_MODELS.get(kind) if colon else MODELS.get(name)
     reads_text = bool(colon) and builtin is not None
@@ -84,12 +86,13 @@ def specify(
             raise InputError(f"{label} needs the address of its server. Give --base-url URL.")
     built = _build_or_explain(load, settings, label)
     if reads_text:
-        fingerprint = digest(code, built.identity(), train_size)
+        fingerprint = digest(code, built.identity(), train_size, train_up_to)
     return ModelSpec(
         label,
         name,
         settings,
         train_size,
+        train_up_to,
         fingerprint,
         cost=1 if builtin is None else builtin.cost,
         trains=hasattr(built, "fit"),
@@ -100,6 +103,13 @@ def specify(
         is_served=reads_text and getattr(built, "is_served", False),
         load=load,
     )
+
+
+def _take_count(settings: dict[str, Any], name: str, label: str) -> int | None:
+    count = settings.pop(name, None)
+    if count is not None and (type(count) is not int or count < 1):
+        raise InputError(f"{label}: {name} must be a whole number of at least 1.")
+    return count
 
 
 def _by_name(name: str, folder: Path) -> tuple[Callable[[], Any], str]:
@@ -170,5 +180,5 @@ def _check_settings(factory: Callable[..., Any], settings: Mapping[str, Any]) ->
     try:
         signature.bind(**settings)
     except TypeError as error:
-        known = ", ".join([*signature.parameters, "train_size"])
+        known = ", ".join([*signature.parameters, *_COMMON_SETTINGS])
         raise InputError(f"{error}. Its settings are: {known}.") from None

@@ -41,6 +41,8 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
     manifest = plan.manifest
     trial = manifest.trials[runs[0].trial]
     train, validation = plan.sets[trial.train], plan.sets[trial.validation]
+    if model.train_up_to is not None:
+        train, validation = (d.take(d.lengths <= model.train_up_to) for d in (train, validation))
     if model.train_size is not None and model.train_size < len(train):
         # Some models learn from the validation set too, so it shrinks in step.
         kept = len(validation) * model.train_size // len(train)
