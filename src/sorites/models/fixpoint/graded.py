@@ -9,15 +9,16 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
-from sorites.models.fixpoint.graph import mentions
+from sorites.models.fixpoint.graph import Graph
 
 
 @kernel()
-def scores(ranks: Ints, channels: int, premises: Ints, hypothesis: Ints, constants: int) -> Ints:
+def scores(ranks: Ints, channels: int, graph: Graph, hypothesis: Ints) -> Ints:
     """For each premise, the rank of the weight that decides it. `ranks` is a flat `Network`."""
     start = ranks[: 2 * channels].reshape(2, channels)
     layers = ranks[2 * channels :].reshape(3, channels, channels)  # `carry`, then `read`
-    latest, earlier = mentions(premises, constants)
+    premises, latest, earlier = graph
+    constants = len(latest)
     state = np.zeros((constants, channels), ranks.dtype)
     # The constants whose state changed, in a ring. A stack would revisit them far more often.
     queue, queued = np.empty(constants + 1, np.int32), np.zeros(constants, np.bool_)

@@ -1,9 +1,24 @@
 """Premises as the graph that messages pass over."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
+
+
+class Graph(NamedTuple):
+    """Premises, with a linked list of mentions for each constant. A list ends in -1.
+
+    Mention `2 * p + i` is end `i` of premise `p`.
+    """
+
+    premises: Ints
+    latest: Ints
+    """For each constant, its last mention."""
+    earlier: Ints
+    """For each mention, the one before it of the same constant."""
 
 
 def renumbered(premises: Ints, hypotheses: Ints) -> tuple[Ints, Ints, Ints]:
@@ -15,14 +30,10 @@ def renumbered(premises: Ints, hypotheses: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 @kernel()
-def mentions(premises: Ints, constants: int) -> tuple[Ints, Ints]:
-    """A linked list for each constant: its latest mention, and each mention's earlier one, or -1.
-
-    Mention `2 * p + i` is end `i` of premise `p`.
-    """
+def graph_of(premises: Ints, constants: int) -> Graph:
     latest = np.full(constants, -1, np.int32)
     earlier = np.empty(2 * len(premises), np.int32)
     for mention in range(len(earlier)):
         constant = premises[mention >> 1, mention & 1]
         earlier[mention], latest[constant] = latest[constant], mention
-    return latest, earlier
+    return Graph(premises, latest, earlier)

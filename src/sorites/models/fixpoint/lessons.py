@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.questions import Examples
 from sorites.models.fixpoint.graph import renumbered
 
@@ -26,10 +26,6 @@ class Lessons(NamedTuple):
     """How many each lesson has. They are counted from 0."""
     answer_sizes: Ints
     """A lesson's answer is that many of its first premises. No pass depends on their order."""
-
-    @property
-    def valid(self) -> Bools:
-        return self.answer_sizes > 0
 
 
 def draw_lessons(train: Examples, rng: np.random.Generator) -> Lessons:
@@ -82,8 +78,10 @@ class _Surroundings:
         the lesson holds no second proof, which the network would be blamed for marking.
         """
         kept = dict.fromkeys(proof.tolist())
-        reached = np.union1d(hypothesis, self._premises[proof]).tolist()
-        known = set(reached)
+        known = set(np.union1d(hypothesis, self._premises[proof]).tolist())
+        # Part of a long proof is enough, and keeps its ends from being passed over.
+        part = rng.permutation(proof)[:_OTHER_PREMISES]
+        reached = np.union1d(hypothesis, self._premises[part]).tolist()
         for which, where in rng.random((_TRIES, 2)).tolist():
             neighbours = self._neighbours[reached[int(which * len(reached))]]
             if not neighbours:

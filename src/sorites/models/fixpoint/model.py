@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
 from sorites.corpus.questions import Examples, Question, Questions
-from sorites.models.fixpoint.graph import renumbered
+from sorites.models.fixpoint.graph import graph_of, renumbered
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates
 from sorites.models.fixpoint.thinning import answer
@@ -60,12 +60,13 @@ class Fixpoint:
     def predict(self, questions: Questions) -> list[Ints]:
         """For each question, the ascending positions of the premises in its answer."""
         gates = Gates.of(self._built())
+        _require_one_kind(questions.hypotheses)
         answers = {}
         for kb, indices in questions.by_kb():
-            _require_one_kind(questions.hypotheses)
             premises, hypotheses, constants = renumbered(kb, questions.hypotheses[indices])
+            graph = graph_of(premises, len(constants))
             for index, hypothesis in zip(indices.tolist(), hypotheses, strict=True):
-                answers[index] = answer(gates, premises, hypothesis, len(constants))
+                answers[index] = answer(gates, graph, hypothesis)
         return [answers[index] for index in range(len(questions))]
 
     def trace(self, question: Question) -> Trace:
@@ -74,7 +75,7 @@ class Fixpoint:
         _require_one_kind(question.hypothesis)
         premises, (hypothesis,), constants = renumbered(question.premises, question.hypothesis)
         on_at, marked_at = network.run(premises, hypothesis, len(constants))
-        cited = answer(Gates.of(network), premises, hypothesis, len(constants))
+        cited = answer(Gates.of(network), graph_of(premises, len(constants)), hypothesis)
         return Trace(constants, on_at, marked_at, cited)
 
     def weights(self) -> dict[str, NDArray[Any]]:

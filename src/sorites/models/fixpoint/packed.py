@@ -6,7 +6,7 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints
-from sorites.models.fixpoint.graph import mentions
+from sorites.models.fixpoint.graph import Graph
 from sorites.models.fixpoint.network import Network
 
 MOST_CHANNELS = 32
@@ -38,11 +38,15 @@ def _through(state: int, layer: Ints) -> int:
 
 
 @kernel()
-def marks(gates: Gates, premises: Ints, hypothesis: Ints, constants: int) -> Bools:
-    """The marked premises. States only grow, so any order of updates has the same fixed point."""
-    latest, earlier = mentions(premises, constants)
-    state = np.zeros(constants, np.int64)
-    changed = np.empty(2 + constants * len(gates.read), np.int32)
+def marks(gates: Gates, graph: Graph, hypothesis: Ints) -> Bools:
+    """The marked premises. States only grow, so any order of updates has the same fixed point.
+
+    Only constants whose state changed are visited, which in a large KB are few.
+    """
+    premises, latest, earlier = graph
+    state = np.zeros(len(latest), np.int64)
+    marked = np.zeros(len(premises), np.bool_)
+    changed = np.empty(2 + len(latest) * len(gates.read), np.int32)
     for end in range(2):
         state[hypothesis[end]] |= gates.start[end]
         changed[end] = hypothesis[end]
@@ -53,15 +57,12 @@ def marks(gates: Gates, premises: Ints, hypothesis: Ints, constants: int) -> Boo
         messages = _through(state[sender], from_first), _through(state[sender], from_second)
         mention = latest[sender]
         while mention >= 0:
-            end = mention & 1
-            receiver = premises[mention >> 1, 1 - end]
+            p, end = mention >> 1, mention & 1
+            receiver = premises[p, 1 - end]
             if messages[end] & ~state[receiver]:
                 state[receiver] |= messages[end]
                 changed[waiting] = receiver
                 waiting += 1
+            marked[p] = _through(state[premises[p, 0]], read) & state[premises[p, 1]] != 0
             mention = earlier[mention]
-
-    marked = np.empty(len(premises), np.bool_)
-    for p in range(len(premises)):
-        marked[p] = _through(state[premises[p, 0]], read) & state[premises[p, 1]] != 0
     return marked

@@ -4,17 +4,17 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
-from sorites.models.fixpoint.graph import renumbered
+from sorites.models.fixpoint.graph import Graph, graph_of, renumbered
 from sorites.models.fixpoint.packed import Gates, marks
 
 
-def answer(gates: Gates, premises: Ints, hypothesis: Ints, constants: int) -> Ints:
+def answer(gates: Gates, graph: Graph, hypothesis: Ints) -> Ints:
     """The marked premises, less each one without which the network still marks something."""
-    marked = np.flatnonzero(marks(gates, premises, hypothesis, constants))
+    marked = np.flatnonzero(marks(gates, graph, hypothesis))
     if len(marked) < 2:
         return marked
     # Thinning takes many passes, so they should not pay for the constants of the whole KB.
-    few, hypotheses, mentioned = renumbered(premises[marked], hypothesis)
+    few, hypotheses, mentioned = renumbered(graph.premises[marked], hypothesis)
     return marked[_thinned(gates, few, hypotheses[0], len(mentioned))]
 
 
@@ -34,7 +34,7 @@ def _thinned(gates: Gates, premises: Ints, hypothesis: Ints, constants: int) -> 
                 p = others[count] = kept[place]
                 rows[count, 0], rows[count, 1] = premises[p, 0], premises[p, 1]
                 count += 1
-        marked = marks(gates, rows[:count], hypothesis, constants)
+        marked = marks(gates, graph_of(rows[:count], constants), hypothesis)
         if marked.any():
             size = 0
             for place in range(count):

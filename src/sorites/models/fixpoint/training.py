@@ -7,6 +7,7 @@ from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
 from sorites.corpus.questions import Examples
 from sorites.models.fixpoint.graded import scores
+from sorites.models.fixpoint.graph import Graph, graph_of
 from sorites.models.fixpoint.lessons import Lessons, draw_lessons
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import Gates, marks
@@ -16,6 +17,8 @@ _BATCH_SIZE = 4
 _LEARNING_RATE = 3.0
 _VALID_WEIGHT = 2.0
 """How many valid lessons are drawn for each invalid one."""
+_LONG_PROOF = 10
+"""A proof of this length is drawn about a quarter as often as the shortest."""
 _SPARE_MARK_COST = 2.0
 """Of the worst wrong mark, against 1 for missing the whole answer."""
 # Noise lets a closed gate be tried, and decay closes again those that no answer holds open.
@@ -36,9 +39,7 @@ class Training:
         self._weights, self._channels = weights, channels
         self._lessons = draw_lessons(train, stream(seed, "lessons"))
         self._rng = stream(seed, "descent")
-        valid = self._lessons.valid
-        odds = np.where(valid, _VALID_WEIGHT, 1) / np.where(valid, valid.sum(), (~valid).sum())
-        self._chances = odds / odds.sum()
+        self._chances = _chances(self._lessons.answer_sizes)
 
     def run_epoch(self) -> None:
         shape = (len(self._weights), _STEPS_PER_EPOCH, _BATCH_SIZE)
@@ -67,6 +68,15 @@ class Training:
         return best, fewest / lessons
 
 
+def _chances(answer_sizes: Ints) -> Floats:
+    """How often each lesson is drawn. Long proofs cost more and teach less, so they are rarer."""
+    valid = answer_sizes > 0
+    odds = 1 / (_LONG_PROOF + answer_sizes) ** 2
+    odds[valid] *= _VALID_WEIGHT / (odds[valid].sum() or 1)
+    odds[~valid] /= odds[~valid].sum()
+    return odds / odds.sum()
+
+
 @kernel()
 def _descend(
     weights: Floats, shaken: Floats, gates: Ints, channels: int, lessons: Lessons, batch: Ints
@@ -81,8 +91,7 @@ def _descend(
         weights[gate] -= _LEARNING_RATE * _DECAY * (weights[gate] - _CLOSED)
     rate = _LEARNING_RATE / len(batch)
     for i in batch:
-        premises = lessons.premises[lessons.offsets[i] : lessons.offsets[i + 1]]
-        scored = scores(ranks, channels, premises, lessons.hypotheses[i], lessons.constants[i])
+        scored = scores(ranks, channels, _graph(lessons, i), lessons.hypotheses[i])
         size = lessons.answer_sizes[i]
         for rank in scored[:size]:
             gate = gates[rank]
@@ -99,7 +108,13 @@ def _mistakes(gates: Gates, lessons: Lessons, enough: int) -> int:
     for i, size in enumerate(lessons.answer_sizes):
         if wrong == enough:
             break
-        premises = lessons.premises[lessons.offsets[i] : lessons.offsets[i + 1]]
-        marked = marks(gates, premises, lessons.hypotheses[i], lessons.constants[i])
-        wrong += not marked[:size].all() or marked[size:].any()
+        marked = marks(gates, _graph(lessons, i), lessons.hypotheses[i])
+        if not marked[:size].all() or marked[size:].any():
+            wrong += 1
     return wrong
+
+
+@kernel()
+def _graph(lessons: Lessons, i: int) -> Graph:
+    premises = lessons.premises[lessons.offsets[i] : lessons.offsets[i + 1]]
+    return graph_of(premises, lessons.constants[i])
