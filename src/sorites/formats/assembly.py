@@ -5,37 +5,70 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sorites.base.errors import excerpt
-from sorites.base.ragged import Ints
+from sorites.base.errors import InputError, excerpt
+from sorites.base.ragged import Bools, Ints
 from sorites.formats.names import PackedNames, take
 from sorites.formats.reading import Pair, Reading, counted, listed
 from sorites.formats.source import Source
+from sorites.logic.grammar import GRAMMARS
 from sorites.logic.implication import structure
-from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.kb import KnowledgeBase
+from sorites.logic.notation import notation
+from sorites.logic.registry import DEFAULT_LOGIC
 
 # Comparing more names in Python would take longer than reading them did.
 _MOST_COMPARED = 100_000
 
 
-def assemble(source: Source, reading: Reading, *, reverse: bool, reduce: bool) -> ImplicationKB:
-    rows, notices = reading.rows, source.notices
-    if not len(rows):
+def assemble(
+    source: Source, reading: Reading, logic: str | None, *, reverse: bool, reduce: bool
+) -> KnowledgeBase:
+    """Plain pairs are inclusions, which every logic can state."""
+    chosen = notation(logic or reading.logic)
+    if reading.logic not in (logic or reading.logic, DEFAULT_LOGIC):
+        raise source.error(None, f"is {reading.logic}, not {logic}. Leave out --logic.")
+    if not len(reading.rows):
         raise source.error(None, "holds no premises. It needs at least one, such as A -> B.")
+    if reading.rows.shape[1] == 2:
+        names, rows = _hierarchy(source, reading, reverse, reduce)
+        if chosen.inclusion:
+            rows = np.column_stack([rows, np.tile(chosen.inclusion, (len(rows), 1))])
+    elif reverse or reduce:
+        option = "--reverse" if reverse else "--reduce"
+        raise source.error(
+            None, f"{option} does not apply to {reading.logic} formulas. Leave it out."
+        )
+    else:
+        names, rows = _formulas(source, reading)
+    labels = _labels(source, names, reading)
+    try:
+        return chosen.kb(names, rows, labels, source.notices)
+    except InputError as error:
+        raise source.error(None, str(error)) from None
+
+
+def _formulas(source: Source, reading: Reading) -> tuple[Sequence[str], Ints]:
+    """Rows with a kind. A self-loop that can be false is kept, for the logic to judge."""
+    rows = reading.rows
+    loops = (rows[:, 0] == rows[:, 1]) & np.isin(rows[:, 2], notation(reading.logic).reflexive)
+    rows = _without_loops(source, rows, loops)
+    firsts = np.unique(GRAMMARS[reading.logic].canonical(rows), axis=0, return_index=True)[1]
+    _note_repeats(source, len(rows) - len(firsts))
+    rows = rows[np.sort(firsts)]
+    names, rows[:, :2] = _renumbered(reading.names, rows[:, :2])
+    return names, rows
+
+
+def _hierarchy(
+    source: Source, reading: Reading, reverse: bool, reduce: bool
+) -> tuple[Sequence[str], Ints]:
+    rows, notices = reading.rows, source.notices
     if reverse:
         rows = np.ascontiguousarray(rows[:, ::-1])
         notices.append("Then turned every premise round, as --reverse asks.")
-
-    loops = rows[:, 0] == rows[:, 1]
-    if loops.all():
-        raise source.error(
-            None, "holds no premises but self-loops. It needs one between two different names."
-        )
-    if loops.any():
-        rows = rows[~loops]
-        notices.append(f"Dropped {counted(int(loops.sum()), 'self-loop')}.")
+    rows = _without_loops(source, rows, rows[:, 0] == rows[:, 1])
     distinct = _without_repeats(rows)
-    if repeats := len(rows) - len(distinct):
-        notices.append(f"Dropped {counted(repeats, 'repeated premise')}.")
+    _note_repeats(source, len(rows) - len(distinct))
 
     names, rows = _renumbered(reading.names, distinct)
     if reduce:
@@ -51,7 +84,11 @@ def assemble(source: Source, reading: Reading, *, reverse: bool, reduce: bool) -
     if len(cyclic := structure.cycle_constants(rows, len(names))):
         examples = listed((names[number] for number in cyclic), most=3)
         notices.append(f"Kept cycles through {counted(len(cyclic), 'constant')}: {examples}.")
+    return names, rows
 
+
+def _labels(source: Source, names: Sequence[str], reading: Reading) -> dict[str, str]:
+    """The labels of the names that are left, after a check of both."""
     labels = {}
     if reading.labels:
         found = ((name, reading.labels.get(name)) for name in names)
@@ -59,12 +96,28 @@ def assemble(source: Source, reading: Reading, *, reverse: bool, reduce: bool) -
     if not isinstance(names, PackedNames):
         _check_unicode(source, [*names, *labels.values()])
     if len(names) <= _MOST_COMPARED and (twins := _lookalikes(names)):
-        notices.append(
+        source.notices.append(
             f"Kept apart {counted(len(twins), 'pair')} of names that differ only in case, spacing, "
             f"a full stop or Unicode form, such as {listed(twins[0])}. "
             "Spell a name one way if it is one constant."
         )
-    return ImplicationKB(names, rows, labels, notices)
+    return labels
+
+
+def _without_loops(source: Source, rows: Ints, loops: Bools) -> Ints:
+    if loops.all():
+        raise source.error(
+            None, "holds no premises but self-loops. It needs one between two different names."
+        )
+    if not loops.any():
+        return rows
+    source.notices.append(f"Dropped {counted(int(loops.sum()), 'self-loop')}.")
+    return rows[~loops]
+
+
+def _note_repeats(source: Source, repeats: int) -> None:
+    if repeats:
+        source.notices.append(f"Dropped {counted(repeats, 'repeated premise')}.")
 
 
 def _without_repeats(rows: Ints) -> Ints:

@@ -12,16 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt, suggestion
+from sorites.base.errors import excerpt, suggestion
 from sorites.base.ragged import Ints
-from sorites.formats import json_text
-from sorites.formats.reading import Pair, Reading, counted, named_pairs
+from sorites.formats import formulas, json_text
+from sorites.formats.reading import counted
 from sorites.formats.source import Source
-from sorites.logic.implication.formula import Implication, parse_implication
-from sorites.logic.kb import KnowledgeBase
+from sorites.logic.kb import Formula, KnowledgeBase
+from sorites.logic.notation import Statement
 from sorites.logic.verdict import Verdict
 
 _FIX = "Give the split together with the knowledge base that it was made from (--kb)."
+_UNSTATED = object()
 
 
 def sample_of(source: Source, document: Any) -> dict[str, Any] | None:
@@ -40,68 +41,70 @@ def sample_of(source: Source, document: Any) -> dict[str, Any] | None:
     return samples[0] if samples else None
 
 
-def read_sample(source: Source, sample: dict[str, Any]) -> Reading:
-    return Reading.of(formulas(source, sample["Premises"]))
-
-
-def formulas(source: Source, texts: Any) -> list[Pair]:
+def texts_of(source: Source, texts: Any) -> list[str]:
     if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
         raise source.error(None, f'{excerpt(str(texts))} should be a list such as ["A -> B"].')
-    return [_pair(source, None, text) for text in texts]
+    return texts
 
 
 def read_split(path: str | os.PathLike[str], kb: KnowledgeBase) -> Ints:
     """The distinct hypotheses in the file, in its order, as rows of `kb`'s constant numbers."""
     source = Source.open(Path(path))
+    parse = formulas.parser(source, kb.logic)
     numbers = {name: number for number, name in enumerate(kb.constants)}
     is_json = Path(path).suffix.lower() == ".json" or re.match(rb'\s*\{\s*"', source.data)
-    rows: dict[tuple[int, int], None] = {}
+    rows: dict[tuple[int, ...], None] = {}
     for line, text, proofs in _stated(source, kb) if is_json else _listed(source):
-        pair = _pair(source, line, text)
-        for name in pair:
+        first, second, *kind = parse(line, text)
+        for name in (first, second):
             if name not in numbers:
                 hint = suggestion(name, kb.constants)
                 raise source.error(
                     line, f"the knowledge base has no constant {excerpt(name)}.{hint} {_FIX}"
                 )
-        if pair[0] == pair[1]:
+        if first == second:
             raise source.error(line, f"{excerpt(text)} names one constant twice. Remove it.")
-        if is_json:
-            _check_proofs(source, kb, Implication(*pair), proofs)
-        rows[numbers[pair[0]], numbers[pair[1]]] = None
+        row = (numbers[first], numbers[second], *kind)
+        if proofs is not _UNSTATED:
+            _check_proofs(source, kb, kb.formula(np.array(row)), proofs)
+        rows[row] = None
     if not rows:
         raise source.error(None, "lists no hypotheses. It needs at least one, such as A -> B.")
     return np.array(list(rows), np.int32)
 
 
 def _listed(source: Source) -> Iterator[tuple[int | None, str, Any]]:
-    return ((number, line, None) for number, line in source.lines())
+    return ((number, line, _UNSTATED) for number, line in source.lines())
 
 
 def _stated(source: Source, kb: KnowledgeBase) -> Iterator[tuple[int | None, str, Any]]:
-    sample = sample_of(source, json_text.decode(source))
+    document = json_text.decode(source)
+    if isinstance(document, list):
+        return ((None, text, _UNSTATED) for text in texts_of(source, document))
+    sample = sample_of(source, document)
     if sample is None or not isinstance(sample.get("Proofs"), dict):
         raise source.error(
             None,
             'is not a split: it has no "sample 1" with "Premises" and "Proofs". '
             "Give the authors' JSON, or a text file with a hypothesis on each line.",
         )
-    theirs = set(formulas(source, sample["Premises"]))
-    ours = set(named_pairs(kb.constants, kb.rows))
-    if theirs != ours:
-        example = excerpt(str(Implication(*min(theirs - ours or ours - theirs))))
+    theirs = _statements(source, kb, sample["Premises"])
+    ours = _statements(source, kb, [str(premise) for premise in kb])
+    if theirs.keys() != ours.keys():
+        example = (theirs | ours)[min(theirs.keys() - ours.keys() or ours.keys() - theirs.keys())]
         raise source.error(
             None,
             f"is a split of another knowledge base: they differ in "
-            f"{counted(len(theirs ^ ours), 'premise')}, such as {example}. {_FIX}",
+            f"{counted(len(theirs.keys() ^ ours.keys()), 'premise')}, such as "
+            f"{excerpt(example)}. {_FIX}",
         )
     return ((None, text, proofs) for text, proofs in sample["Proofs"].items())
 
 
-def _check_proofs(source: Source, kb: KnowledgeBase, hypothesis: Implication, proofs: Any) -> None:
+def _check_proofs(source: Source, kb: KnowledgeBase, hypothesis: Formula, proofs: Any) -> None:
     says_invalid = proofs in (["false"], [])
     for proof in [[]] if says_invalid else proofs if isinstance(proofs, list) else [proofs]:
-        premises = [Implication(*pair) for pair in formulas(source, proof)]
+        premises = _statements(source, kb, proof).values()
         if (verdict := kb.check(hypothesis, premises)) != Verdict.CORRECT:
             claim = (
                 "is marked invalid, but has a proof"
@@ -113,9 +116,6 @@ def _check_proofs(source: Source, kb: KnowledgeBase, hypothesis: Implication, pr
             )
 
 
-def _pair(source: Source, line: int | None, text: str) -> Pair:
-    try:
-        formula = parse_implication(text)
-    except InputError as error:
-        raise source.error(line, str(error)) from None
-    return formula.antecedent, formula.consequent
+def _statements(source: Source, kb: KnowledgeBase, texts: Any) -> dict[Statement, str]:
+    parse = formulas.parser(source, kb.logic)
+    return {parse(None, text): text for text in texts_of(source, texts)}

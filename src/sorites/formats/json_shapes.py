@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from sorites.base.errors import excerpt
-from sorites.formats import authors, json_records, json_text, json_trees
+from sorites.formats import authors, formulas, json_records, json_text, json_trees, syllogisms_json
 from sorites.formats.json_records import Record
 from sorites.formats.reading import Options, Reading, listed, named_pairs
 from sorites.formats.source import Source
@@ -16,6 +16,9 @@ def read(source: Source, options: Options) -> Reading:
     document = json_text.decode(source)
     if (sample := authors.sample_of(source, document)) is not None:
         return _read_formulas(source, sample["Premises"], options)
+    if (codes := syllogisms_json.codes_of(document)) is not None:
+        options.refuse(source, "a list of formulas")
+        return syllogisms_json.read(source, codes)
     first = document[0] if isinstance(document, list) and document else document
     if isinstance(first, dict) and not {"@context", "@graph", "@id"}.isdisjoint(first):
         raise source.error(None, "is JSON-LD, which is not read. Save it as Turtle.")
@@ -78,7 +81,7 @@ def _read_list(source: Source, items: list[Any], options: Options) -> Reading:
 
 def _read_formulas(source: Source, texts: Any, options: Options) -> Reading:
     options.refuse(source, "a list of formulas")
-    return Reading.of(authors.formulas(source, texts))
+    return formulas.read_list(source, authors.texts_of(source, texts), options.logic)
 
 
 def _read_own(source: Source, document: Record, options: Options) -> Reading:
@@ -91,7 +94,7 @@ def _read_own(source: Source, document: Record, options: Options) -> Reading:
     if not isinstance(labels, dict):
         return reading
     texts = {name: label for name, label in labels.items() if isinstance(label, str)}
-    return Reading(reading.names, reading.rows, texts)
+    return Reading(reading.names, reading.rows, texts, reading.logic)
 
 
 def _is_content(part: Any) -> bool:

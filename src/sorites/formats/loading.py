@@ -17,6 +17,7 @@ def load(
     source: str | os.PathLike[str] | Iterable[Any],
     *,
     format: str | None = None,
+    logic: str | None = None,
     child: str | int | None = None,
     parent: str | int | None = None,
     reverse: bool = False,
@@ -29,10 +30,11 @@ def load(
     `format` overrides the file's extension. `child` and `parent` choose columns, and `sheet` a
     worksheet, by name or by number from 1. `relation` chooses the kinds of edge to read.
     `reverse` turns every premise round, and `reduce` drops those that the others imply.
+    `logic` is `implication` or `syllogistic`, where the source does not tell.
     The result's `notices` say how the source was read.
     """
     relations = (relation,) if isinstance(relation, str) else tuple(relation or ())
-    options = Options(child, parent, relations, sheet)
+    options = Options(child, parent, relations, sheet, logic)
     if isinstance(source, str | os.PathLike):
         origin, reading = _read_file(Path(source), format, options)
     else:
@@ -41,16 +43,19 @@ def load(
         if format is not None:
             raise InputError("--format applies only to files. Leave it out.")
         origin, reading = objects.read(source, options)
-    return assemble(origin, reading, reverse=reverse, reduce=reduce)
+    return assemble(origin, reading, logic, reverse=reverse, reduce=reduce)
 
 
-def parse(text: str) -> KnowledgeBase:
-    """Read a knowledge base from text with a formula, such as `A -> B`, on each line."""
+def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:
+    """Read a knowledge base from text with a formula, such as `A -> B`, on each line.
+
+    A `no` or `some` sentence makes it syllogistic, and so does `logic="syllogistic"`.
+    """
     if not isinstance(text, str):
         raise InputError(f"parse takes text, not {type(text).__name__}. For other input, use load.")
     source = Source.of_text(text)
-    reading = registry.function(registry.named("kb").reader)(source, Options())
-    return assemble(source, reading, reverse=False, reduce=False)
+    reading = registry.function(registry.named("kb").reader)(source, Options(logic=logic))
+    return assemble(source, reading, logic, reverse=False, reduce=False)
 
 
 def _read_file(path: Path, name: str | None, options: Options) -> tuple[Source, Reading]:

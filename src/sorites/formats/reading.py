@@ -10,6 +10,7 @@ import numpy as np
 from sorites.base.errors import excerpt
 from sorites.base.ragged import Ints
 from sorites.formats.source import Source
+from sorites.logic.registry import DEFAULT_LOGIC
 
 Pair = tuple[str, str]
 
@@ -20,10 +21,13 @@ class Options:
     parent: str | int | None = None
     relation: tuple[str, ...] = ()
     sheet: str | int | None = None
+    logic: str | None = None
 
     @property
     def given(self) -> list[str]:
-        return [name for name, value in vars(self).items() if value not in (None, ())]
+        """The options that are set, of those that only some formats take."""
+        options = vars(self).items()
+        return [name for name, value in options if value not in (None, ()) and name != "logic"]
 
     def refuse(self, source: Source, content: str, but: tuple[str, ...] = ()) -> None:
         """An option that would be ignored is an error."""
@@ -39,6 +43,7 @@ class Reading:
     names: Sequence[str]
     rows: Ints
     labels: Mapping[str, str] = field(default_factory=dict)
+    logic: str = DEFAULT_LOGIC
 
     @classmethod
     def of(cls, pairs: Iterable[Pair], labels: Mapping[str, str] | None = None) -> "Reading":

@@ -21,10 +21,11 @@ class Format:
     writer: str | None = None
     """`module:function`, from a knowledge base to text or bytes."""
     options: tuple[str, ...] = ()
+    holds_any_logic: bool = False
 
 
 FORMATS = (
-    Format("kb", ".kb .txt", "text:read", "text:write"),
+    Format("kb", ".kb .txt", "text:read", "text:write", holds_any_logic=True),
     Format("paths", "", "paths:read"),
     Format("csv", ".csv .psv", "tables.delimited:read_csv", "tables.delimited:write_csv", _COLUMNS),
     Format(

@@ -21,6 +21,13 @@ def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = N
         raise InputError.at(
             target, None, f"the {chosen.name} format is only read. Choose one of: {writable}."
         )
+    if kb.rows.shape[1] > 2 and not chosen.holds_any_logic:
+        raise InputError.at(
+            target,
+            None,
+            f"the {chosen.name} format holds only pairs of names, not {kb.logic} premises. "
+            "Save as .kb.",
+        )
     try:
         content = registry.function(chosen.writer)(kb)
     except InputError as error:

@@ -7,7 +7,7 @@ from sorites.formats import registry
 from sorites.formats.source import Source
 
 _SAMPLE_BYTES = 1 << 16
-_FORMULA_OR_PATH = re.compile(r">|→|^all\s.*\sare\s", re.IGNORECASE)
+_FORMULA_OR_PATH = re.compile(r">|→|^(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
 _XML = re.compile(r"\s*<(?:[?!]|[\w:.-]+\s)")
 _OWL_SYNTAX = re.compile(r"\s*(?:Prefix|Ontology)\s?[(:]")
 

@@ -1,16 +1,19 @@
 """The text format: a formula on each line."""
 
 import re
+from functools import partial
 
-from sorites.base.errors import InputError, excerpt
-from sorites.formats import limits, paths
+from sorites.base.errors import excerpt
+from sorites.formats import formulas, limits, paths
 from sorites.formats.reading import Options, Pair, Reading, counted, named_pairs
 from sorites.formats.source import Source
-from sorites.logic.implication.formula import parse_implication, quote
+from sorites.logic.implication.formula import quote
 from sorites.logic.kb import KnowledgeBase
+from sorites.logic.notation import Statement, logic_shown_by
+from sorites.logic.registry import DEFAULT_LOGIC
 
 _ARROW = re.compile("->|→|=>")
-_SENTENCE = re.compile(r"all\s.*\sare\s", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
 _TRAILER = re.compile(r"\s#|[;,]$")
 
 
@@ -24,24 +27,26 @@ def read(source: Source, options: Options) -> Reading:
                     "every line one way, or give --format paths if the arrow is part of a name.",
                 )
         return paths.read(source, options)
+    logic = options.logic or formulas.declared_logic(source)
+    return formulas.in_any_logic(partial(_read_formulas, source), logic)
 
+
+def _read_formulas(source: Source, logic: str | None) -> Reading:
+    parse = formulas.parser(source, logic, _hint)
     trailers: list[tuple[int, str]] = []
 
-    def pair(number: int, line: str) -> Pair:
-        try:
-            formula = parse_implication(line)
-        except InputError as error:
-            raise source.error(number, f"{error}{_hint(line)}") from None
-        if not line.endswith('"') and _TRAILER.search(formula.consequent):
-            trailers.append((number, formula.consequent))
-        return formula.antecedent, formula.consequent
+    def statement(number: int, line: str) -> Statement:
+        found = parse(number, line)
+        if not line.endswith('"') and _TRAILER.search(found[1]):
+            trailers.append((number, found[1]))
+        return found
 
     def scanned_pair(number: int, raw: bytes) -> Pair | None:
         line = raw.decode().strip()
-        return pair(number, line) if line and line[0] != "#" else None
+        return statement(number, line)[:2] if line and line[0] != "#" else None
 
-    if len(source.data) < limits.SCANNED_BYTES:
-        reading = Reading.of(pair(number, line) for number, line in source.lines())
+    if len(source.data) < limits.SCANNED_BYTES or logic not in (None, DEFAULT_LOGIC):
+        reading = formulas.collect(source, source.lines(), statement, logic)
     else:
         from sorites.formats.bulk import read_formulas
 
@@ -57,6 +62,10 @@ def read(source: Source, options: Options) -> Reading:
 
 
 def write(kb: KnowledgeBase) -> str:
+    if kb.rows.shape[1] > 2:
+        lines = [f"{premise}\n" for premise in kb]
+        is_evident = kb.logic in map(logic_shown_by, lines)
+        return "".join(lines if is_evident else [f"# logic: {kb.logic}\n", *lines])
     quoted = [quote(name) for name in kb.constants]
     return "".join(f"{a} -> {b}\n" for a, b in named_pairs(quoted, kb.rows))
 

@@ -56,8 +56,7 @@ def negation(row: Row) -> Row:
 def parse_sentence(text: str) -> Sentence:
     """Read one of the four forms, which may end in a full stop. `A -> B` is `all A are B`."""
     body = text.strip()
-    # Same length as the text, so that a place in one is a place in the other.
-    masked = _QUOTED.sub(lambda match: "q" * len(match[0]), body)
+    masked = _masked(body)
     if _ARROW.search(masked):
         implication = parse_implication(body)
         return Sentence(implication.antecedent, implication.consequent, A)
@@ -74,6 +73,19 @@ def parse_sentence(text: str) -> Sentence:
         raise _refusal(body, '"are not" goes only with "some"')
     predicate = predicate[denial.end() :] if denial else predicate
     return Sentence(_name(subject, body), _name(predicate, body), kind)
+
+
+def is_beyond_implication(text: str) -> bool:
+    """Whether the text is meant as a `no` or `some` sentence, well formed or not."""
+    quantifier = _QUANTIFIER.match(text.lstrip())
+    if quantifier is None or quantifier[1].lower() == "all":
+        return False
+    return not _ARROW.search(_masked(text))
+
+
+def _masked(text: str) -> str:
+    """Quoted names are blotted out, and everything keeps its place."""
+    return _QUOTED.sub(lambda match: "q" * len(match[0]), text)
 
 
 def _name(text: str, body: str) -> str:
