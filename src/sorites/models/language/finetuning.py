@@ -40,10 +40,7 @@ def finetune(
     steps = epochs * math.ceil(len(lessons) / tuning.batch_size)
 
     network = model.network
-    # A few names say nothing of the other words, and the tables are much of a small model.
-    network.get_input_embeddings().requires_grad_(False)
-    network.get_output_embeddings().requires_grad_(False)
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    weights = _unfreeze(model, tuning.only)
     optimizer = torch.optim.AdamW(
         weights, tuning.learning_rate, betas=(0.9, 0.95), weight_decay=0, fused=True
     )
@@ -67,6 +64,29 @@ def finetune(
             context.checkpoint(epoch + 1, epochs, float(np.mean(losses)))
 
 
+def _unfreeze(model: Pretrained, only: str | None) -> list[torch.nn.Parameter]:
+    network = model.network
+    for name, weight in network.named_parameters():
+        weight.requires_grad_((only or "") in name)
+    # A few names say nothing of the other words, and the tables are much of a small model.
+    network.get_input_embeddings().requires_grad_(False)
+    network.get_output_embeddings().requires_grad_(False)
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    if not weights:
+        names = [name for name, _ in network.named_parameters()]
+        raise InputError(
+            f"only={only} leaves no weight of {model.name} to train. "
+            f"Their names look like {', '.join(names[1:4])}."
+        )
+    if model.autocasts:  # it would convert each frozen matrix again at every step
+        for layer in network.modules():
+            is_frozen = not any(weight.requires_grad for weight in layer.parameters())
+            is_tied = layer is network.get_output_embeddings()
+            if isinstance(layer, torch.nn.Linear) and is_frozen and not is_tied:
+                layer.bfloat16()
+    return weights
+
+
 def accumulate(model: Pretrained, batch: Sequence[Lesson], in_trees: bool) -> float:
     """Add the gradient of the batch's mean loss for an answer token, and return that loss."""
     sequences = [prompt + answer for prompt, answer in batch]
@@ -80,8 +100,7 @@ def accumulate(model: Pretrained, batch: Sequence[Lesson], in_trees: bool) -> fl
     total = 0.0
     for part in parts:
         lessons = [batch[index] for index in part]
-        with model.precision():
-            logits = read(model, lessons)
+        logits = read(model, lessons)
         targets = torch.tensor([token for _, answer in lessons for token in answer])
         loss = cross_entropy(logits.float(), targets.to(logits.device), reduction="sum")
         (loss / answer_tokens).backward()
@@ -90,16 +109,13 @@ def accumulate(model: Pretrained, batch: Sequence[Lesson], in_trees: bool) -> fl
 
 
 def _logits_in_tree(model: Pretrained, lessons: Sequence[Lesson]) -> torch.Tensor:
-    network = model.network
     tree = Tree([prompt + answer[:-1] for prompt, answer in lessons])
     places = [
         place
         for path, (_, answer) in zip(tree.paths, lessons, strict=True)
         for place in path[-len(answer) :]
     ]
-    kept = torch.tensor(places, device=network.device)
-    inputs = tree.inputs(0, len(tree), network)
-    return network(**inputs, use_cache=False, logits_to_keep=kept).logits[0]
+    return model.read(tree, range(len(tree)), places)
 
 
 def _logits_in_padded_rows(model: Pretrained, lessons: Sequence[Lesson]) -> torch.Tensor:
@@ -110,7 +126,9 @@ def _logits_in_padded_rows(model: Pretrained, lessons: Sequence[Lesson]) -> torc
     else:
         inputs = padded([prompt + answer[:-1] for prompt, answer in lessons], model, on_left=False)
         starts = [len(prompt) - 1 for prompt, _ in lessons]
-    rows = zip(model.network(**inputs, use_cache=False).logits, starts, lessons, strict=True)
+    with model.precision():
+        logits = model.network(**inputs, use_cache=False).logits
+    rows = zip(logits, starts, lessons, strict=True)
     return torch.cat([row[start : start + len(answer)] for row, start, (_, answer) in rows])
 
 

@@ -69,19 +69,12 @@ def _in_trees(
 @torch.no_grad()
 def _next_tokens(model: Pretrained, tree: Tree, cache: Any, places: list[int]) -> Tokens:
     """Read what the cache lacks of the tree, and give the likeliest token after each place."""
-    network = model.network
     following: dict[int, int] = {}
     for start in range(cache.get_seq_length(), len(tree), _PIECE):
-        stop = min(start + _PIECE, len(tree))
-        wanted = [place for place in places if start <= place < stop] or [start]
-        with model.precision():
-            logits = network(
-                **tree.inputs(start, stop, network),
-                past_key_values=cache,
-                use_cache=True,
-                logits_to_keep=torch.tensor(wanted, device=network.device) - start,
-            ).logits
-        following.update(zip(wanted, logits[0].argmax(-1).tolist(), strict=True))
+        part = range(start, min(start + _PIECE, len(tree)))
+        wanted = [place for place in places if place in part] or [start]
+        tokens = model.read(tree, part, wanted, cache).argmax(-1).tolist()
+        following.update(zip(wanted, tokens, strict=True))
     return [following[place] for place in places]
 
 

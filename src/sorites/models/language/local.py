@@ -30,6 +30,8 @@ class Tuning:
     learning_rate: float
     epochs: int | None
     batch_size: int
+    only: str | None
+    """Train only the weights whose names hold this."""
 
 
 class LocalModel(PromptedModel):
@@ -48,6 +50,7 @@ class LocalModel(PromptedModel):
         finetune: bool = False,
         learning_rate: float = 1e-4,
         epochs: int | None = None,
+        only: str | None = None,
     ) -> None:
         require_extra("hf", "torch", "transformers")
         if not name.strip():
@@ -58,11 +61,13 @@ class LocalModel(PromptedModel):
         require_flag("chat", chat)
         require_flag("finetune", finetune)
         require_positive("learning_rate", learning_rate)
-        if epochs is not None and not finetune:
-            raise InputError("epochs is a setting of fine-tuning. Add finetune=true, or drop it.")
+        if not isinstance(only, str | None):
+            raise InputError(f"only is part of a weight's name, such as attn, not {only!r}.")
+        if (epochs or only) and not finetune:
+            raise InputError("epochs and only are settings of fine-tuning. Add finetune=true.")
         self.batch_size, self.dtype, self.chat = batch_size, dtype, chat
         self.in_context = not finetune
-        self._tuning = Tuning(learning_rate, epochs, batch_size) if finetune else None
+        self._tuning = Tuning(learning_rate, epochs, batch_size, only) if finetune else None
         self._files = _state_of_folder(name)
         self._device = "auto"
         self._tuned: Pretrained | None = None

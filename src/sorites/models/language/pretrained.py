@@ -1,6 +1,7 @@
 """A network with its tokenizer: how it is loaded, what it can take, and text to tokens and back."""
 
 import functools
+import inspect
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -18,20 +19,34 @@ _NO_LIMIT = 10**9
 
 
 class Pretrained:
-    def __init__(self, name: str, network: Any, tokenizer: Any, autocast: bool = False) -> None:
+    def __init__(self, name: str, network: Any, tokenizer: Any) -> None:
         self.name, self.network, self.tokenizer = name, network.eval(), tokenizer
         self.is_seq2seq = bool(network.config.is_encoder_decoder)
         self._config = network.config.get_text_config()
-        self._autocast = autocast
+        self.autocasts = False
+        # The argument has had two names.
+        takes = inspect.signature(network.forward).parameters
+        self._cache_argument = "cache" if "cache" in takes else "past_key_values"
         listed = network.generation_config.eos_token_id
         ends = [tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])]
         self.ends: Tokens = [token for token in dict.fromkeys(ends) if token is not None]
         """The tokens that end a reply."""
         if not self.ends:
             raise InputError(f"{name} has no token that ends a reply. Choose a generative model.")
+        self._takes_trees = not self.is_seq2seq and self._obeys_masks_and_positions()
 
     def precision(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.network.device.type, torch.bfloat16, enabled=self._autocast)
+        return torch.autocast(self.network.device.type, torch.bfloat16, enabled=self.autocasts)
+
+    def read(self, tree: Tree, part: range, places: list[int], cache: Any = None) -> torch.Tensor:
+        """The logits after `places`, which lie in `part`. The cache holds all before the part."""
+        with self.precision():
+            return self.network(
+                **tree.inputs(part, self.network.dtype, self.network.device),
+                **{self._cache_argument: cache},
+                use_cache=cache is not None,
+                logits_to_keep=torch.tensor(places, device=self.network.device) - part.start,
+            ).logits[0]
 
     def takes_turns(self, chat: bool) -> bool:
         """Whether it ends its reply by itself, rather than continuing a text."""
@@ -78,30 +93,24 @@ class Pretrained:
     def reads_trees(self, longest: int) -> bool:
         """Whether sequences of this length can be packed. A tree's mask knows no windows."""
         window = self._least("sliding_window", "attention_chunk_size")
-        return not self.is_seq2seq and longest <= window and self._obeys_masks_and_positions
+        return self._takes_trees and longest <= window
 
-    @functools.cached_property
     def _obeys_masks_and_positions(self) -> bool:
         """Tried, since nothing declares it: recurrent layers and ALiBi, for example, do not."""
         if self.network.config._attn_implementation != "sdpa":
             return False
-
-        def logits_in_tree() -> torch.Tensor:
-            tree = Tree([[5, *range(10, 40)], [5, 9, 8]])
-            cache, last = transformers.DynamicCache(), len(tree) - 1
-            self.network(**tree.inputs(0, last, self.network), past_key_values=cache)
-            inputs = tree.inputs(last, len(tree), self.network)
-            kept = torch.tensor([0], device=self.network.device)
-            return self.network(**inputs, past_key_values=cache, logits_to_keep=kept).logits[0]
-
-        tolerance = 1e-3 if self.network.dtype == torch.float32 else 5e-2
+        tree, cache = Tree([[5, *range(10, 40)], [5, 9, 8]]), transformers.DynamicCache()
+        last = len(tree) - 1
         with torch.no_grad():
-            alone = self.network(torch.tensor([[5, 9, 8]], device=self.network.device)).logits[0]
+            row = torch.tensor([[5, 9, 8]], device=self.network.device)
+            alone = self.network(row).logits[0, -1:]
             try:
-                packed = logits_in_tree()
+                self.read(tree, range(last), [0], cache)
+                packed = self.read(tree, range(last, last + 1), [last], cache)
             except Exception:  # each kind of network has its own way to refuse these arguments
                 return False
-        return bool((packed - alone[-1]).norm() <= tolerance * alone[-1].norm())
+        tolerance = 1e-3 if packed.dtype == torch.float32 else 5e-2
+        return bool((packed - alone).norm() <= tolerance * alone.norm())
 
     def _uses_template(self, chat: bool) -> bool:
         return chat and bool(self.tokenizer.chat_template)
@@ -146,7 +155,9 @@ def load(name: str, dtype: str, device: str, *, to_train: bool = False) -> Pretr
             f"{name} has no weights for {min(found['missing_keys'])}, so it would reply at "
             "random. Choose a model that generates text."
         )
-    return Pretrained(name, network.to(place), tokenizer, to_train and dtype == "bfloat16")
+    model = Pretrained(name, network.to(place), tokenizer)
+    model.autocasts = to_train and dtype == "bfloat16"
+    return model
 
 
 @functools.lru_cache(maxsize=1)

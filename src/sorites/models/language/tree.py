@@ -5,7 +5,6 @@ so a causal model computes for it what it would compute for the sequence alone.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -40,20 +39,23 @@ class Tree:
         self._owners.append(sequence)
         self.tokens.append(token)
 
-    def inputs(self, start: int, stop: int, network: Any) -> dict[str, torch.Tensor]:
+    def inputs(
+        self, part: range, dtype: torch.dtype, device: torch.device
+    ) -> dict[str, torch.Tensor]:
         """What the network needs to read this part of the row, given a cache of all before it."""
+        start, stop = part.start, part.stop
         on_path = np.zeros((len(self.paths), len(self)), dtype=bool)
         for row, path in zip(on_path, self.paths, strict=True):
             row[path] = True
         sees = torch.from_numpy(on_path[self._owners[start:stop], :stop]).tril(start)
-        mask = torch.zeros(sees.shape, dtype=network.dtype)
-        mask.masked_fill_(~sees, torch.finfo(network.dtype).min)
+        mask = torch.zeros(sees.shape, dtype=dtype)
+        mask.masked_fill_(~sees, torch.finfo(dtype).min)
         inputs = {
             "input_ids": torch.tensor([self.tokens[start:stop]]),
             "position_ids": torch.tensor([self.positions[start:stop]]),
             "attention_mask": mask[None, None],
         }
-        return {name: tensor.to(network.device) for name, tensor in inputs.items()}
+        return {name: tensor.to(device) for name, tensor in inputs.items()}
 
 
 def groups(sequences: Sequence[Tokens], most: int) -> Iterator[list[int]]:
