@@ -160,7 +160,7 @@ def cross_entropy(
             logit = logits[row, output]
             odds = np.exp(-abs(logit))
             total += max(logit, _f32(0))
-            factors *= 1.0 + odds
+            factors *= 1.0 + odds  # type: ignore[assignment]
             if factors > 1e300:
                 total += math.log(factors)
                 factors = 1.0

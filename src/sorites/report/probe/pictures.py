@@ -26,8 +26,9 @@ def projection(name: str, caption: str, points: Floats, items: Dataset) -> Pictu
         from matplotlib.ticker import MaxNLocator
 
         axes, valid = figure.subplots(), items.valid
-        axes.scatter(*points[~valid].T, s=12, marker="x", color="#9aa1ab", linewidths=0.8)
-        dots = axes.scatter(*points[valid].T, s=14, c=items.lengths[valid], cmap="viridis")
+        x, y = points.T
+        axes.scatter(x[~valid], y[~valid], s=12, marker="x", color="#9aa1ab", linewidths=0.8)
+        dots = axes.scatter(x[valid], y[valid], s=14, c=items.lengths[valid], cmap="viridis")
         axes.set(xlabel="first component", ylabel="second component", xticks=[], yticks=[])
         if valid.any():
             figure.colorbar(dots, label="proof length", ticks=MaxNLocator(integer=True))

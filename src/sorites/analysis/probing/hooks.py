@@ -1,0 +1,117 @@
+"""The output of any named submodule of a PyTorch model, by forward hooks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sorites.analysis.probing.readers import MOST_UNITS, Reader, evenly, known_layers
+from sorites.base.errors import InputError, excerpt
+from sorites.corpus.questions import Questions
+from sorites.models.neural.adapter import TorchModel
+
+Layout = Callable[[Tensor, int], Tensor]
+"""From an output and the size of its batch, to (batch, units) or (batch, premises, units)."""
+
+
+def hooked(model: TorchModel, wanted: Sequence[str], rehearsal: Questions) -> Reader:
+    """`rehearsal` must hold fewer or more questions than premises, to tell the two axes apart."""
+    parts = {name: part for name, part in model.module.named_modules() if name}
+    names = known_layers(wanted, parts) or _usual(model.module)
+    batch, outputs = next(_outputs(model, names, rehearsal))
+    layouts = {}
+    for name in names:
+        output = outputs.get(name)
+        layout = _layout(parts[name], output, batch, int(rehearsal.sizes[0]))
+        if wanted and layout is None:
+            raise _unreadable(name, output, parts)
+        if layout and output is not None and (wanted or _is_narrow(layout(output, batch))):
+            layouts[name] = layout
+    if not layouts:
+        raise InputError(
+            "The module has no usual layer to probe. Name one with --layers, from: "
+            f"{', '.join(parts) or 'none, since it has no submodules'}."
+        )
+    layers = wanted or evenly(list(layouts))
+
+    def read(questions: Questions) -> dict[str, Tensor]:
+        arranged = [
+            {name: layouts[name](output, size) for name, output in outputs.items()}
+            for size, outputs in _outputs(model, layers, questions)
+        ]
+        complete = [name for name in layers if all(name in part for part in arranged)]
+        return {name: torch.cat([part[name] for part in arranged]) for name in complete}
+
+    return Reader(layers, read)
+
+
+def _usual(module: nn.Module) -> list[str]:
+    """The stack called `layers` and its embedding, where there is one; else the children."""
+    children = dict(module.named_children())
+    if isinstance(children.get("layers"), nn.ModuleList):
+        children = {name: children[name] for name in ("embedding", "layers") if name in children}
+    names = []
+    for name, child in children.items():
+        is_list = isinstance(child, nn.ModuleList | nn.ModuleDict)
+        names += [f"{name}.{key}" for key, _ in child.named_children()] if is_list else [name]
+    return names
+
+
+def _outputs(
+    model: TorchModel, names: Sequence[str], questions: Questions
+) -> Iterator[tuple[int, dict[str, Tensor]]]:
+    """Each batch's size, and what each submodule gave the last time that it was called."""
+    seen: dict[str, Tensor] = {}
+
+    def keep(name: str, _part: nn.Module, _inputs: Any, output: Any) -> None:
+        while isinstance(output, tuple | list) and output:
+            output = output[0]
+        if isinstance(output, Tensor):
+            # A copy, since the next layer may work in place.
+            seen[name] = output.detach().to("cpu", torch.float32, copy=True)
+
+    with ExitStack() as hooks:
+        for name in names:
+            part = model.module.get_submodule(name)
+            hooks.enter_context(part.register_forward_hook(partial(keep, name)))
+        for which, _ in model.predict_batches(questions):
+            yield len(which), dict(seen)
+            seen.clear()
+
+
+def _layout(part: nn.Module, output: Tensor | None, batch: int, premises: int) -> Layout | None:
+    shape = () if output is None else tuple(output.shape)
+    if len(shape) < 2:
+        return None
+    has_premises_last = len(shape) > 2 and shape[0] == batch and shape[2] == premises
+    if has_premises_last and (shape[1] != premises or isinstance(part, nn.Conv1d)):
+        return lambda out, _: out.transpose(1, 2).flatten(2)
+    if len(shape) > 2 and shape[:2] == (batch, premises):
+        return lambda out, _: out.flatten(2)
+    if len(shape) > 2 and shape[:2] == (premises, batch):
+        return lambda out, _: out.transpose(0, 1).flatten(2)
+    if shape[0] == batch * premises:
+        return lambda out, size: out.reshape(size, len(out) // size, -1)
+    if shape[0] == batch:
+        return lambda out, _: out.flatten(1)
+    return None
+
+
+def _is_narrow(states: Tensor) -> bool:
+    return states.shape[-1] <= MOST_UNITS[states.ndim]
+
+
+def _unreadable(name: str, output: Tensor | None, known: dict[str, nn.Module]) -> InputError:
+    if output is not None:
+        return InputError(
+            f"The layer {excerpt(name)} gives the shape {tuple(output.shape)}, which has no row "
+            "for each question or premise. Choose another with --layers."
+        )
+    inside = [other for other in known if other.rpartition(".")[0] == name]
+    return InputError(
+        f"The layer {excerpt(name)} is never called, or gives no tensor. "
+        f"Choose another with --layers{f', such as {inside[0]}' if inside else ''}."
+    )

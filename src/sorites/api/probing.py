@@ -1,0 +1,107 @@
+"""Probes of a saved model, over its seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from sorites.analysis.probing.findings import Probe, Probing
+from sorites.analysis.probing.readers import untrained
+from sorites.analysis.probing.sample import Sample
+from sorites.analysis.scores import FITS_FROM
+from sorites.analysis.tables import as_csv
+from sorites.base.files import write_output
+from sorites.base.progress import Progress
+from sorites.models.interface import Context
+from sorites.report.page import as_html
+from sorites.report.probe.report import probe_report
+from sorites.report.probe.summary import Probed
+from sorites.report.wording import slug
+from sorites.study.folder import Folder
+from sorites.study.manifest import Manifest, RunEntry, TrialEntry
+from sorites.study.saved import Choice, SavedModel, load_saved
+from sorites.study.weights import read_weights
+
+COLUMNS = ("model", "training", "kb", "trained_for", *Probe._fields)
+
+
+@dataclass(frozen=True)
+class Written:
+    probed: Probed
+    rows: list[tuple[Any, ...]]
+    """Those of probes.csv, under `COLUMNS`."""
+    page: Path
+
+
+def probe_saved(
+    folder: Folder, choice: Choice, layers: Sequence[str] = (), out: Path | None = None
+) -> Written:
+    """Probe every seed of the chosen run, or the one that is chosen, and write both files."""
+    saved, manifest = load_saved(folder, choice), folder.study()
+    runs = _seeds_of(folder, manifest, saved, choice.seed)
+    probes, views = [], None
+    # Sums come out differently on different numbers of threads.
+    with threadpool_limits(1), Progress("Probing seeds", len(runs)) as progress:
+        for done, run in enumerate(runs.values()):
+            progress.show(done)
+            probing = _probing(folder, manifest, run, saved, list(dict.fromkeys(layers)))
+            probes += probing.probes()
+            layers, views = probing.layers, views or probing.views()
+    assert views is not None
+    trial, model = saved.trial, next(iter(runs.values())).model
+    title = saved.title.replace(f", seed {trial.seed}", "")
+    unfit = [seed for seed, run in runs.items() if not _fits(folder, run)]
+    probed = Probed(title, layers, list(runs), probes, views, unfit)
+    rows = [(model, trial.training, trial.kb, trial.title, *probe) for probe in probes]
+    place = out or folder.path / "probes" / slug(title if choice.seed is None else saved.title)
+    write_output(place / "probes.csv", as_csv(COLUMNS, rows))
+    write_output(place / "probes.html", as_html(probe_report(probed)))
+    return Written(probed, rows, place / "probes.html")
+
+
+def _seeds_of(
+    folder: Folder, manifest: Manifest, saved: SavedModel, only: int | None
+) -> dict[int, RunEntry]:
+    """The runs that differ from the saved one in their seed alone."""
+    model = next(run.model for run in manifest.runs if manifest.title_of(run) == saved.title)
+    runs: dict[int, RunEntry] = {}
+    for run in manifest.runs:
+        trial = manifest.trials[run.trial]
+        is_alike = run.model == model and _kind(trial) == _kind(saved.trial)
+        if is_alike and only in (None, trial.seed) and folder.weights_path(run.key).exists():
+            runs.setdefault(trial.seed, run)
+    return runs
+
+
+def _kind(trial: TrialEntry) -> tuple[str, ...]:
+    first = trial.conditions[0]
+    return trial.kb, trial.training, first.test, first.name
+
+
+def _probing(
+    folder: Folder, manifest: Manifest, run: RunEntry, saved: SavedModel, layers: Sequence[str]
+) -> Probing:
+    trial, weights = manifest.trials[run.trial], read_weights(folder.weights_path(run.key))
+    # From the chosen model's code, whatever these weights say that they are of.
+    model = saved.spec.build()
+    model.restore(weights.arrays)
+    train, validation = folder.set(trial.train), folder.set(trial.validation)
+    # Other tests' items are of another distribution than the one that the probe learns from.
+    initial = [folder.set(c.data) for c in trial.conditions if c.test == "initial"]
+    sample = Sample.draw(train, sum(initial, validation), weights.vocabulary, trial.seed)
+
+    met = (train, validation, *map(folder.set, manifest.sets_of(run)))
+    largest = max(int(data.kbs.sizes.max(initial=0)) for data in met)
+    examples, watched = (
+        replace(data.examples(), vocabulary=weights.vocabulary) for data in (train, validation)
+    )
+    context = Context(trial.seed, watched, weights.vocabulary, largest, epochs=0, device="cpu")
+    return Probing(model, untrained(saved.spec.build(), examples, context), sample, layers)
+
+
+def _fits(folder: Folder, run: RunEntry) -> bool:
+    record = folder.run(run.key)
+    figures = record.figures if record else []
+    return all(f.value >= FITS_FROM for f in figures if f.measure == "train_accuracy")
