@@ -34,6 +34,7 @@ def test_a_sentence_reads_back_as_itself(subject, predicate, kind):
     [
         ("  Some house cats ARE Not  nothing much. ", Sentence("house cats", "nothing much", 3)),
         ("some cats are notable", Sentence("cats", "notable", 2)),
+        ("no\xa0cats\xa0are\xa0dogs", Sentence("cats", "dogs", 1)),
         ('some cats are "not here"', Sentence("cats", "not here", 2)),
         ('no 6" nails are 8" nails', Sentence('6" nails', '8" nails', 1)),
         ("no cats -> some mice", Sentence("no cats", "some mice", 0)),

@@ -16,7 +16,7 @@ Row = tuple[int, int, int]
 
 _TEMPLATES = GRAMMARS["syllogistic"].forms["all-are"]
 _KINDS = {("all", False): A, ("no", False): E, ("some", False): I, ("some", True): O}
-_QUANTIFIER = re.compile(r"(all|no|some)\s+", re.IGNORECASE | re.ASCII)
+_QUANTIFIER = re.compile(r"(?a:(all|no|some))\s+", re.IGNORECASE)
 _ARE = re.compile(r"(?<!\S)are(?!\S)", re.IGNORECASE)
 _NOT = re.compile(r"not(?:\s+|$)", re.IGNORECASE)
 _ARROW = re.compile("->|→|=>")
