@@ -84,7 +84,7 @@ def test_dask_with_a_worker_killed_midway(home, tmp_path):
         finally:
             run.kill()
     assert run.returncode == 0, err
-    assert log.read_text().split() == [str(doomed.pid)]
+    assert lines_in(log) == 1
     assert_same_tables(home, "dask")
 
 

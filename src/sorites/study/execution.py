@@ -2,20 +2,17 @@
 
 import functools
 import inspect
-import os
 import random
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sorites.analysis.answered import Answers
 from sorites.analysis.tables import Figure
@@ -27,9 +24,6 @@ from sorites.study.job import Job, widened
 from sorites.study.record import Failure
 from sorites.study.watching import Watcher
 from sorites.study.weights import pack_weights
-
-# Models may draw from the process's own generators, so a process fits one at a time.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass
@@ -45,13 +39,10 @@ class Outcome:
 def execute(job: Job) -> Outcome:
     """Whatever the model raises is part of the outcome."""
     outcome = Outcome()
-    # Sums come out differently on different numbers of threads, so a run gets one.
-    is_settled = os.environ.get("OMP_NUM_THREADS") == "1" or job.model.reads_text
-    with _ONE_AT_A_TIME, nullcontext() if is_settled else threadpool_limits(1):
-        start = time.perf_counter()
-        with _recording_failure(outcome):
-            _fit_and_answer(job, outcome)
-        outcome.seconds = round(time.perf_counter() - start, 3)
+    start = time.perf_counter()
+    with _recording_failure(outcome):
+        _fit_and_answer(job, outcome)
+    outcome.seconds = round(time.perf_counter() - start, 3)
     outcome.failure = outcome.failure or _failed_replies(outcome)
     return outcome
 
@@ -92,8 +83,6 @@ def _seed_process(job: Job) -> None:
     np.random.seed(number)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.manual_seed(number)
-        if not job.model.reads_text:
-            torch.set_num_threads(1)
 
 
 def _fit(model: Any, job: Job, watcher: Watcher) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from sorites.base.errors import InputError, excerpt, import_extra
 from sorites.study.backends import Place
-from sorites.study.execution import Outcome, execute
+from sorites.study.backends.worker import execute_apart
+from sorites.study.execution import Outcome
 from sorites.study.job import Job
 
 _CONNECT_SECONDS = 10
@@ -37,12 +38,8 @@ class Backend:
 
     def submit(self, job: Job) -> Future[Outcome]:
         # As bytes, so that Dask does not search the job for tasks of its own.
-        return self._executor.submit(_execute_pickled, pickle.dumps(job))
+        return self._executor.submit(execute_apart, pickle.dumps(job), job.model.reads_text)
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
         self._client.close()
-
-
-def _execute_pickled(job: bytes) -> Outcome:
-    return execute(pickle.loads(job))

@@ -1,5 +1,6 @@
 """A Slurm cluster, through submitit. The study folder must be on a disk that the nodes share."""
 
+import pickle
 import shutil
 import subprocess
 import threading
@@ -10,7 +11,8 @@ from typing import Any
 
 from sorites.base.errors import InputError, import_extra
 from sorites.study.backends import Place
-from sorites.study.execution import Outcome, execute
+from sorites.study.backends.worker import execute_apart
+from sorites.study.execution import Outcome
 from sorites.study.job import Job
 
 _DEFAULTS = {"job_name": "sorites", "time": 240, "cpus_per_task": 1}
@@ -40,7 +42,9 @@ class Backend:
 
     def submit(self, job: Job) -> Future[Outcome]:
         try:
-            submitted = self._executor.submit(execute, job)
+            submitted = self._executor.submit(
+                execute_apart, pickle.dumps(job), job.model.reads_text
+            )
         except self._submitit.core.utils.FailedJobError as error:
             raise InputError(f"Slurm refused a job: {error} Check the [slurm] settings.") from None
         future: Future[Outcome] = Future()
