@@ -68,7 +68,8 @@ def test_intervals_are_students_over_seeds(battery):
     text = summary(replace(study, rows=only))
     low, high = stats.t.interval(0.95, 1, sum(runs) / 2, stats.sem(runs))
     line = next(line for line in text.splitlines() if line.startswith("initial"))
-    assert f"({max(low, 0):.0f}-{min(high, 100):.0f})" in line
+    assert f"({max(low, 0):.1f}-{min(high, 100):.1f})" in line
+    assert line.endswith("shortcut")
 
 
 def test_one_seed_is_said_and_has_no_interval(hostile):

@@ -60,6 +60,16 @@ def test_labels_and_short_names_are_shown(tmp_path):
     assert max(map(len, shown)) <= 24
 
 
+def test_a_syllogistic_premise_that_is_no_arrow_is_spelt_out(tmp_path):
+    kb = sorites.parse("all cats are mammals\nno mammals are fish\nsome pets are not fish")
+    draw(kb, tmp_path / "kb.dot", kb.prove("no cats are fish").positions)
+    graph = pygraphviz.AGraph(string=(tmp_path / "kb.dot").read_text(encoding="utf-8"))
+    styles = {(edge.attr["label"] or "").strip(): edge.attr["dir"] or "" for edge in graph.edges()}
+    assert styles == {"": "", "no … are …": "none", "some … are not …": ""}
+    ends = {node.attr["label"] for node in graph.nodes() if node.attr["peripheries"] == "2"}
+    assert ends == {"cats", "fish"}
+
+
 def test_a_big_kb_shows_only_the_neighbourhood_of_a_proof(tmp_path):
     kb = sorites.load([("a", "hub"), ("hub", "z"), *((f"n{i}", "hub") for i in range(2000))])
     with pytest.raises(InputError, match=r"2,002 premises.*sorites kb cut"):

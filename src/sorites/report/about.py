@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sorites.analysis.scores import FITS_FROM
+from sorites.logic.grammar import GRAMMARS
 from sorites.models.registry import BASELINES
 from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
 from sorites.report.results import grouped
@@ -18,6 +19,18 @@ MOST_LISTED = 40
 _LONGEST_MESSAGE = 600
 _WORST_NAMED = 3
 _ORIGINS = {"default": "built in", "file": "given", "generated": "generated"}
+
+
+def task(graded: Graded) -> str:
+    """What a reader must know first."""
+    logic = graded.folder.set(graded.manifest.trials[0].train).logic
+    plain, *others = (form.format("A", "B") for form in next(iter(GRAMMARS[logic].forms.values())))
+    return (
+        f"A model is shown a knowledge base (KB) of premises such as “{plain}”, and a hypothesis. "
+        "If the hypothesis follows, it is valid, and the model must name the premises that prove "
+        "it. If not, it is invalid, and the model must name none. A proof's length is its number "
+        f"of premises{' of that form' if others else ''}."
+    )
 
 
 def extent(manifest: Manifest) -> str:
@@ -153,7 +166,10 @@ def _unfit(graded: Graded) -> list[Block]:
     rows: list[Cells] = []
     for model, runs in grouped(unfit_runs(graded), lambda pair: pair[0].model).items():
         worst = sorted(runs, key=lambda pair: pair[1])[:_WORST_NAMED]
-        named = "; ".join(f"{manifest.title_of(run)}: {percent(share)}" for run, share in worst)
+        named = "; ".join(
+            f"{manifest.title_of(run).removeprefix(f'{model}, ')}: {percent(share)}"
+            for run, share in worst
+        )
         rows.append([model, f"{len(runs):,} of {totals[model]:,}", named])
     caption = (
         f"Runs that did not fit their training set: under {FITS_FROM:.0%} right on its valid or "

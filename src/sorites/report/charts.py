@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from rich.cells import cell_len, chop_cells
+
 from sorites.analysis.intervals import Estimate
 from sorites.report.document import Picture, Pictures
 from sorites.report.results import INVALID
@@ -34,8 +36,10 @@ _WIDTH, _PLOT_HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND_ROW = (
     0.55,
     0.2,
 )
-_LEGEND_CHARACTERS = 62
+# In characters.
+_LABEL_LINE, _HANDLE = 54, 8
 _MOST_MARKERS = 14
+_LANES = 0.25
 _STYLE = {
     "font.size": 9,
     "text.parse_math": False,
@@ -107,19 +111,26 @@ def _figure(chart: Chart) -> "Figure":
     from matplotlib.figure import Figure
 
     shown = [series for series in chart.series if _known(series)]
-    labels = [shortened(printable(series.label), _LEGEND_CHARACTERS - 8) for series in shown]
-    columns = max(1, _LEGEND_CHARACTERS // (max(map(len, labels)) + 8))
-    legend_height = _LEGEND_ROW * math.ceil(len(shown) / columns)
+    labels = [
+        chop_cells(shortened(printable(series.label), 2 * _LABEL_LINE), _LABEL_LINE)
+        for series in shown
+    ]
+    widest = max((cell_len(line) for label in labels for line in label), default=0)
+    columns = (_LABEL_LINE + _HANDLE) // (widest + _HANDLE)
+    legend_height = _LEGEND_ROW * math.ceil(sum(max(len(label), 1) for label in labels) / columns)
     height = _TOP + _PLOT_HEIGHT + _BOTTOM + legend_height
     figure = Figure(figsize=(_WIDTH, height))
     left, bottom = _LEFT / _WIDTH, (_BOTTOM + legend_height) / height
     axes = figure.add_axes((left, bottom, 1 - left - _RIGHT / _WIDTH, _PLOT_HEIGHT / height))
-    lines = [_line(axes, chart, series) for series in shown]
+    lines = [
+        _line(axes, chart, series, number / len(shown) - 0.5 + 0.5 / len(shown))
+        for number, series in enumerate(shown)
+    ]
     _scales(axes, chart, [point for series in shown for point in _known(series)])
     figure.legend(
         lines,
         # Older versions of matplotlib drop a label that starts with an underscore.
-        [f" {label}" for label in labels],
+        [" " + "\n ".join(label) for label in labels],
         loc="lower center",
         ncols=columns,
         frameon=False,
@@ -137,13 +148,18 @@ def _place_of_invalid(chart: Chart) -> float:
     return -max(1, max(lengths) / 10) if 0 in lengths else 0
 
 
-def _line(axes: "Axes", chart: Chart, series: Series) -> "Line2D":
+def _line(axes: "Axes", chart: Chart, series: Series, lane: float) -> "Line2D":
+    """Along lengths, a `lane` from -0.5 to 0.5 moves a series a little, so that none is hidden."""
     colour = _GREY if series.role == "reference" else _COLOURS[series.style]
     points = _known(series)
-    xs, ys = [x for x, _ in points], [point.mean for _, point in points]
-    if chart.x_kind == "length" and xs[0] == INVALID:
+    stands_apart = chart.x_kind == "length" and points[0][0] == INVALID
+    if stands_apart:
         points[0] = _place_of_invalid(chart), points[0][1]
-        xs[:1] = points[0][0], math.nan
+    if chart.x_kind == "length":
+        points = [(x + _LANES * lane, point) for x, point in points]
+    xs, ys = [x for x, _ in points], [point.mean for _, point in points]
+    if stands_apart:
+        xs.insert(1, math.nan)
         ys.insert(1, math.nan)
     (line,) = axes.plot(
         xs,

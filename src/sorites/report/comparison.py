@@ -11,7 +11,7 @@ from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
 from sorites.report.results import accuracy_of, by_length, by_training
 from sorites.report.scorecard import Finding, Scorecard
-from sorites.report.wording import GAP, LENGTH_AXIS, TASK, TRAININGS, listed, share_entry
+from sorites.report.wording import GAP, LENGTH_AXIS, TRAININGS, listed, share_entry
 from sorites.study.grading import Graded
 from sorites.suite.registry import TESTS
 
@@ -32,7 +32,7 @@ def comparison(gradeds: Sequence[Graded]) -> Document:
     ]
     return Document(
         f"{len(studies)} studies compared",
-        TASK,
+        about.task(gradeds[0]),
         [
             Section("scores", "Scorecard", [_at_a_glance(cards, tests)] if tests else []),
             Section("tests", "Test by test", [_by_test(cards, tests)] if tests else []),

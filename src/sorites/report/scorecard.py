@@ -73,6 +73,8 @@ class Scorecard:
         lead = difference(_valid_by_run(rows, measures), rival.runs) if rival else None
         is_unteachable = TESTS[test].needs_many_kbs and self.results.training == "one"
         tone, verdict, reason = _judge(score, rival, lead, is_unteachable)
+        if model in self.results.shortcuts:
+            tone, verdict, reason = "open", "shortcut", ", without composing anything"
         agreement = mean_of(m for m in self.results.measures(model, test, "agreement") if m.valid)
         sentence = f"{_facts(test, score)}{reason}."
         return Finding(model, test, score, rival, agreement, _unread(rows), tone, verdict, sentence)

@@ -19,6 +19,9 @@ from sorites.study.grading import Graded
 WIDTH = 100
 _MOST_MODELS = 6
 _LONGEST_LABEL = 28
+_PAPERS_MEASURE = (
+    "As in the paper, longer counts valid hypotheses only, and shorter invalid ones too."
+)
 _UNREAD = {"unreadable": "held no answer", "truncated": "got cut off", "failed": "never came"}
 
 
@@ -33,9 +36,7 @@ def summary(graded: Graded) -> str:
 
 
 def _of_paper(study: Reproduction) -> list[list[str]]:
-    rows = [
-        ["Percent right", *(f"{m.upper()}{end}" for m in study.models for end in ("", " (paper)"))]
-    ]
+    rows = [["Percent right", *(text for m in study.models for text in (m.upper(), "paper"))]]
     lines: dict[str, list[tuple[Estimate | None, float | None]]] = {}
     for model in study.models:
         initial, renamed = (study.results.rows(model, test) for test in ("initial", "rename"))
@@ -43,7 +44,7 @@ def _of_paper(study: Reproduction) -> list[list[str]]:
             "held out, overall": (initial, published.OVERALL[model]),
             "held out, valid": (side(initial, True), published.VALID[model]),
             **{
-                f"{test}, trained on {name}{' (valid and invalid)' * (test == 'shorter')}": (
+                f"{test}, trained on {name}": (
                     study.unseen(model, test).get(name, []),
                     published.UNSEEN[model].get(name),
                 )
@@ -66,6 +67,7 @@ def _of_paper(study: Reproduction) -> list[list[str]]:
         _aligned(rows, words=(0,)) if len(rows) > 1 else [],
         [line for verdict, text in verdicts for line in _wrapped(text, verdict.ljust(width))],
         [
+            *[_PAPERS_MEASURE] * ("shorter" in study.planned),
             f'Always answering "no proof" scores {always} of all hypotheses.',
             *(line for n in study.notices() for line in _wrapped(f"{n.title} {n.text}")),
         ],
@@ -75,15 +77,17 @@ def _of_paper(study: Reproduction) -> list[list[str]]:
 def _of_scorecard(card: Scorecard) -> list[str]:
     results = card.results
     rows = [["test", "model", "valid", "invalid", "best shortcut", "verdict"]]
-    verdicts = set()
+    verdicts, models = set(), results.models[:_MOST_MODELS]
+    # Cutting long labels short could make two of them alike.
+    stand_ins = {m: f"[{n}]" for n, m in enumerate(models, 1) if cell_len(m) > _LONGEST_LABEL}
     for test in results.scored_tests:
-        findings = [f for m in results.models[:_MOST_MODELS] if (f := card.finding(m, test))]
+        findings = [f for m in models if (f := card.finding(m, test))]
         for finding in findings:
             score, rival = finding.score, finding.rival
             rows.append(
                 [
                     test if finding is findings[0] else "",
-                    _label(finding.model),
+                    stand_ins.get(finding.model, printable(finding.model)),
                     _share(score.valid),
                     _share(score.invalid, with_interval=False),
                     "-" if rival is None else f"{rival.name} {_share(rival.score.valid, False):>5}",
@@ -94,6 +98,7 @@ def _of_scorecard(card: Scorecard) -> list[str]:
     if not verdicts:
         return []
     lines = [f"Percent right, {TRAININGS[results.training]}", *_aligned(rows, words=(0, 1, 5))]
+    lines += [f"{mark} is {shortened(printable(m), WIDTH - 7)}" for m, mark in stand_ins.items()]
     if "not taught" in verdicts:
         lines.append("not taught: one KB cannot teach a model to read it. Use --training many.")
     if more := about.left_out(len(results.models), _MOST_MODELS, "models"):
@@ -127,13 +132,8 @@ def _share(share: Estimate | None, with_interval: bool = True) -> str:
         return "-"
     if share.interval is None or not with_interval:
         return points(share.mean)
-    interval = f"({'-'.join(points(end, 0) for end in share.interval)})"
-    return f"{points(share.mean)} {interval:>9}"
-
-
-def _label(model: str) -> str:
-    label = shortened(printable(model), _LONGEST_LABEL)
-    return label if cell_len(label) <= _LONGEST_LABEL else shortened(label, _LONGEST_LABEL // 2)
+    interval = f"({'-'.join(map(points, share.interval))})"
+    return f"{points(share.mean)} {interval:>13}"
 
 
 def _aligned(rows: Sequence[Sequence[str]], words: Sequence[int]) -> list[str]:

@@ -9,16 +9,13 @@ from sorites.report.document import Entry
 
 GAP = Entry("–", quiet=True)
 TRAININGS = {"one": "trained on one KB", "many": "trained on many KBs"}
-TASK = (
-    "A model is shown a knowledge base (KB) of premises such as A → B, and a hypothesis. If the "
-    "hypothesis follows, it is valid, and the model must name the premises that prove it. If not, "
-    "it is invalid, and the model must name none. A proof's length is its number of such steps."
-)
 HAMMING = (
     "Hamming distance is the number of premises to add to an answer, or take from it, "
     "to make it right."
 )
 LENGTH_AXIS = "proof length"
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def points(share: float, digits: int = 1) -> str:
@@ -56,7 +53,7 @@ def listed(items: Iterable[str], most: int = 8) -> str:
 
 def printable(text: str) -> str:
     """Without control characters, which XML forbids and terminals obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    return _CONTROLS.sub(" ", text)
 
 
 def shortened(text: str, most: int) -> str:

@@ -91,6 +91,6 @@ def _picture(
     hypothesis = shortened(str(kb.formula(data.hypotheses[item])), _LONGEST_HYPOTHESIS)
     seed = results.graded.manifest.trials[run.trial].seed
     where = f"{condition.test}, {condition.name}, seed {seed}"
-    caption = f"{run.model} on {hypothesis}: {_KINDS[kind]} ({where})"
+    caption = f"{run.model} on “{hypothesis}”: {_KINDS[kind]} ({where})"
     name = f"mistake-{results.training}-{slug(run.model)}-{kind}"
     return graph(name, caption, kb, neighbourhood(kb, marks, ends, each=2), marks, ends)

@@ -13,7 +13,7 @@ from sorites.report.charts import MOST_SERIES
 from sorites.report.document import Block, Document, Notice, Section
 from sorites.report.results import by_training
 from sorites.report.scorecard import Scorecard
-from sorites.report.wording import TASK, TRAININGS, counted, listed, shortened
+from sorites.report.wording import TRAININGS, counted, listed, shortened
 from sorites.study.grading import Graded
 
 _DETAILS: dict[str, tuple[str, Callable[[Scorecard], list[Block]]]] = {
@@ -48,7 +48,7 @@ def battery_report(graded: Graded) -> Document:
     models = list(dict.fromkeys(model for card in cards for model in card.results.models))
     return Document(
         _title(graded, models),
-        f"{TASK} Each test holds one kind of question out of training.",
+        f"{about.task(graded)} Each test holds one kind of question out of training.",
         [*sections, about.settings(graded)],
         [*about.run_notices(graded), *_notices(graded, models)],
     )

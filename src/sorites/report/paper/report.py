@@ -11,7 +11,7 @@ from sorites.report.paper import published, tables
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
 from sorites.report.results import INVALID, accuracy_of, by_length, hamming_of, side
-from sorites.report.wording import HAMMING, LENGTH_AXIS, TASK, percent
+from sorites.report.wording import HAMMING, LENGTH_AXIS, percent
 from sorites.study.grading import Graded
 
 _STYLES = {"mlp": 0, "rnn": 1}
@@ -22,7 +22,7 @@ def paper_report(graded: Graded) -> Document:
     study = Reproduction(graded)
     return Document(
         "Compositionality in a simple corpus, reproduced",
-        f"The experiments of {published.CITATION}, run again. {TASK}",
+        f"The experiments of {published.CITATION}, run again. {about.task(graded)}",
         [
             Section("findings", "Which claims hold", _claims(study)),
             Section("corpus", "The corpus", _corpus(study)),
@@ -156,7 +156,7 @@ def _permuted(study: Reproduction) -> list[Block]:
         Notice(
             "Training on one KB cannot teach a model to read it.",
             "The premises never vary in training, so a failure here says nothing about the "
-            "architecture. `sorites test --training many` is the fair test.",
+            "architecture. The fair test is: sorites test --training many.",
         ),
         tables.permuted(study),
     ]
