@@ -119,7 +119,7 @@ def test_generate_convert_cut_sample_and_draw(cli, quick):
     assert {line["length"] for line in lines} == set(range(9))
     for line in lines:
         premises = [whole.premises[position] for position in line["proof"]]
-        assert whole.check(" -> ".join(line["hypothesis"]), premises) == "correct"
+        assert whole.check(line["hypothesis"], premises) == "correct"
 
     assert cli("kb", "draw", "cut.kb", "--proof", part.premises[0], "--out", "cut.svg")[0] == 0
     assert "<svg" in Path("cut.svg").read_text()

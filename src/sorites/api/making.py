@@ -9,11 +9,10 @@ from sorites.base.errors import InputError
 from sorites.base.progress import Progress
 from sorites.base.seeds import stream
 from sorites.corpus.names import numbered_names
-from sorites.logic.implication import sampling
-from sorites.logic.implication.cut import cut
 from sorites.logic.implication.generators.search import layered_with_counts
 from sorites.logic.implication.kb import ImplicationKB
 from sorites.logic.kb import KnowledgeBase
+from sorites.logic.registry import get_logic
 
 
 def searched_kb(layers: Sequence[int], counts: Sequence[int], seed: int) -> KnowledgeBase:
@@ -26,11 +25,13 @@ def searched_kb(layers: Sequence[int], counts: Sequence[int], seed: int) -> Know
 
 
 def cut_kb(kb: KnowledgeBase, constants: int, seed: int) -> KnowledgeBase:
-    rows = kb.rows[cut(kb.rows, len(kb.constants), constants, stream(seed, "cut"))]
-    used, renumbered = np.unique(rows, return_inverse=True)
+    logic = get_logic(kb.logic)
+    rows = kb.rows[logic.cut(kb.rows, len(kb.constants), constants, stream(seed, "cut"))]
+    used, renumbered = np.unique(rows[:, :2], return_inverse=True)
+    rows[:, :2] = renumbered.reshape(-1, 2)
     names = [kb.constants[constant] for constant in used.tolist()]
     labels = {name: kb.labels[name] for name in names if name in kb.labels}
-    return ImplicationKB(names, renumbered.reshape(rows.shape), labels)
+    return type(kb)(names, rows, labels)
 
 
 def sampled_lines(
@@ -42,14 +43,15 @@ def sampled_lines(
     seed: int,
 ) -> list[dict[str, Any]]:
     """Labelled hypotheses in shuffled order. A proof is positions of premises."""
-    rng = stream(seed, "sample")
-    hypotheses, labels = sampling.sample(kb.rows, per_length, invalid, hard, rng, lengths=lengths)
+    logic, rng = get_logic(kb.logic), stream(seed, "sample")
+    hypotheses, labels = logic.sample(kb.rows, per_length, invalid, hard, rng, lengths)
     if not len(hypotheses):
         raise InputError("No hypothesis fits that request. See `sorites kb stats` for the lengths.")
     return [
         {
-            "hypothesis": [kb.constants[constant] for constant in hypotheses[item]],
+            "hypothesis": str(kb.formula(hypotheses[item])),
             "valid": bool(labels.valid[item]),
+            "type": logic.types[0 if labels.types is None else labels.types[item]],
             "length": int(labels.lengths[item]),
             "proof": labels.proofs[item].tolist(),
         }

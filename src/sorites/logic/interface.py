@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.logic.kb import KnowledgeBase
 
@@ -90,17 +91,28 @@ class Logic(ABC):
 
     @abstractmethod
     def sample(
-        self, rows: Ints, per_length: int, invalid: int | None, hard: bool, rng: np.random.Generator
+        self,
+        rows: Ints,
+        per_length: int,
+        invalid: int | None,
+        hard: bool,
+        rng: np.random.Generator,
+        lengths: Sequence[int] | None = None,
     ) -> tuple[Ints, Labels]:
         """Distinct hypotheses with their labels, found without listing them all.
 
         Up to `per_length` valid ones of each length, and up to `invalid` others (None: as many
-        as there are valid ones). `hard` makes those resemble the valid ones.
+        as there are valid ones). `hard` makes those resemble the valid ones. `lengths` keeps the
+        valid ones to those lengths.
         """
 
     @abstractmethod
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         """The premises of a new KB, with constants and premises in shuffled order."""
+
+    def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
+        """The positions of premises over at most `size` constants that keep the deep proofs."""
+        raise InputError(f"A {self.name} KB cannot be cut. Generate one of the size that you need.")
 
     @abstractmethod
     def label(self, problems: Problems) -> Labels:

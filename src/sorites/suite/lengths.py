@@ -16,7 +16,8 @@ def longer(source: Source) -> Iterator[Trial | Skip]:
     if longest < 2:
         yield Skip("every proof in the KB has one step")
         return
-    for last in source.design.longer or _spread(longest - 1, (longest + 1) // 2):
+    usual = [] if source.design.longest_of_each_type else _spread(longest - 1, (longest + 1) // 2)
+    for last in source.design.longer or usual:
         if last >= longest:
             yield Skip(f"no proof is longer than {longest}", f"0-{last}")
         else:

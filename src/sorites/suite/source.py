@@ -48,7 +48,7 @@ class Design:
     shorter: tuple[int, ...] = ()
     """The shortest trained length in each condition of `shorter`; empty to suit the KB."""
     longest_of_each_type: int | None = None
-    """Add a condition of `longer` that holds out this many of the longest lengths of each type."""
+    """A condition of `longer` that holds out this many of the longest lengths of each type."""
     invalid_share: float | None = None
     """The share of the invalid hypotheses to train on; None for each test's usual one."""
     names: Naming | None = None

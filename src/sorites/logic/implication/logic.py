@@ -13,6 +13,7 @@ from sorites.logic.implication import (
     sampling,
     structure,
 )
+from sorites.logic.implication.cut import cut
 from sorites.logic.implication.kb import ImplicationKB
 from sorites.logic.implication.sampling.twins import draw_twins
 from sorites.logic.interface import Grades, Labels, Logic, Problems, Recipe
@@ -31,14 +32,24 @@ class ImplicationLogic(Logic):
         return constants[np.argwhere(~np.eye(len(constants), dtype=bool))]
 
     def sample(
-        self, rows: Ints, per_length: int, invalid: int | None, hard: bool, rng: np.random.Generator
+        self,
+        rows: Ints,
+        per_length: int,
+        invalid: int | None,
+        hard: bool,
+        rng: np.random.Generator,
+        lengths: Sequence[int] | None = None,
     ) -> tuple[Ints, Labels]:
-        if hard and invalid is None and len(twins := draw_twins(rows, per_length, rng)):
+        is_plain = invalid is None and lengths is None
+        if hard and is_plain and len(twins := draw_twins(rows, per_length, rng)):
             return twins, self.label(Problems.about(rows, twins))
-        return sampling.sample(rows, per_length, invalid, hard, rng)
+        return sampling.sample(rows, per_length, invalid, hard, rng, lengths=lengths)
 
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         return generators.generate(recipe, rng)
+
+    def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
+        return cut(rows, constants, size, rng)
 
     def label(self, problems: Problems) -> Labels:
         return batch_prover.label(problems)

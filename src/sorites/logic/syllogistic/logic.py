@@ -35,9 +35,15 @@ class SyllogisticLogic(Logic):
         return np.column_stack([np.repeat(pairs, KINDS, axis=0), kinds])
 
     def sample(
-        self, rows: Ints, per_length: int, invalid: int | None, hard: bool, rng: np.random.Generator
+        self,
+        rows: Ints,
+        per_length: int,
+        invalid: int | None,
+        hard: bool,
+        rng: np.random.Generator,
+        lengths: Sequence[int] | None = None,
     ) -> tuple[Ints, Labels]:
-        drawn = sampling.draw(rows, per_length, invalid, hard, rng)
+        drawn = sampling.draw(rows, per_length, invalid, hard, rng, lengths)
         return drawn, self.label(Problems.about(rows, drawn))
 
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:

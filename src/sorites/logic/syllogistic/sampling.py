@@ -1,7 +1,10 @@
 """Draw valid hypotheses of each length and type, and invalid ones to go with them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints
 from sorites.logic.syllogistic.batch_prover import compact, cost_table
@@ -15,14 +18,22 @@ _DEGREE_OVER_LEVEL = 2
 
 
 def draw(
-    rows: Ints, per_length: int, invalid: int | None, hard: bool, rng: np.random.Generator
+    rows: Ints,
+    per_length: int,
+    invalid: int | None,
+    hard: bool,
+    rng: np.random.Generator,
+    lengths: Sequence[int] | None = None,
 ) -> Ints:
+    if min(per_length, invalid or 0) < 0:
+        raise InputError("The number of hypotheses to draw cannot be negative.")
     terms, rows = compact(rows)
     table = cost_table(rows, len(terms))
     first, second = np.arange(len(terms))[:, None], np.arange(len(terms))
     # One spelling of each symmetric hypothesis takes part, and is turned at random in the end.
     listed = np.where(_IS_SYMMETRIC[:, None, None], first < second, first != second)
-    valid = _valid(table, listed, per_length, rng)
+    in_range = listed if lengths is None else listed & np.isin(table // STEP, lengths)
+    valid = _valid(table, in_range, per_length, rng)
     wanted, free = len(valid) if invalid is None else invalid, listed & (table == NONE)
     if hard and len(valid):
         models = valid[np.resize(rng.permutation(len(valid)), min(wanted, int(free.sum())))]
