@@ -1,5 +1,3 @@
-import os.path
-
 import numpy as np
 import pytest
 
@@ -44,8 +42,7 @@ def test_each_kb_is_stated_once_and_the_questions_own_comes_last():
 @pytest.mark.parametrize("shots", [None, SHOTS])
 def test_questions_about_one_kb_differ_only_at_the_end(shots):
     texts = [prompt(QUESTIONS, index, shots, Style()).text for index in (0, 1)]
-    shared = os.path.commonprefix(texts)
-    assert [text[len(shared) :] for text in texts] == ["a -> c\nAnswer:", "c -> b\nAnswer:"]
+    assert texts[0].removesuffix("a -> c\nAnswer:") == texts[1].removesuffix("c -> b\nAnswer:")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Replies as models write them. In each, the verdict is the one that a careful person would give."""
+"""Replies as models write them. Each must get the verdict that its words deserve."""
 
 import subprocess
 import sys
@@ -106,6 +106,13 @@ CORRECT = [
     f"Answer: cat -> pet. Sorry, I meant {PROOF}.",
     "Answer: cat -> mammal. Wait, I also need mammal -> animal.",
     f"Answer: {PROOF}. Wait, let me check that cat -> mammal is there. Yes.",
+    f"Answer: {PROOF}. There is no proof using cat -> pet. None of the premises is redundant.",
+    f"Answer: {PROOF}. These actually form a chain, as cat -> pet does not.",
+    f"Answer: cat -> pet. Use {PROOF} instead.",
+    f"Answer: cat -> pet. No, it's {PROOF}.",
+    f"Answer: {PROOF}. Is there a shorter one? No.",
+    "Try dog -> mammal -> animal, a dead end. Then cat -> mammal -> animal.",
+    r"Answer: 4 (cat \to mammal), 3 (mammal \to animal)",
     f"~~cat -> pet~~ {PROOF}",
     f" {PROOF}\n\nHypothesis: dog -> pet\nAnswer: no proof",
     f" {PROOF}\n\nPremises:\n1. dog -> cat\n\nHypothesis: dog -> pet\nAnswer: no proof",
@@ -139,6 +146,10 @@ NO_PROOF = [
     "None of the premises prove it.",
     "No premises prove the hypothesis.",
     "There is no chain.",
+    "There is no direct or indirect path.",
+    "It cannot be proven from the given premises alone.",
+    "No proof is possible without additional premises.",
+    "It is not a logical consequence of the premises.",
     '{"answer": []}',
     '{"proof": null}',
     '{"valid": false, "premises": []}',
@@ -162,6 +173,8 @@ OTHERS = {
         f"Answer:\n{LISTED}\n\nThe main ones, of course, being {PROOF}.",
         "1, 2, 3, 4, 5",
         "Premises 1-5",
+        "Answer: 4, 3, and also possibly 1",
+        f"Answer: {PROOF}. We additionally require cat -> pet.",
         f"{PROOF} or cat -> pet",
         f"Answer: {PROOF}. Or maybe cat -> pet.",
         "cat -> mammal -> animal -> being",
@@ -187,6 +200,7 @@ OTHERS = {
         "4, 3, 6",
         "0",
         "9" * 5000,
+        "1-999999 " * 1000,
     ],
     "unreadable": [
         "",
@@ -199,6 +213,13 @@ OTHERS = {
         "cat, mammal",
         "cat <-> mammal",
         "Is there no proof?",
+        "Error: invalid request",
+        "It is not the case that there is no proof.",
+        'List the premises that prove the hypothesis, and no others, or say "no proof".',
+        f"The answer is not {PROOF}",
+        f"Wrong answer: {PROOF}",
+        f"Answer: {PROOF}. Hmm, no, that can't be right.",
+        f"Answer: {PROOF}. No.",
         "The hypothesis is not invalid.",
         f"<think>Answer: {PROOF}",
         f"<think>Answer: {PROOF}</think>",
@@ -255,7 +276,13 @@ def test_no_credit(verdict, reply):
         ("pet -> animal", "pet does not imply animal", "correct"),
         (
             "cat -> being",
-            f"{PROOF}, so cat -> animal. From cat -> animal and animal -> being we get cat -> being.",
+            f"{PROOF}, so cat -> animal. From cat -> animal and animal -> being we get it.",
+            "correct",
+        ),
+        ("cat -> being", f"As {PROOF}, we have cat -> animal. And animal -> being.", "correct"),
+        (
+            "cat -> being",
+            "1. cat -> mammal\n2. mammal -> animal\n3. cat -> animal [1, 2]\n4. animal -> being",
             "correct",
         ),
         ("cat -> being", f"{PROOF}, so cat -> animal.\nAnswer: cat -> animal -> being", "invented"),

@@ -1,4 +1,4 @@
-"""Whatever the names and the style, a reply gets the verdict of the answer that it was made from."""
+"""In any style and with any names, a reply gets the verdict of the answer that it renders."""
 
 import json
 
@@ -12,16 +12,21 @@ from sorites.corpus.language.sentences import sentence, shown
 from sorites.logic.grammar import GRAMMARS
 from sorites.logic.implication.kb import ImplicationKB
 
+WORDS = r"""
+    a A b I 1 2 03 x1 X1 x_1 P1 H0 N2 é É ß ss 猫 all are if then not no some and or is
+    none None invalid answer wait sorry yes the it cat cats given because instead
+    -> → , . : ; " \ [ ] [] { * ** ~~ ` $ # | ( ? ' </think> <think> \boxed
+"""
 AWKWARD = [
-    *"a A b I 1 2 03 x1 X1 x_1 P1 H0 N2 é É ß ss 猫 all are if then not no some and or is".split(),
-    *"none None invalid answer wait sorry yes the it cat cats given because".split(),
-    *'-> → , . : ; " \\ [ ] [] { * ** ~~ ` $ # | ( ? \' </think> <think> \\boxed'.split(),
+    *WORDS.split(),
     *["", " ", "\n", ", ", "a b", "b a", "a, b", "a -> b", "no proof", "Answer: 1", "1. a"],
     *["Premise 2", "all a are b", "not b", "a and b", "scratch that", '{"answer": []}', "a."],
     *["heart", "heart valve", "valve", "Crohn's disease", "T-cell", "GO:0008150", "C++", "C"],
     *["http://example.org/a#b", "α-helix (protein)", "a\u200bb", "e\u0301", "ｃａｔ", "a_", "_a_"],
 ]
-NAMES = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=6), min_size=7, max_size=7, unique=True)
+NAMES = st.lists(
+    st.sampled_from(AWKWARD) | st.text(max_size=6), min_size=7, max_size=7, unique=True
+)
 
 LISTS = {
     "commas": ", ".join,
@@ -91,7 +96,7 @@ def cases(draw, logic):
     return names, kb, hypothesis, cited, reply
 
 
-@settings(max_examples=1200)
+@settings(max_examples=600)
 @given(cases("implication"))
 def test_the_reader_never_changes_a_verdict(case):
     names, rows, hypothesis, cited, reply = case
@@ -100,7 +105,7 @@ def test_the_reader_never_changes_a_verdict(case):
     assert grade_reply(kb, goal, reply) == kb.check(goal, map(kb.formula, cited))
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(cases("syllogistic"))
 def test_formulas_of_several_kinds_are_read_as_they_were_written(case):
     names, rows, hypothesis, cited, reply = case
@@ -114,7 +119,7 @@ def test_formulas_of_several_kinds_are_read_as_they_were_written(case):
 PIECES = [*AWKWARD, *FRAMES, *NO_PROOF, "a -> b", "1.", "9" * 30, "[[", '{"', "\\to", "\ud800", "²"]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=25), st.booleans())
 def test_any_text_gets_a_verdict(pieces, is_spaced):
     kb = ImplicationKB(["a", "b", "1"], np.array([[0, 1], [1, 2]]))

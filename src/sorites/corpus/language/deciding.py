@@ -57,6 +57,10 @@ class _Standing:
             self.awaited = self.awaited or _Rank.IN_PASSING
         elif cue in ("heading", "listing", "aside"):
             self.is_closed = self.is_closed or bool(self.cited) or self.says_no
+        elif cue == "rejection":
+            self.is_closed = True
+        elif cue == "objection":
+            self.hear("retraction" if self.rank and self.cited and not self.says_no else "dead_end")
         elif cue == "title":
             self.is_closed |= self.is_list and (self.rank is _Rank.FINAL or self._is_settled())
         elif cue == "turn":

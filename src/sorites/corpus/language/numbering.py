@@ -15,10 +15,11 @@ _LIST_MARK = re.compile(
     r"(?![\n,(\[]|and |\+ |-> |\. )|(?<=[-+] )|(?<=[>#] )(?!\d))"
 )
 _INLINE_MARK = re.compile(
-    rf"(?<!\d , )(?<!\d and )(?<!premise )(?<!# )(?<![\w-])(?<!\( )(\d++) [.)] (?=[PIH]\d|{_WORD}\d)"
+    rf"(?<!\d , )(?<!\d and )(?<!premise )(?<!# )(?<![\w-])(?<!\( )"
+    rf"(\d++) [.)] (?=[PIH]\d|{_WORD}\d)"
 )
 _RANGE = re.compile(r"(?<![\w-])(\d{1,6})(?:-| - | through | to )(\d{1,6}) ")
-_LONGEST_RANGE = 200
+_MOST_IN_RANGES = 5_000
 _LABELS = [
     re.compile(pattern)
     for pattern in (
@@ -26,7 +27,8 @@ _LABELS = [
         rf"(?:by|from|using) {_NUMBER}, (?:we (?:have|know) (?:that )?)?(?=[PIK]\d)",
         rf"(?<![\w-])(?:{_NUMBER}){{1,2}}+"
         r"(?:[:(=-] |states |says |is |that |which |tells us ){0,3}+(?=[PIK]\d)",
-        rf"(?<=[PIK])(\d++ )(?:[(\[-] |by |from |is |in |given ){{1,3}}+{_NUMBER}(?!{_MORE}{_NUMBER})",
+        rf"(?<=[PIK])(\d++ )(?:[(\[-] |by |from |is |in |given ){{1,3}}+"
+        rf"{_NUMBER}(?!{_MORE}{_NUMBER})",
     )
 ]
 _CITED = re.compile(
@@ -55,7 +57,7 @@ def with_numbers(text: str, hypothesis_is_premise: bool) -> tuple[str, set[int]]
         return f"{kept}given "
 
     text = _INLINE_MARK.sub(lambda mark: ", " + item(mark), _LIST_MARK.sub(item, text))
-    text = _COUNT.sub("", _RANGE.sub(_spelled_out, text))
+    text = _COUNT.sub("", _without_ranges(text))
     if hypothesis_is_premise:
         text = text.replace("H", "K")
     for pattern in _LABELS:
@@ -72,8 +74,15 @@ def number_in(digits: str) -> int:
     return int(digits) if len(digits) < 12 else 0
 
 
-def _spelled_out(found: re.Match[str]) -> str:
-    first, last = int(found[1]), int(found[2])
-    if not 0 < last - first <= _LONGEST_RANGE:
-        return f"{first} , {last} "
-    return " , ".join(map(str, range(first, last + 1))) + " "
+def _without_ranges(text: str) -> str:
+    """Ranges spelled out. Past a limit for them all, each becomes 0, which is no premise."""
+    left = _MOST_IN_RANGES
+
+    def spelled_out(found: re.Match[str]) -> str:
+        nonlocal left
+        first, last = int(found[1]), int(found[2])
+        numbers = range(first, last + 1) if first < last else (first, last)
+        left -= len(numbers)
+        return " , ".join(map(str, numbers)) + " " if left >= 0 else "0 "
+
+    return _RANGE.sub(spelled_out, text)

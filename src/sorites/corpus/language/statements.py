@@ -13,6 +13,9 @@ _SENTENCE = re.compile(r"[^\n.!?]*+[\n.!?]")
 # A model without a chat format goes on to make up the next question.
 _NEXT_QUESTION = re.compile(r"\n hypothesis : [PI]\d")
 _NEXT_KB = "\n premises : "
+_NUMBERS = re.compile(r"\d++ (?:(?:, |and ){1,2}\d++ )++")
+_LISTED_NEXT = re.compile(r"[PIN]\d+ (?:, |and |or ){0,2}$")
+_ANNOTATED = re.compile(r"[IH]\d++ [(\[]")
 _NEARBY = 60
 _MARKERS = ("final", "heading", "listing", "turn", "retraction")
 
@@ -32,7 +35,11 @@ class Cited:
 
 
 Statement = str | Cited
-"""A cue is the name of its pattern in `phrases`, or one of: "plain no", "doubt" and "title"."""
+"""A cue is the name of its pattern in `phrases`, or one of these:
+
+"plain no": nothing but "no proof"; "doubt": "no proof" as one of two answers; "objection": a "no"
+that is not the answer; "title": words that end in a colon; "prose": any other words.
+"""
 
 
 class Parser:
@@ -44,6 +51,8 @@ class Parser:
         """The last sentence, or the part of this one, that came before."""
         self.is_due = True
         """Whether an answer is due: at the start, and after a marker."""
+        self.was_asked = False
+        """Whether the last sentence was a question."""
 
     def statements(self, text: str) -> list[Statement]:
         """Lists on consecutive lines become one."""
@@ -55,7 +64,7 @@ class Parser:
             sentence, end = match[0][1:-1], match[0][-1]
             if starts_line and not sentence and end == "\n":
                 open_list = None
-            for statement in self._sentence(sentence, end == "?", starts_line):
+            for statement in self._sentence(sentence, end == "?", starts_line) if sentence else ():
                 is_list = isinstance(statement, Cited) and statement.is_list
                 if isinstance(statement, Cited) and is_list and open_list:
                     open_list.positions |= statement.positions
@@ -74,28 +83,21 @@ class Parser:
 
     def _sentence(self, sentence: str, is_question: bool, starts_line: bool) -> Iterator[Statement]:
         is_supposed = is_question or bool(phrases.SUPPOSING.search(sentence))
-        is_item, start, doubts = sentence.startswith(ITEM), 0, _Doubts(sentence)
-        is_negative = False
+        start, is_negative, doubts = 0, False, _Doubts(sentence)
+        if phrases.INSTEAD.search(sentence):
+            yield "turn"
         for cue in (*phrases.CUE.finditer(sentence), None):
-            part = sentence[start : cue.start() if cue else None]
-            after = sentence[start + len(part) : start + len(part) + _NEARBY]
-            if (start == 0 or self.is_due) and phrases.BARE_NO.match(part) and not is_supposed:
-                yield (
-                    "doubt" if part.startswith("or ") else "plain no" if self.is_due else "dead_end"
-                )
+            end = cue.start() if cue else len(sentence)
+            for statement in self._part(sentence, start, end, is_question):
+                if isinstance(statement, Cited):
+                    statement.starts_line = starts_line and not start
+                    statement.is_list &= not is_negative
                 self.is_due = False
-            elif cited := self._cited(part, after, is_question):
-                cited.is_item, cited.starts_line = is_item, starts_line and not start
-                self.is_due = False
-                yield cited
-            elif phrases.GLUE.sub("", part):
-                self.is_due = False
-                yield "title" if cue is None and part.endswith(": ") else "prose"
-            self.previous = part or self.previous
+                yield statement
+            self.previous = sentence[start:end] or self.previous
             if cue is None:
                 break
-            kind, start = cue.lastgroup or "", cue.end()
-            self.previous = cue[0]
+            kind, start, self.previous = cue.lastgroup or "", cue.end(), cue[0]
             if kind in _MARKERS:
                 self.is_due = True
                 self.derived.clear()
@@ -107,32 +109,57 @@ class Parser:
                 continue  # as in "no premises prove it"
             is_negative &= kind not in ("pause", *_MARKERS)
             yield kind
+        self.was_asked = is_question
+
+    def _part(self, sentence: str, start: int, end: int, is_question: bool) -> Iterator[Statement]:
+        """What stands between two cues."""
+        part = sentence[start:end]
+        if (start == 0 or self.is_due) and not is_question and phrases.BARE_NO.match(part):
+            if self.is_due or part.startswith("or "):
+                yield "doubt" if part.startswith("or ") else "plain no"
+                return
+            yield "dead_end" if self.was_asked else "objection"
+        if cited := self._cited(part, sentence[end : end + _NEARBY], is_question):
+            cited.is_item = sentence.startswith(ITEM)
+            yield cited
+        elif phrases.GLUE.sub("", part):
+            yield "title" if end == len(sentence) and part.endswith(": ") else "prose"
 
     def _cited(self, part: str, following: str, is_question: bool) -> Cited | None:
         cited = Cited(is_list=not phrases.GLUE.sub("", part))
         if cited.is_list:
             part = as_cited(part)
-        elif self.is_due and (opening := re.match(r"(?:\d+ (?:, |and ){1,2}){1,50}+\d+ ", part)):
+        elif self.is_due and (opening := _NUMBERS.match(part)):
             part = as_cited(opening[0]) + part[opening.end() :]
         lead = self.previous[-_NEARBY:] if self.previous.endswith(": ") else ""
-        text, chain = lead + part + following, []
+        text, is_lacking = lead + part + following, False
+        chain: list[Formula] = []
+        # In "a -> c (1, 2)", the numbers may be those of the reply's own steps.
+        trusts_numbers = cited.is_list and not _ANNOTATED.search(part)
         for citation in phrases.CITATION.finditer(text, len(lead), len(lead) + len(part)):
             before = text[max(citation.start() - _NEARBY, 0) : citation.start()]
             after = text[citation.end() : citation.end() + _NEARBY]
             letter, number = citation[1], number_in(citation[2])
             if letter == "N":
                 position = number - 1 if 0 < number <= self.premises else -1
-                counts = cited.is_list or number not in self.labels
+                counts, chain = trusts_numbers or number not in self.labels, []
             else:
                 formula = self.formulas[number]
                 position = formula.position
                 counts = self._counts(letter, formula, before, after, cited.is_list, is_question)
+                chain = chain if formula.goes_on else []
                 chain.append(formula)
+            is_lacking = bool(
+                (is_lacking and _LISTED_NEXT.search(before)) or phrases.LACKING.search(before)
+            )
             if phrases.DISCARDING.search(before) or phrases.DISCARDED.match(after):
-                cited.discarded.update([position] if position >= 0 and letter != "H" else [])
-            elif counts and not phrases.LACKING.search(before):
+                gone = {position, *(formula.position for formula in chain)} - {-1}
+                cited.positions -= gone
+                cited.discarded |= gone if letter != "H" else set()
+                chain = []
+            elif counts and not is_lacking:
                 cited.positions.add(position)
-        if len(chain) > 1 and all(formula.goes_on for formula in chain[1:]):
+        if len(chain) > 1 and cited.positions == {formula.position for formula in chain}:
             ends = (chain[0].row[0], chain[-1].row[1])
             cited.is_whole_chain = any(goal[:2] == ends for goal in self.goals)
         cited.is_addition = bool(phrases.ADDING.search(part))
@@ -162,7 +189,6 @@ class _Doubts:
 
     def __init__(self, sentence: str) -> None:
         self.sentence = sentence
-        self.is_qualified = bool(phrases.QUALIFIED.search(sentence))
         self.is_guess = bool(phrases.GUESSING.search(sentence))
         self.is_about_goal = bool(phrases.ABOUT_GOAL.search(sentence))
 
@@ -171,7 +197,10 @@ class _Doubts:
         after = self.sentence[cue.end() : cue.end() + _NEARBY]
         if phrases.EITHER.search(before) or after.startswith("or "):
             return "doubt"
-        if phrases.DENIED.search(before) or self.is_qualified:
+        is_qualified = phrases.QUALIFIED_BEFORE.search(before) or phrases.QUALIFIED_AFTER.match(
+            after
+        )
+        if is_qualified or phrases.DENIED.search(before):
             return "prose"
         is_local = re.search(r"[PI]\d+ (?:\w+ ){0,2}$", before) or phrases.ELSEWHERE.search(after)
         if self.is_guess or (is_local and not self.is_about_goal and cue.lastgroup == "dead_end"):
