@@ -159,8 +159,8 @@ def cross_entropy(
         for output in range(outputs):
             logit = logits[row, output]
             odds = np.exp(-abs(logit))
-            total += max(logit, _f32(0))
-            factors *= 1.0 + odds  # type: ignore[assignment]
+            total += max(logit, _f32(0))  # type: ignore[assignment]
+            factors *= 1.0 + odds
             if factors > 1e300:
                 total += math.log(factors)
                 factors = 1.0

@@ -79,5 +79,5 @@ def _plain(share: Estimate | None) -> str:
 def _with_interval(share: Estimate | None) -> str:
     if share is None or share.interval is None:
         return _plain(share)
-    interval = f"({'-'.join(points(end, 0) for end in share.interval)})"
-    return f"{_plain(share)} {interval:>9}"
+    interval = f"({'-'.join(points(end) for end in share.interval)})"
+    return f"{_plain(share)} {interval:>13}"
