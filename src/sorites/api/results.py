@@ -52,7 +52,7 @@ class Results:
         return frame(self._graded.rows, columns=Row._fields)
 
     def __repr__(self) -> str:
-        return summary(self._graded)
+        return f"{summary(self._graded)}\n\nReport: {self.report}"
 
 
 def open_results(folder: str | os.PathLike[str]) -> Results:

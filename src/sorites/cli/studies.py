@@ -239,4 +239,4 @@ def _conduct(study: "Study", running: Running, place: "Place") -> int:
 def _summarise(graded: "Graded") -> None:
     from sorites.report import summary
 
-    print(summary(graded))
+    print(f"{summary(graded)}\n\nReport: {graded.folder.path / 'report.html'}")

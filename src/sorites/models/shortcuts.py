@@ -77,7 +77,7 @@ class Linear:
             )
 
     def predict(self, questions: Questions) -> Bools:
-        weights = self._weights[:, : questions.sizes.max()]
+        weights = self._weights[:, : questions.sizes.max(initial=0)]
         ends = _ends(questions)
         rows = np.where(np.isin(ends, self._known), np.searchsorted(self._known, ends), -2)
         first, second = rows.T

@@ -86,7 +86,7 @@ def _plot(chart: Chart) -> Picture:
     svg, pdf = io.BytesIO(), io.BytesIO()
     # Publishers ask for Type 42 fonts, but embedding a fallback font that way takes seconds.
     is_ascii = all(series.label.isascii() for series in chart.series)
-    with _own_style({"pdf.fonttype": 42 if is_ascii else 3}):
+    with own_style({"pdf.fonttype": 42 if is_ascii else 3}):
         figure = _figure(chart)
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -96,7 +96,7 @@ def _plot(chart: Chart) -> Picture:
 
 
 @contextmanager
-def _own_style(more: Mapping[str, Any]) -> Iterator[None]:
+def own_style(more: Mapping[str, Any]) -> Iterator[None]:
     """A notebook's own matplotlib settings neither reach a report nor are changed by it."""
     import matplotlib
 

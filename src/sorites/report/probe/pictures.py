@@ -9,7 +9,7 @@ import numpy as np
 from sorites.analysis.probing.readers import evenly
 from sorites.base.ragged import Floats
 from sorites.corpus.dataset import Dataset
-from sorites.report.charts import _own_style
+from sorites.report.charts import own_style
 from sorites.report.document import Picture
 from sorites.report.wording import printable, shortened
 
@@ -69,7 +69,7 @@ def _picture(
     from matplotlib.figure import Figure
 
     svg = io.BytesIO()
-    with _own_style({}):
+    with own_style({}):
         figure = Figure(figsize=inches, layout="constrained")
         draw(figure)
         metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
