@@ -86,12 +86,12 @@ def test_requests_go_side_by_side_up_to_the_bound(server):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_passing_fault_is_retried_and_a_lasting_one_fails(server, fault):
-    questions = chain_examples(2)
+    questions, timeout = chain_examples(2), 0.4 if FAULTS[fault] in (HANG, DRIP) else 60
     server.behave(lambda request: FAULTS[fault] if request.attempt == 1 else right(request))
-    assert served(server, timeout=0.4).predict(questions) == right_replies(questions)
+    assert served(server, timeout=timeout).predict(questions) == right_replies(questions)
 
     server.behave(lambda request: FAULTS[fault])
-    replies = served(server, timeout=0.4, retries=1).predict(questions)
+    replies = served(server, timeout=timeout, retries=1).predict(questions)
     assert [reply.status for reply in replies] == ["failed", "failed"]
     assert list(server.asked.values()) == [2, 2]
 

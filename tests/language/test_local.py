@@ -1,0 +1,199 @@
+"""Local models, on tiny networks, against what the library computes for one prompt at a time."""
+
+import json
+import subprocess
+import sys
+from dataclasses import astuple
+
+import pytest
+import torch
+
+from language.chain_questions import NAMES, chain_examples, fitted
+from language.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny
+from sorites.base.errors import InputError
+from sorites.corpus.language.prompts import Style, answer_text, prompt
+from sorites.corpus.reply import Reply
+from sorites.models.language import generation
+from sorites.models.language.finetuning import accumulate
+from sorites.models.language.local import LocalModel
+from sorites.models.language.pretrained import Pretrained, load
+
+SHORT = "{unnumbered_premises}\nProve {hypothesis}"
+CHAINS = [range(10), (11, 3, 9, 0), (11, 3, 5, 10, 2)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    return save_tiny(tmp_path_factory.mktemp("llama"), chat=CHAT)
+
+
+@pytest.fixture
+def tokens_read(monkeypatch):
+    counts, read = [], Pretrained.read
+
+    def counting(self, tree, part, *rest):
+        counts.append(len(part))
+        return read(self, tree, part, *rest)
+
+    monkeypatch.setattr(Pretrained, "read", counting)
+    return counts
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_batched_replies_are_those_to_each_prompt_alone(tmp_path, family, monkeypatch):
+    monkeypatch.setattr(generation, "_PIECE", 50)
+    name = save_tiny(tmp_path, family, chat=CHAT if family == "llama" else None)
+    questions, shots = chain_examples(5, CHAINS), chain_examples(1, CHAINS[1:2])
+    model = fitted(LocalModel(name, template=SHORT, max_tokens=6, batch_size=4), shots)
+    prompts = [prompt(questions, n, shots, Style(template=SHORT)) for n in range(len(questions))]
+    expected = list(reference_replies(name, prompts, 6))
+    assert len(set(expected)) > 2
+    assert [astuple(reply) for reply in model.predict(questions)] == expected
+    assert load(name, "auto", "cpu").reads_trees(300) == (family in ("llama", "gpt2"))
+
+
+def test_a_kb_is_read_once_for_all_batches(llama, tokens_read):
+    questions = chain_examples(40)
+    fitted(LocalModel(llama, max_tokens=1, batch_size=4)).predict(questions)
+    one_prompt = len(prompt(questions, 0, None, Style()).text)
+    assert one_prompt < sum(tokens_read) < one_prompt + 40 * len("X1 -> X10</s>[assistant]")
+
+
+def test_stored_replies_are_reused_until_the_weights_change(tmp_path, tokens_read):
+    def replies(count):
+        model = LocalModel(str(tmp_path / "model"), max_tokens=4)
+        fitted(model, cache=tmp_path / "replies")
+        missing = len(list(model.estimate(None, chain_examples(count), tmp_path / "replies")))
+        return model.identity(), missing, model.predict(chain_examples(count))
+
+    save_tiny(tmp_path / "model")
+    identity, _, first = replies(6)
+    tokens_read.clear()
+    assert replies(4) == (identity, 0, first[:4])
+    assert not tokens_read
+
+    save_tiny(tmp_path / "model", seed=1)
+    new_identity, missing, second = replies(6)
+    assert (new_identity != identity, missing, second != first) == (True, 6, True)
+
+
+@pytest.mark.parametrize("in_trees", [True, False])
+def test_a_model_that_only_continues_text_stops_at_a_blank_line(tmp_path, monkeypatch, in_trees):
+    monkeypatch.setattr(Pretrained, "reads_trees", lambda *_: in_trees)
+    monkeypatch.setattr(Pretrained, "text", lambda _, tokens: "\n\nno\n\nMore"[: len(tokens)])
+    model = fitted(LocalModel(save_tiny(tmp_path), max_tokens=9))
+    assert model.predict(chain_examples(2)) == [Reply("no")] * 2
+
+
+@pytest.mark.parametrize(
+    ("family", "limit"), [("gpt2", {"n_positions": 110}), ("t5", {"n_positions": 100})]
+)
+def test_a_prompt_that_does_not_fit_is_refused(tmp_path, family, limit):
+    model = fitted(LocalModel(save_tiny(tmp_path, family, **limit), template=SHORT, max_tokens=12))
+    assert len(model.predict(chain_examples(1, CHAINS[1:]))) == 2
+    with pytest.raises(InputError, match=r"prompt of 104 tokens .* never cut"):
+        model.predict(chain_examples(1))
+
+
+def test_a_name_that_would_end_the_turn_is_refused(llama):
+    with pytest.raises(InputError, match='cannot spell the name "a</s>"'):
+        fitted(LocalModel(llama)).predict(chain_examples(1, names=("a</s>", *NAMES[1:])))
+
+
+def test_a_folder_without_a_whole_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="could not be loaded"):
+        fitted(LocalModel(str(tmp_path))).predict(chain_examples(1))
+    save_tiny(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 3}))
+    with pytest.raises(InputError, match="has no weights for"):
+        fitted(LocalModel(str(tmp_path))).predict(chain_examples(1))
+
+
+@pytest.mark.parametrize("in_trees", [True, False])
+def test_the_gradient_is_that_of_the_answers_read_one_at_a_time(llama, in_trees):
+    lessons = [([5, 6, 7, 8], [9, 10, 1]), ([5, 6, 7, 11, 12], [13, 1]), ([5, 14], [15, 16, 17, 1])]
+    lessons.append(([5, 6, 7, 8], [9, 18, 1]))
+    ours, theirs = load(llama, "auto", "cpu"), load(llama, "auto", "cpu").network
+    loss = accumulate(ours, lessons, in_trees)
+    expected = sum(
+        theirs(torch.tensor([p + a]), labels=torch.tensor([[-100] * len(p) + a])).loss * len(a) / 12
+        for p, a in lessons
+    )
+    expected.backward()
+    assert loss == pytest.approx(expected.item(), rel=1e-4)
+    for found, wanted in zip(ours.network.parameters(), theirs.parameters(), strict=True):
+        torch.testing.assert_close(found.grad, wanted.grad, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "calm"),
+    [
+        ("llama", {"initializer_range": 0.15}),
+        ("t5", {"initializer_factor": 1.0, "dropout_rate": 0.0}),
+    ],
+)
+def test_fine_tuning_teaches_the_answers_and_leaves_the_base_model_alone(tmp_path, family, calm):
+    name, train = save_tiny(tmp_path / "model", family, **calm), chain_examples(4, [range(3)])
+    settings, losses = {"template": SHORT, "max_tokens": 22}, []
+    before = fitted(LocalModel(name, **settings)).predict(train)
+    tuned = LocalModel(name, finetune=True, learning_rate=1e-2, **settings)
+    fitted(tuned, train, epochs=200, checkpoint=lambda *p: losses.append(p), cache=tmp_path / "r")
+    assert tuned.predict(train) == [Reply(answer_text(train, n, Style())) for n in range(4)]
+    assert [point[:2] for point in losses] == [(epoch, 200) for epoch in range(1, 201)]
+    assert not (tmp_path / "r").exists()
+    assert fitted(LocalModel(name, **settings)).predict(train) == before
+
+
+def test_only_the_named_weights_are_trained_also_in_bfloat16(llama):
+    train, settings = chain_examples(4, CHAINS[1:]), {"finetune": True, "dtype": "bfloat16"}
+    model = fitted(LocalModel(llama, only="attn", max_tokens=2, **settings), train)
+    tuned = dict(model._tuned.network.named_parameters())
+    for name, weight in load(llama, "auto", "cpu").network.named_parameters():
+        assert torch.equal(weight.to(tuned[name].dtype), tuned[name]) == ("attn" not in name)
+    assert len(model.predict(train)) == 8
+    with pytest.raises(InputError, match="leaves no weight"):
+        fitted(LocalModel(llama, only="atention", **settings), train)
+
+
+def test_fine_tuning_follows_its_seed(tmp_path):
+    name = save_tiny(tmp_path, "gpt2")
+
+    def losses(seed):
+        model = LocalModel(name, template=SHORT, finetune=True, epochs=2, batch_size=2)
+        found = []
+        fitted(model, chain_examples(3, CHAINS), seed, checkpoint=lambda *p: found.append(p))
+        return found
+
+    assert losses(0) == losses(0) != losses(1)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"name": ""},
+        {"name": "./no/such/folder"},
+        {"batch_size": 0},
+        {"dtype": "int4"},
+        {"epochs": 2},
+        {"finetune": "yes"},
+        {"learning_rate": 0},
+    ],
+)
+def test_bad_settings_are_refused_when_the_model_is_built(settings):
+    with pytest.raises(InputError):
+        LocalModel(**{"name": "some/model"} | settings)
+
+
+def test_building_a_model_imports_nothing_heavy():
+    code = (
+        "import sys; from sorites.models.spec import specify; specify('hf:some/model');"
+        "specify('openai:some', {'base_url': 'http://127.0.0.1/v1'});"
+        "print({'torch', 'transformers', 'openai'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,0 +1,98 @@
+"""Real models, here and behind `transformers serve`. They are too weak to score."""
+
+import csv
+import json
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import astuple
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+
+from language.chain_questions import chain_examples, fitted
+from language.tiny_models import reference_replies
+from sorites.corpus.language.prompts import Style, prompt
+from sorites.models.language.local import LocalModel
+from support.studies import finish, wait_until
+
+CHAT_MODEL, SEQ2SEQ_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"
+
+
+@pytest.fixture(scope="module")
+def downloaded(missing_component):
+    def download(name):
+        try:
+            snapshot_download(name, allow_patterns=["*.json", "model.safetensors"], max_workers=1)
+        except Exception as error:
+            missing_component(f"{name} cannot be downloaded ({type(error).__name__})")
+        return name
+
+    return download
+
+
+@pytest.fixture
+def base_url(downloaded, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", downloaded(CHAT_MODEL)]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
+
+    quiet = {"OMP_NUM_THREADS": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
+
+    def is_ready():
+        assert server.poll() is None, (tmp_path / "server.log").read_text()
+        connection = HTTPConnection("127.0.0.1", port, timeout=5)
+        try:
+            connection.request("GET", "/health")
+            return connection.getresponse().status == 200
+        except OSError:
+            return False
+        finally:
+            connection.close()
+
+    with (
+        (tmp_path / "server.log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | quiet) as server,
+    ):
+        try:
+            wait_until(is_ready, seconds=300)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def test_a_chat_model_gets_the_same_report_here_and_through_a_server(base_url, tmp_path):
+    kb, study = tmp_path / "small.kb", tmp_path / "study"
+    kb.write_text("ant -> bee\nbee -> cat\ncat -> dog\nfox -> cat\n")
+    local, served = (f"{kind}:{CHAT_MODEL}(max_tokens=8)" for kind in ("hf", "openai"))
+    finish(
+        *("test", "--models", f"{local},{served}", "--base-url", base_url, "--kb", kb),
+        *("--tests", "longer", "--longer", 1, "--per-length", 1, "--shots", 2),
+        *("--device", "cpu", "--jobs", 1, "--out", study),
+        env={"OPENAI_API_KEY": ""},
+    )
+    assert CHAT_MODEL in (study / "report.html").read_text()
+    with (study / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    here, there = ([r | {"model": ""} for r in rows if r["model"] == m] for m in (local, served))
+    assert here == there
+    assert [(row["length"], row["n"], row["failed"]) for row in here] == [
+        (length, "1", "0") for length in "023"
+    ]
+    texts = [json.loads(path.read_text())["text"] for path in study.glob("replies/*/*.json")]
+    assert len(texts) == 6
+    assert all(text and texts.count(text) % 2 == 0 for text in texts)
+
+
+def test_a_sequence_to_sequence_model_replies_as_it_does_to_each_prompt_alone(downloaded):
+    torch.set_num_threads(1)
+    name, questions = downloaded(SEQ2SEQ_MODEL), chain_examples(2, [range(3), range(4, 10)])
+    replies = fitted(LocalModel(name, max_tokens=6)).predict(questions)
+    prompts = [prompt(questions, index, None, Style()) for index in range(len(questions))]
+    assert [astuple(reply) for reply in replies] == list(reference_replies(name, prompts, 6))
