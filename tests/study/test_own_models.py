@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,6 +156,14 @@ def test_train_up_to_hides_the_longer_proofs(quick, small_kb):
         (row["test"], row["length"], row["correct"] > 0) for row in rows if row["model"] == model
     ]
     assert own == [("initial", length, length <= 2) for length in range(5)]
+
+
+def test_train_from_hides_the_shorter_proofs(quick, small_kb):
+    Path("m.py").write_text(
+        f"{GUESSER}class Checks(Guesser):\n    def fit(self, train):\n"
+        "        assert set(train.proofs.sizes) == {0, 3, 4}\n        self.known = [[]]\n"
+    )
+    assert not sorites.test("m.py:Checks(train_from=3)", kb=small_kb, tests="initial").failures
 
 
 class TestThroughFiles:

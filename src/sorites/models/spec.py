@@ -16,7 +16,7 @@ from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import LANGUAGE_MODELS, MODELS
 from sorites.models.user_code import FromFile, FromObject
 
-_COMMON_SETTINGS = ("train_size", "train_up_to")
+_COMMON_SETTINGS = ("train_size", "train_from", "train_up_to")
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,10 @@ class ModelSpec:
     settings: Mapping[str, Any]
     train_size: int | None
     """A setting that every model has: train on only this many of the examples."""
+    train_from: int | None
+    """Another: train on no proof that is shorter than this."""
     train_up_to: int | None
-    """The other such setting: train on no proof that is longer than this."""
+    """The third: train on no proof that is longer than this."""
     fingerprint: str
     """Changes whenever the model's code or settings do."""
     cost: float
@@ -46,6 +48,10 @@ class ModelSpec:
     def recipe(self) -> str:
         """The text that builds this model again, whatever its label."""
         return model_label(self.name, self.settings)
+
+    @property
+    def cuts_lengths(self) -> bool:
+        return self.train_from is not None or self.train_up_to is not None
 
     def build(self) -> Any:
         return _build(self.load(), self.settings)
@@ -75,7 +81,8 @@ def specify(
         load, code = _by_name(name, folder)
     label = label or model_label(name, settings)
     fingerprint = digest(code, model_label("", settings))
-    train_size, train_up_to = (_take_count(settings, name, label) for name in _COMMON_SETTINGS)
+    cuts = [_take_count(settings, name, label) for name in _COMMON_SETTINGS]
+    train_size, train_from, train_up_to = cuts
     kind, colon, _ = name.partition(":")
     builtin = LANGUAGE_MODELS.get(kind) if colon else MODELS.get(name)
     reads_text = bool(colon) and builtin is not None
@@ -86,12 +93,13 @@ def specify(
             raise InputError(f"{label} needs the address of its server. Give --base-url URL.")
     built = _build_or_explain(load, settings, label)
     if reads_text:
-        fingerprint = digest(code, built.identity(), train_size, train_up_to)
+        fingerprint = digest(code, built.identity(), cuts)
     return ModelSpec(
         label,
         name,
         settings,
         train_size,
+        train_from,
         train_up_to,
         fingerprint,
         cost=1 if builtin is None else builtin.cost,

@@ -1,5 +1,6 @@
 """One run, packed so that it can travel to a worker. It holds no label of a test item."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -41,8 +42,8 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
     manifest = plan.manifest
     trial = manifest.trials[runs[0].trial]
     train, validation = plan.sets[trial.train], plan.sets[trial.validation]
-    if model.train_up_to is not None:
-        train, validation = (d.take(d.lengths <= model.train_up_to) for d in (train, validation))
+    if model.cuts_lengths:
+        train, validation = (_within_lengths(data, model) for data in (train, validation))
     if model.train_size is not None and model.train_size < len(train):
         # Some models learn from the validation set too, so it shrinks in step.
         kept = len(validation) * model.train_size // len(train)
@@ -73,6 +74,11 @@ def widened(questions: Q, reach: Reach) -> Q:
     """With every name of the run, unless a test has given the constants other names."""
     is_usual = reach.vocabulary[: len(questions.vocabulary)] == questions.vocabulary
     return replace(questions, vocabulary=reach.vocabulary) if is_usual else questions
+
+
+def _within_lengths(data: Dataset, model: ModelSpec) -> Dataset:
+    first, last = model.train_from or 0, model.train_up_to or math.inf
+    return data.take(~data.valid | ((first <= data.lengths) & (data.lengths <= last)))
 
 
 def first_items(data: Dataset, count: int, seed: int) -> Dataset:

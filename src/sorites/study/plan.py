@@ -166,8 +166,8 @@ class _Draft:
             return "it is for prompted models, since training would favour one set of names"
         if test.needs_all_examples and model.train_size is not None:
             return "train_size could drop the examples that this test rests on"
-        if (test.needs_all_examples or test.needs_examples) and model.train_up_to is not None:
-            return "train_up_to would change the training set that defines this test"
+        if (test.needs_all_examples or test.needs_examples) and model.cuts_lengths:
+            return "the model cuts the lengths of the training set that defines this test"
         if not model.any_size:
             keys = (trial.train, trial.validation, *condition.sets)
             sizes = np.concatenate([self.sets[key].kbs.sizes for key in keys])
