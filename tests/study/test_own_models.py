@@ -108,6 +108,18 @@ def test_a_crash_costs_no_other_run(tmp_path, small_kb):
     assert "ZeroDivisionError" in (tmp_path / "study" / "report.html").read_text(encoding="utf-8")
 
 
+def test_two_model_files_keep_their_own_neighbours(quick, small_kb):
+    for folder, answer in {"a": [], "b": [0]}.items():
+        Path(folder, "parts").mkdir(parents=True)
+        Path(folder, "parts", "answer.py").write_text(f"ANSWER = {answer}")
+        Path(folder, "m.py").write_text(
+            "from parts.answer import ANSWER\n"
+            "class M:\n    def predict(self, questions): return [ANSWER] * len(questions)\n"
+        )
+    rows = sorites.test("a/m.py:M,b/m.py:M", kb=small_kb, tests="initial").rows
+    assert [share(rows, model=f"{folder}/m.py:M", valid=False) for folder in "ab"] == [1, 0]
+
+
 def test_a_model_skips_what_it_cannot_take(quick, small_kb):
     class Fixed:
         any_size, sees_names = False, False

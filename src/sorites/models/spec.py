@@ -14,7 +14,7 @@ from sorites.base.errors import InputError, excerpt, missing_extra, suggestion
 from sorites.base.hashing import digest
 from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import LANGUAGE_MODELS, MODELS
-from sorites.models.user_code import FromFile, FromObject
+from sorites.models.user_code import FromFile, FromObject, leave_model_folder
 
 _COMMON_SETTINGS = ("train_size", "train_from", "train_up_to")
 
@@ -156,6 +156,8 @@ def _build_or_explain(load: Callable[[], Any], settings: Mapping[str, Any], labe
         raise InputError(
             f"{place}{label} could not be built ({type(error).__name__}: {error})."
         ) from error
+    finally:
+        leave_model_folder()
 
 
 def _build(made: Any, settings: Mapping[str, Any]) -> Any:

@@ -15,6 +15,30 @@ import cloudpickle
 from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.base.hashing import digest
 
+_INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
+# The folder of the last model file that was run, with the modules that were loaded before it.
+_entered: dict[str, set[str]] = {}
+
+
+def leave_model_folder() -> None:
+    """Forget a model file's neighbours: the next one may have its own under the same names."""
+    while _entered:
+        folder, before = _entered.popitem()
+        loaded = sys.modules.keys() - before
+        own = {name for name in loaded if "." not in name and _lies_in(folder, name)}
+        for name in loaded:
+            if name.partition(".")[0] in own:
+                del sys.modules[name]
+        if folder in sys.path:
+            sys.path.remove(folder)
+
+
+def _lies_in(folder: str, name: str) -> bool:
+    spec = getattr(sys.modules[name], "__spec__", None)
+    places = [] if spec is None else [spec.origin, *(spec.submodule_search_locations or ())]
+    expected = (str(Path(folder, name)), str(Path(folder, f"{name}.py")))
+    return name != "sorites" and any(place in expected for place in places)
+
 
 @dataclass(frozen=True)
 class FromFile:
@@ -40,8 +64,9 @@ class FromFile:
         module = types.ModuleType(f"sorites_model_{self.path.stem}")
         module.__file__ = str(self.path)
         sys.modules[module.__name__] = module
-        if str(self.path.parent) not in sys.path:
-            sys.path.append(str(self.path.parent))
+        leave_model_folder()
+        sys.path.insert(0, str(self.path.parent))
+        _entered[str(self.path.parent)] = set(sys.modules)
         exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
         if not hasattr(module, self.name):
             hint = suggestion(self.name, vars(module))
@@ -88,12 +113,11 @@ class FromObject:
 
 def _is_users(module: types.ModuleType) -> bool:
     file = getattr(module, "__file__", None)
-    installed = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
     return (
         isinstance(file, str)
         and module.__name__.partition(".")[0] not in ("sorites", "__main__")
         and "site-packages" not in file
-        and not file.startswith(tuple(installed))
+        and not file.startswith(_INSTALLED)
     )
 
 
