@@ -6,6 +6,7 @@ Run it on a quiet machine: python benchmarks/prefix_reuse.py [--questions N] [--
 import argparse
 import sys
 import time
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,7 +44,7 @@ def without_reuse(questions: Questions, max_tokens: int) -> tuple[list[str], flo
     chats = [prompt(questions, index, None, Style()).messages for index in range(len(questions))]
     replies = []
     for first in range(0, len(chats), BATCH):
-        inputs = tokenizer.apply_chat_template(
+        inputs: Any = tokenizer.apply_chat_template(
             chats[first : first + BATCH],
             add_generation_prompt=True,
             padding=True,

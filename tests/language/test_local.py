@@ -7,9 +7,9 @@ from dataclasses import astuple
 
 import pytest
 import torch
-
 from language.chain_questions import NAMES, chain_examples, fitted
 from language.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny
+
 from sorites.base.errors import InputError
 from sorites.corpus.language.prompts import Style, answer_text, prompt
 from sorites.corpus.reply import Reply

@@ -13,12 +13,12 @@ from pathlib import Path
 import pytest
 import torch
 from huggingface_hub import snapshot_download
-
 from language.chain_questions import chain_examples, fitted
 from language.tiny_models import reference_replies
+from support.studies import finish, wait_until
+
 from sorites.corpus.language.prompts import Style, prompt
 from sorites.models.language.local import LocalModel
-from support.studies import finish, wait_until
 
 CHAT_MODEL, SEQ2SEQ_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"
 

@@ -5,7 +5,6 @@ import threading
 import time
 
 import pytest
-
 from language.chain_questions import chain_examples, fitted
 from language.faulty_server import (
     DRIP,
@@ -17,6 +16,7 @@ from language.faulty_server import (
     refusal,
     right,
 )
+
 from sorites.base.errors import InputError
 from sorites.corpus.language.prompts import Style, answer_text
 from sorites.corpus.reply import Reply

@@ -6,7 +6,6 @@ import re
 import signal
 
 import pytest
-
 from language.faulty_server import HANG, completion, faulty_server, refusal, right
 from support.studies import finish, start, wait_until
 

@@ -42,16 +42,19 @@ def read_completion(body: bytes) -> tuple[Reply | Fault, int | None]:
         return Fault("outage", "sent no JSON. Check that the base URL is that of its API"), None
     match response:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
-            counted = None
-            match response.get("usage"):
-                case {"prompt_tokens": int(counted)}:
-                    pass
-            return _reply(message, choice.get("finish_reason")), counted
+            return _reply(message, choice.get("finish_reason")), _prompt_tokens(response)
         case {"error": {"code": int(status)} as error}:  # gateways wrap errors in a 200
             return read_refusal(status, error, {}), None
         case {"error": error} if error:
             return read_refusal(500, error, {}), None
     return Fault("outage", "sent no chat completion"), None
+
+
+def _prompt_tokens(response: object) -> int | None:
+    match response:
+        case {"usage": {"prompt_tokens": int(count)}}:
+            return count
+    return None
 
 
 def _reply(message: dict[str, Any], finish: object) -> Reply | Fault:

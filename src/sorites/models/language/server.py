@@ -67,16 +67,17 @@ class Server:
                 self._outages_in_a_row = 0
                 is_secret = len(_key()) >= _SHORTEST_SECRET
                 return Reply(_redacted(result.text), result.status) if is_secret else result
-            if result.kind == "final":
-                raise InputError(f"{self._describe(result)} {result.advice}")
+            fault = result
+            if fault.kind == "final":
+                raise InputError(f"{self._describe(fault)} {fault.advice}")
             back_off = min(_FIRST_WAIT * 2**attempt, _LONGEST_BACK_OFF) * random.uniform(0.75, 1)
-            wait = back_off if result.retry_after is None else result.retry_after
-            is_last = attempt == self._retries or result.kind == "declined"
+            wait = back_off if fault.retry_after is None else fault.retry_after
+            is_last = attempt == self._retries or fault.kind == "declined"
             if is_last or wait > _LONGEST_RETRY_AFTER or halt.wait(wait):
                 break
         with self._lock:
-            self._outages_in_a_row = self._outages_in_a_row + 1 if result.kind == "outage" else 0
-        return Reply(self._describe(result), "failed")
+            self._outages_in_a_row = self._outages_in_a_row + 1 if fault.kind == "outage" else 0
+        return Reply(self._describe(fault), "failed")
 
     def _request(self, client: openai.OpenAI, asked: Prompt) -> Reply | Fault:
         sent = self._parameters
