@@ -17,7 +17,7 @@ def surface_features(data: Dataset) -> dict[str, Floats]:
     """For each feature, an array with a row an item and a column for each of its parts."""
     of = dict(zip(_PROPERTIES, _constant_properties(data), strict=True))
     ends = data.hypotheses[:, :2]
-    kinds = data.hypotheses[:, 2:]
+    kinds = data.hypotheses[:, 2:].astype(float)
     return ({"kind of formula": kinds} if kinds.shape[1] else {}) | {
         "order of names": np.sign(np.diff(_name_ranks(data.vocabulary)[ends])),
         "order in the vocabulary": np.sign(np.diff(ends)),

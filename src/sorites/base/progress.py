@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import Self
 
-_SECONDS_BETWEEN_LINES = 5
+_SECONDS_BETWEEN_LINES = 10
 
 
 def note(line: str) -> None:

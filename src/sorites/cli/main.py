@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
@@ -27,7 +27,7 @@ def build_app() -> App:
     kb = App(name="kb", help="Inspect, make, convert and draw knowledge bases.")
     for kb_command in (kbs.stats, kbs.generate, kbs.convert, kbs.cut, kbs.sample, kbs.draw):
         kb.command(kb_command)
-    commands = (
+    commands: tuple[Callable[..., object], ...] = (
         *(studies.reproduce, studies.test, studies.run, studies.report),
         *(studies.audit, studies.export, studies.score, saved.ask, probe.probe),
         *(proofs.prove, proofs.check),

@@ -2,7 +2,7 @@
 
 import tempfile
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -82,6 +82,7 @@ class _Runner:
         self._plan, self._folder, self._device = plan, folder, device
         self._progress, self._done, self._scratch = progress, done, scratch
         self._models = {model.label: model for model in plan.study.models}
+        self._shares: dict[str, float] = {}
         self._reported: set[tuple[str, str]] = set()
         self.runs: dict[str, list[RunEntry]] = {}
         for run in plan.manifest.runs:
@@ -140,10 +141,9 @@ class _Runner:
         return self._plan.manifest.title_of(self.runs[key][0])
 
     def _share(self, key: str) -> float:
-        try:
-            return float((self._scratch / key).read_text())
-        except (OSError, ValueError):  # not begun, or being written
-            return 0
+        with suppress(OSError, ValueError):  # not begun, or being written
+            self._shares[key] = float((self._scratch / key).read_text())
+        return self._shares.get(key, 0)
 
 
 def _outcome_of(future: Future[Outcome]) -> Outcome:
