@@ -83,6 +83,8 @@ def test_check(cli, animals, arguments, verdict):
         ("test --models mlp --longer two", "--longer"),
         ("test --models openai:any", "--base-url"),
         ("test --models mlp --kb animals.kb --tests recombine", "Every test is skipped"),
+        ("test --models mlp --kb tiny.kb --tests initial", "too few valid"),
+        ("test --models broken.py", "broken.py:MyModel"),
         ("kb generate --constants 5 --premises 50 --out x.kb", "premises"),
         ("kb generate --seed -1 --out x.kb", "seed"),
         ("kb convert animals.kb --out animals.kb", "input too"),
@@ -92,6 +94,7 @@ def test_check(cli, animals, arguments, verdict):
 )
 def test_bad_input_is_named_before_any_work(cli, animals, command, message):
     Path("malformed.kb").write_text("a -> b\nb c\n")
+    Path("tiny.kb").write_text("a -> b\nb -> c\n")
     Path("empty.kb").write_text("")
     Path("large.kb").write_text("".join(f"c{n} -> c{n + 1}\n" for n in range(300)))
     Path("broken.py").write_text("import os\nos.absent\n")
@@ -99,6 +102,16 @@ def test_bad_input_is_named_before_any_work(cli, animals, command, message):
     status, out, err = cli(*command.split())
     assert (status, out) == (2, "") and message in err
     assert set(Path().iterdir()) == before
+
+
+def test_a_proof_shows_labels_and_a_check_names_what_is_invented(cli, quick):
+    Path("o.obo").write_text(
+        "[Term]\nid: A:1\nname: cat\nis_a: A:2\n\n[Term]\nid: A:2\nname: pet\n"
+    )
+    assert cli("prove", "o.obo", "cat -> pet")[1] == 'A:1 -> A:2    ("cat", "pet")\n'
+    assert cli("check", "o.obo", "cat -> pet", "cat -> pet", "pet -> cat")[1].endswith(
+        ".\n  pet -> cat\n"
+    )
 
 
 def test_generate_convert_cut_sample_and_draw(cli, quick):

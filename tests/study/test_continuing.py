@@ -129,7 +129,7 @@ def test_a_second_command_is_refused_and_ctrl_c_stops_the_first(cli, command):
         _, err = first.communicate(timeout=60)
     finally:
         first.kill()
-    assert first.returncode == 130 and "Traceback" not in err
+    assert first.returncode == 130 and "goes on" in err and "Traceback" not in err
     wait_until(lambda: not any(map(is_running, workers)))
 
 

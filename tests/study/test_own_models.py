@@ -1,6 +1,7 @@
 """A researcher's own model: as an object, as a PyTorch module, and through files."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,28 @@ def test_a_class_from_a_script_travels_to_the_workers_and_is_not_run_twice(tmp_p
     assert "6 of 6 runs are already" in done.stderr
 
 
+def test_a_model_from_a_script_is_asked_through_its_file(quick, cli, small_kb):
+    code = (
+        "class Kept:\n    def fit(self, train): pass\n    def weights(self): return {'w': [3]}\n"
+        "    def restore(self, weights): self.w = weights['w']\n"
+        "    def predict(self, questions): return [getattr(self, 'w', [])] * len(questions)\n"
+    )
+    names = {}
+    exec(code, names)
+    sorites.test({"mine": names["Kept"], "again": "local"}, kb=small_kb, tests="initial", out="a")
+    Path("s.py").write_text(code)
+    ask, fourth = ("X1 -> X2", "--model", "s.py:Kept"), str(sorites.load(small_kb).premises[3])
+    assert cli("ask", "a", *ask)[1].startswith(fourth)
+
+    sorites.test("s.py:Kept", kb=small_kb, tests="initial", out="b")
+    assert "changed" not in cli("ask", "b", *ask)[2]
+    Path("s.py").write_text(f"{code}# edited\n")
+    assert "changed" in cli("ask", "b", *ask)[2]
+    Path("s.py").write_text(f"{code}import sorites\nsorites.test(Kept)\n")
+    status, _, err = cli("ask", "b", *ask)
+    assert status == 2 and "__main__" in err
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -102,7 +125,8 @@ def test_a_crash_costs_no_other_run(tmp_path, small_kb):
         status=1,
         cwd=tmp_path,
     )
-    assert "ZeroDivisionError" in err and "worker was lost" in err
+    assert re.search(r"m.py, line \d+: ZeroDivisionError", err) and "worker was lost" in err
+    assert "Traceback" in (tmp_path / "study" / "failures.log").read_text()
     models = {row["model"] for row in read_csv(tmp_path / "study" / "results.csv")}
     assert models == {"m.py:Guesser", "invalid", "lookup", "linear", "local", "oracle"}
     assert "ZeroDivisionError" in (tmp_path / "study" / "report.html").read_text(encoding="utf-8")

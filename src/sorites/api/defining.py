@@ -11,6 +11,7 @@ from sorites.formats.default import DEFAULT_NAME
 from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.models.naming import split_list
 from sorites.models.spec import ModelSpec, specify
+from sorites.models.user_code import require_no_model_file_running
 from sorites.study.definition import Settings, Study, battery, chosen_tests
 from sorites.study.kbs import StudyKB
 from sorites.study.manifest import Training
@@ -65,6 +66,7 @@ def battery_study(
     template: Location | None = None,
     **settings: Any,
 ) -> Study:
+    require_no_model_file_running()
     if training not in get_args(Training):
         raise unknown_choice("way of training", str(training), get_args(Training))
     way = cast(Training, training)

@@ -22,6 +22,7 @@ def build_app() -> App:
         help_format="plaintext",
         version=lambda: sorites.__version__,
         default_parameter=Parameter(negative=()),
+        suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
     kb = App(name="kb", help="Inspect, make, convert and draw knowledge bases.")

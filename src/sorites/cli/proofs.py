@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from sorites.base.errors import excerpt
 from sorites.cli.options import PLAINLY, Json, KBFile, Reading
 
 Hypothesis = Annotated[str, Parameter(help="Such as 'cat -> animal'.")]
@@ -23,12 +24,20 @@ def prove(
     file: KBFile, hypothesis: Hypothesis, /, *, json: Json = False, reading: Reading = PLAINLY
 ) -> None:
     """Print a shortest proof of a hypothesis, or say that there is none."""
-    proof = reading.load(file).prove(hypothesis)
+    kb = reading.load(file)
+    proof = kb.prove(hypothesis)
     premises = [] if proof is None else [str(premise) for premise in proof.premises]
     explained = {"type": proof.type, "steps": proof.steps} if proof and proof.type else {}
     if json:
         print(dumps({"valid": proof is not None, "premises": premises, **explained}))
         return
+    if proof is not None and kb.labels:
+        rows = kb.rows[list(proof.positions), :2].tolist()
+        names = ([kb.constants[constant] for constant in row] for row in rows)
+        labels = (", ".join(excerpt(kb.labels.get(n, n)) for n in row) for row in names)
+        premises = [
+            f"{premise}    ({each})" for premise, each in zip(premises, labels, strict=True)
+        ]
     print("\n".join(premises) or "Not provable.")
     if proof and proof.type:
         print(f"\nInference type {proof.type}:", *proof.steps, sep="\n  ")
@@ -43,5 +52,10 @@ def check(
     reading: Reading = PLAINLY,
 ) -> None:
     """Grade an answer: do these premises prove the hypothesis, with none to spare?"""
-    verdict = reading.load(file).check(hypothesis, premises)
+    kb = reading.load(file)
+    verdict = kb.check(hypothesis, premises)
     print(dumps({"verdict": verdict}) if json else f"{verdict}: {MEANINGS[verdict]}.")
+    if verdict == "invented" and not json:
+        for premise in premises:
+            if kb.check(hypothesis, [premise]) == "invented":
+                print(f"  {premise}")

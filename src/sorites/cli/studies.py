@@ -102,6 +102,7 @@ def run(
     *,
     on: str = "local",
     scheduler: str | None = None,
+    seeds: int | None = None,
     device: Device = "auto",
     running: Running = _AS_USUAL,
 ) -> int:
@@ -111,11 +112,13 @@ def run(
         study_file: A TOML file that describes the study.
         on: local, dask or slurm.
         scheduler: For --on dask, its address.
+        seeds: How many seeds to run, in place of the file's number.
     """
     from sorites.study.backends import Place
     from sorites.study.study_file import read_study
 
     study, cluster = read_study(study_file)
+    study = study if seeds is None else replace(study, seeds=seeds)
     cluster = replace(cluster, scheduler=scheduler or cluster.scheduler)
     return _conduct(study, running, Place(on, running.jobs, device, cluster))
 
@@ -222,6 +225,7 @@ def score(
 
 def _conduct(study: "Study", running: Running, place: "Place") -> int:
     from sorites.api.conducting import conduct, dry_run
+    from sorites.study.grading import FAILURES
 
     if running.dry_run:
         print(*dry_run(study, running.out), sep="\n")
@@ -230,9 +234,7 @@ def _conduct(study: "Study", running: Running, place: "Place") -> int:
     _summarise(graded)
     if not graded.failures:
         return 0
-    note(
-        f"{len(graded.failures)} runs failed. The report has the details. A rerun tries them again."
-    )
+    note(f"Each failure is in {graded.folder.path / FAILURES}. A rerun tries those runs again.")
     return 2 if all(failure.is_bad_input for _, failure in graded.failures) else 1
 
 

@@ -12,7 +12,7 @@ from sorites.base.errors import InputError, excerpt
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.reply import Reply
-from sorites.export.questions import QUESTIONS, tasks_of
+from sorites.export.questions import tasks_of
 from sorites.models.answers import read_answer
 from sorites.study.folder import Folder
 from sorites.study.manifest import ModelEntry, RunEntry
@@ -48,7 +48,7 @@ def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
             ", ".join(map(str, files)),
             None,
             f"{len(missing):,} of {len(sizes):,} ids are missing, such as {excerpt(missing[0])}. "
-            f"Answer every question of every task in {folder.path / QUESTIONS}.",
+            "Answer every question of every task that `sorites export` wrote.",
         )
     runs = [run for run in manifest.runs if run.model != label]
     for task in tasks:

@@ -3,7 +3,6 @@
 import inspect
 import pkgutil
 import sys
-import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ from sorites.base.errors import InputError, excerpt, missing_extra, suggestion
 from sorites.base.hashing import digest
 from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import LANGUAGE_MODELS, MODELS
-from sorites.models.user_code import FromFile, FromObject, leave_model_folder
+from sorites.models.user_code import FromFile, FromObject, leave_model_folder, place_in_own_code
 
 _COMMON_SETTINGS = ("train_size", "train_from", "train_up_to")
 
@@ -128,6 +127,8 @@ def _by_name(name: str, folder: Path) -> tuple[Callable[[], Any], str]:
         builtin = LANGUAGE_MODELS[kind]
         return partial(_language_model, builtin.path, rest), digest(name, builtin.revision)
     file, _, attribute = name.rpartition(":")
+    if name.endswith((".py", ".py:")):
+        raise InputError(f"Name the class in that file too, as in {name.rstrip(':')}:MyModel.")
     if not file.endswith(".py") or not attribute:
         raise InputError(
             f"There is no model {excerpt(name)}.{suggestion(name, MODELS)} "
@@ -150,9 +151,7 @@ def _build_or_explain(load: Callable[[], Any], settings: Mapping[str, Any], labe
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and error.name == "torch":
             raise missing_extra("torch", "torch", label) from None
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [f for f in frames if isinstance(load, FromFile) and f.filename == str(load.path)]
-        place = f"{own[-1].filename}, line {own[-1].lineno}: " if own else ""
+        place = place_in_own_code(error)
         raise InputError(
             f"{place}{label} could not be built ({type(error).__name__}: {error})."
         ) from error

@@ -4,6 +4,7 @@ import ast
 import inspect
 import sys
 import sysconfig
+import traceback
 import types
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,9 +16,19 @@ import cloudpickle
 from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.base.hashing import digest
 
+_PREFIX = "sorites_model_"
 _INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 # The folder of the last model file that was run, with the modules that were loaded before it.
 _entered: dict[str, set[str]] = {}
+
+
+def require_no_model_file_running() -> None:
+    if any(
+        str(f.f_globals.get("__name__")).startswith(_PREFIX) for f, _ in traceback.walk_stack(None)
+    ):
+        raise InputError(
+            'its file starts a study when it is read. Put that under if __name__ == "__main__":'
+        )
 
 
 def leave_model_folder() -> None:
@@ -61,7 +72,7 @@ class FromFile:
 
     def __call__(self) -> Any:
         """Run the file afresh, so that no state passes from one run to the next."""
-        module = types.ModuleType(f"sorites_model_{self.path.stem}")
+        module = types.ModuleType(_PREFIX + self.path.stem)
         module.__file__ = str(self.path)
         sys.modules[module.__name__] = module
         leave_model_folder()
@@ -111,14 +122,23 @@ class FromObject:
         return cloudpickle.loads(self.pickled)
 
 
+def place_in_own_code(error: BaseException) -> str:
+    """The last line of the user's own that led to the error, to begin a message; or empty."""
+    package = str(Path(__file__).parents[1])
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if _is_own_file(frame.filename) and not frame.filename.startswith((package, "<")):
+            return f"{Path(frame.filename).name}, line {frame.lineno}: "
+    return ""
+
+
+def _is_own_file(file: str) -> bool:
+    return "site-packages" not in file and not file.startswith(_INSTALLED)
+
+
 def _is_users(module: types.ModuleType) -> bool:
     file = getattr(module, "__file__", None)
-    return (
-        isinstance(file, str)
-        and module.__name__.partition(".")[0] not in ("sorites", "__main__")
-        and "site-packages" not in file
-        and not file.startswith(_INSTALLED)
-    )
+    is_ours = module.__name__.partition(".")[0] in ("sorites", "__main__")
+    return isinstance(file, str) and not is_ours and _is_own_file(file)
 
 
 def _users_modules_in(pickled: bytes) -> list[types.ModuleType]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
 from sorites.corpus.language.prompts import Style
@@ -27,6 +27,7 @@ _PER_LENGTH_IN_WORDS = 20
 _MOST_TRANSFER_PREMISES = 100_000
 
 Count = Annotated[int, Field(ge=1)]
+Counts = Annotated[tuple[Count, ...], BeforeValidator(lambda v: [v] if isinstance(v, int) else v)]
 S = TypeVar("S", bound="Strict")
 
 
@@ -58,8 +59,8 @@ class Settings(Strict):
     per_length: Count | None = None
     examples: Annotated[int, Field(ge=20, le=MOST_EXAMPLES)] | None = None
     hard: bool = False
-    longer: tuple[Count, ...] = ()
-    shorter: tuple[Count, ...] = ()
+    longer: Counts = ()
+    shorter: Counts = ()
     longest_of_each_type: Count | None = None
     invalid_share: Annotated[float, Field(gt=0, lt=1)] | None = None
     names: Naming | None = None
@@ -109,7 +110,7 @@ class Study:
     def __post_init__(self) -> None:
         if not isinstance(self.seeds, int) or not 1 <= self.seeds <= MOST_SEEDS:
             raise InputError(
-                f"seeds is how many to run: give 1 to {MOST_SEEDS:,}, not {self.seeds}."
+                f"seeds is how many to run: give 1 to {MOST_SEEDS:,}, not {self.seeds!r}."
             )
         _require_distinct("model", (model.label for model in self.models))
         _require_distinct("KB", (kb.name for kb in self.kbs))

@@ -20,6 +20,7 @@ from sorites.base.errors import InputError
 from sorites.base.seeds import stream
 from sorites.models.answers import read_answers
 from sorites.models.interface import Context
+from sorites.models.user_code import place_in_own_code
 from sorites.study.job import Job, widened
 from sorites.study.record import Failure
 from sorites.study.watching import Watcher
@@ -126,7 +127,7 @@ def _recording_failure(outcome: Outcome) -> Iterator[None]:
     except InputError as error:
         outcome.failure = outcome.failure or Failure(str(error), is_bad_input=True)
     except (Exception, SystemExit) as error:
-        message = f"{type(error).__name__}: {error}"
+        message = f"{place_in_own_code(error)}{type(error).__name__}: {error}"
         outcome.failure = outcome.failure or Failure(message, traceback=traceback.format_exc())
 
 

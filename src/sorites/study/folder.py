@@ -66,7 +66,7 @@ class Folder:
             raise InputError.at(file, None, message) from None
 
     def study(self) -> Manifest:
-        manifest = self.manifest()
+        manifest = self.manifest() if os.path.lexists(self.path / _MANIFEST) else None
         if manifest is None:
             raise self.refuse(
                 "there is no study here. Name the --out folder of an earlier command."

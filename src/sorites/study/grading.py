@@ -14,6 +14,8 @@ from sorites.study.manifest import ConditionEntry, Manifest, RunEntry, TrialEntr
 from sorites.study.record import Failure, Record
 from sorites.suite.registry import TESTS
 
+FAILURES = "failures.log"
+
 
 @dataclass(frozen=True)
 class Graded:
@@ -32,6 +34,14 @@ class Graded:
     def save_tables(self) -> None:
         self.folder.write("results.csv", as_csv(Row._fields, self.rows))
         self.folder.write("measures.csv", as_csv(Measure._fields, self.measures))
+        log = "".join(
+            f"{self.manifest.title_of(run)}\n{failure.traceback or failure.message}\n\n"
+            for run, failure in self.failures
+        )
+        if log:
+            self.folder.write(FAILURES, log.encode(errors="backslashreplace"))
+        else:
+            (self.folder.path / FAILURES).unlink(missing_ok=True)
 
 
 def grade_study(folder: Folder) -> Graded:

@@ -26,6 +26,7 @@ from sorites.study.manifest import (
     Training,
     TrialEntry,
 )
+from sorites.suite.initial import NOTHING_HELD_OUT
 from sorites.suite.registry import TESTS
 from sorites.suite.source import Source
 from sorites.suite.trial import Skip, Trial
@@ -128,6 +129,10 @@ class _Draft:
             for trial in test.build(source):
                 if isinstance(trial, Skip):
                     yield trial
+                elif not test.scores_invalid and not any(
+                    c.data.valid.any() for c in trial.conditions
+                ):
+                    yield Skip(NOTHING_HELD_OUT.reason, trial.conditions[0].name)
                 elif shots is not None:
                     train = choose_shots(trial.train, shots, source.stream("shots"))
                     yield Trial(train, train.take(np.arange(0)), trial.conditions)

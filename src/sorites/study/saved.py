@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.base.progress import note
 from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.names import extended
 from sorites.corpus.questions import Questions
@@ -69,14 +70,12 @@ class SavedModel:
 def load_saved(folder: Folder, choice: Choice) -> SavedModel:
     manifest = folder.study()
     named = None
-    if choice.model is not None and choice.model not in {m.label for m in manifest.models}:
-        # The same file may be named by another path than the study's.
+    if choice.model is not None and ".py:" in choice.model:
         named = specify(choice.model)
-        same = [m.label for m in manifest.models if m.fingerprint == named.fingerprint]
-        choice = replace(choice, model=same[0] if same else choice.model)
+        choice = replace(choice, model=_label_of(named, manifest))
     run = _chosen_run(folder, manifest, choice)
     saved = read_weights(folder.weights_path(run.key))
-    if named is None and parse_model(saved.model)[0] not in MODELS and choice.model != saved.model:
+    if named is None and parse_model(saved.model)[0] not in MODELS:
         # A study folder may come from anybody, so it never decides which code is run.
         raise InputError(
             f"{excerpt(run.model)} is not built in. Name its code, as in --model FILE.py:ClassName."
@@ -91,6 +90,18 @@ def load_saved(folder: Folder, choice: Choice) -> SavedModel:
     trial = manifest.trials[run.trial]
     logic = folder.set(trial.train).logic
     return SavedModel(model, spec, saved.vocabulary, manifest.title_of(run), trial, logic)
+
+
+def _label_of(named: ModelSpec, manifest: Manifest) -> str:
+    """The study may know the model by another path, or as a class that a script gave it."""
+    for model in manifest.models:
+        if model.fingerprint == named.fingerprint:
+            return model.label
+    labels, attribute = [model.label for model in manifest.models], named.name.rpartition(":")[2]
+    if named.label in labels:
+        note(f"{named.name} has changed since it was trained, so its answers may differ.")
+        return named.label
+    return next((m.label for m in manifest.models if m.name == attribute), named.label)
 
 
 def _chosen_run(folder: Folder, manifest: Manifest, choice: Choice) -> RunEntry:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sorites.suite.source import Source
 from sorites.suite.trial import Skip, Trial, promise_unseen
 
-NOTHING_HELD_OUT = Skip("the KB has too few hypotheses to hold any out")
+NOTHING_HELD_OUT = Skip("the KB has too few valid hypotheses to hold any out")
 
 
 def initial(source: Source) -> Iterator[Trial | Skip]:

@@ -41,6 +41,8 @@ class Test:
     """Whether it applies only to a logic with several types of inference."""
     needs_words: bool = False
     """Whether it applies only to a prompted language model."""
+    scores_invalid: bool = False
+    """Whether a test set of invalid hypotheses alone still answers its question."""
     diagnostic: bool = False
     """Whether it scores training items, over the epochs and outside the scorecard."""
 
@@ -51,7 +53,11 @@ TESTS = {
         longer, "productivity", "proofs longer than any in training", needs_examples=True
     ),
     "shorter": Test(
-        shorter, "taking apart", "proofs shorter than any in training", needs_examples=True
+        shorter,
+        "taking apart",
+        "proofs shorter than any in training",
+        scores_invalid=True,
+        needs_examples=True,
     ),
     "recombine": Test(
         recombine,
@@ -99,6 +105,7 @@ TESTS = {
         "reading the KB",
         "both halves of pairs where one changed premise flips the answer",
         comparison="both right",
+        scores_invalid=True,
         needs_many_kbs=True,
     ),
     "transfer": Test(transfer, "abstraction", "new knowledge bases", needs_many_kbs=True),
