@@ -1,7 +1,8 @@
+import numba
 import numpy as np
 import pytest
 
-from sorites.models.paper import kernels
+from sorites.models.paper import kernels, tiles
 from sorites.models.paper.hashed_rows import hashed_sums
 
 
@@ -17,8 +18,8 @@ def check_adds(expected, add_to):
     np.testing.assert_allclose(after - before, np.pad(expected, [(1, 1), (0, 0)]), atol=1e-4)
 
 
-@pytest.mark.parametrize("rows", [1, 4, 11])
-@pytest.mark.parametrize(("inner", "width"), [(0, 8), (1, 24), (7, 40), (45, 104)])
+@pytest.mark.parametrize("rows", [1, 4, 11, 23])
+@pytest.mark.parametrize(("inner", "width"), [(0, 8), (1, 24), (7, 40), (45, 104), (9, 280)])
 def test_products_agree_with_numpy_at_ragged_sizes(rows, inner, width):
     a, b, c = matrix(rows, inner), matrix(inner, width), matrix(rows, width)
     check_adds(a @ b, lambda out: kernels.add_product(out, a, b))
@@ -27,11 +28,25 @@ def test_products_agree_with_numpy_at_ragged_sizes(rows, inner, width):
 
 
 @pytest.mark.parametrize("upwards", [False, True])
-@pytest.mark.parametrize(("inner", "width"), [(1, 8), (20, 40), (45, 104)])
+@pytest.mark.parametrize(("inner", "width"), [(1, 8), (20, 40), (45, 104), (23, 440)])
 def test_row_products_agree_with_numpy_in_both_directions(upwards, inner, width):
     a, b, c = matrix(1, inner), matrix(inner, width), matrix(1, width)
     check_adds(a @ b, lambda out: kernels.add_row_product(out, a, b, upwards))
     check_adds(c @ b.T, lambda out: kernels.add_transposed_row_product(out, c, b, upwards))
+
+
+def tile_of(tile, a, b):
+    out = matrix(4, 32)
+    numba.njit(lambda out, a, b: tile(out, a, b, 0, 0))(out, a, b)
+    return out
+
+
+def test_the_width_of_a_vector_changes_no_bit_of_a_product():
+    a, b = matrix(4, 104), matrix(104, 32)
+    narrow, wide = tiles.product_tile(4, 4, 8), tiles.product_tile(4, 2, 16)
+    np.testing.assert_array_equal(tile_of(narrow, a, b), tile_of(wide, a, b))
+    narrow, wide = (tiles.transposed_product_tile(4, 3, lanes) for lanes in (8, 16))
+    np.testing.assert_array_equal(tile_of(narrow, a, b.T.copy()), tile_of(wide, a, b.T.copy()))
 
 
 def test_tanh_is_close_everywhere():

@@ -7,7 +7,7 @@ import numpy as np
 from sorites.base.jit import kernel
 from sorites.base.ragged import Floats, Ints
 from sorites.models.paper.keras_defaults import BETA_1, BETA_2, EPSILON
-from sorites.models.paper.tiles import LANES, product_tile, transposed_product_tile
+from sorites.models.paper.tiles import LANES, WIDEST, product_tile, transposed_product_tile
 
 # A check for division by zero would keep a loop from being vectorised.
 arithmetic = kernel(error_model="numpy", fastmath={"contract"})
@@ -20,14 +20,17 @@ _BAND = 20  # rows read at a time: few enough for the CPU to see the reading as 
 _NEGLIGIBLE = _f32(1e-20)
 
 # Twelve sums, three operands from `b` and one from `a` fill the 16 registers of AVX2.
+_widest_4x3 = product_tile(4, 3, WIDEST)
+_widest_1x12 = product_tile(1, 12, WIDEST)
 _product_4x3 = product_tile(4, 3)
 _product_4x1 = product_tile(4, 1)
 _product_1x5 = product_tile(1, 5)
-_product_1x3 = product_tile(1, 3)
 _product_1x1 = product_tile(1, 1)
-_transposed_4x3 = transposed_product_tile(4, 3)
-_transposed_4x1 = transposed_product_tile(4, 1)
-_transposed_1x4 = transposed_product_tile(1, 4)
+# AVX-512 has 32 registers, and each holds the sums of two rows.
+_ROWS, _COLUMNS = (4, 3) if WIDEST == LANES else (10, 4)
+_transposed_block = transposed_product_tile(_ROWS, _COLUMNS, WIDEST)
+_transposed_column = transposed_product_tile(_ROWS, 1, WIDEST)
+_transposed_1x5 = transposed_product_tile(1, 5)
 _transposed_1x1 = transposed_product_tile(1, 1)
 
 
@@ -44,30 +47,45 @@ def add_product(out: Floats, a: Floats, b: Floats) -> None:
     """`out += a @ b`, where `b` is a whole number of vectors wide and `a` may be transposed."""
     rows, columns = out.shape
     tall = rows - rows % 4
+    widest = columns - columns % (3 * WIDEST)
     wide = columns - columns % (3 * LANES)
-    for column in range(0, wide, 3 * LANES):
+    for column in range(0, widest, 3 * WIDEST):
+        for row in range(0, tall, 4):
+            _widest_4x3(out, a, b, row, column)
+    for column in range(widest, wide, 3 * LANES):
         for row in range(0, tall, 4):
             _product_4x3(out, a, b, row, column)
-        for row in range(tall, rows):
-            _product_1x3(out, a, b, row, column)
     for column in range(wide, columns, LANES):
         for row in range(0, tall, 4):
             _product_4x1(out, a, b, row, column)
-        for row in range(tall, rows):
-            _product_1x1(out, a, b, row, column)
+    for row in range(tall, rows):
+        _add_to_row(out, a, b, row)
+
+
+@arithmetic
+def _add_to_row(out: Floats, a: Floats, b: Floats, row: int) -> None:
+    columns = out.shape[1]
+    widest = columns - columns % (12 * WIDEST)
+    wide = columns - (columns - widest) % (5 * LANES)
+    for column in range(0, widest, 12 * WIDEST):
+        _widest_1x12(out, a, b, row, column)
+    for column in range(widest, wide, 5 * LANES):
+        _product_1x5(out, a, b, row, column)
+    for column in range(wide, columns, LANES):
+        _product_1x1(out, a, b, row, column)
 
 
 @arithmetic
 def add_transposed_product(out: Floats, a: Floats, b: Floats) -> None:
     """`out += a @ b.T`, where `a` and `b` are a whole number of vectors wide."""
     rows, columns = out.shape
-    tall = rows - rows % 4
-    wide = columns - columns % 3
-    for row in range(0, tall, 4):
-        for column in range(0, wide, 3):
-            _transposed_4x3(out, a, b, row, column)
+    tall = rows - rows % _ROWS
+    wide = columns - columns % _COLUMNS
+    for row in range(0, tall, _ROWS):
+        for column in range(0, wide, _COLUMNS):
+            _transposed_block(out, a, b, row, column)
         for column in range(wide, columns):
-            _transposed_4x1(out, a, b, row, column)
+            _transposed_column(out, a, b, row, column)
     for row in range(tall, rows):
         add_transposed_row_product(out[row : row + 1], a[row : row + 1], b, row % 2 == 1)
 
@@ -78,25 +96,19 @@ def add_row_product(out: Floats, a: Floats, b: Floats, upwards: bool) -> None:
 
     Alternate `upwards`, so that each call starts on the rows that the last left in the cache.
     """
-    columns = out.shape[1]
-    wide = columns - columns % (5 * LANES)
     bands = -(-len(b) // _BAND)
     for band in range(bands):
         start = _BAND * (bands - 1 - band if upwards else band)
-        a_band, b_band = a[:, start : start + _BAND], b[start : start + _BAND]
-        for column in range(0, wide, 5 * LANES):
-            _product_1x5(out, a_band, b_band, 0, column)
-        for column in range(wide, columns, LANES):
-            _product_1x1(out, a_band, b_band, 0, column)
+        _add_to_row(out, a[:, start : start + _BAND], b[start : start + _BAND], 0)
 
 
 @arithmetic
 def add_transposed_row_product(out: Floats, a: Floats, b: Floats, upwards: bool) -> None:
     """`add_transposed_product` for one row. See `add_row_product`."""
     columns = out.shape[1]
-    wide = columns - columns % 4
-    for column in range(0, wide, 4):
-        _transposed_1x4(out, a, b, 0, wide - 4 - column if upwards else column)
+    wide = columns - columns % 5
+    for column in range(0, wide, 5):
+        _transposed_1x5(out, a, b, 0, wide - 5 - column if upwards else column)
     for column in range(wide, columns):
         _transposed_1x1(out, a, b, 0, column)
 

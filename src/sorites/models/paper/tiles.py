@@ -4,34 +4,40 @@ LLVM does not find this form in plain loops, so it is written here in LLVM's own
 it lowers to whatever the CPU has. Matrices are float32. Nothing checks bounds.
 """
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 LANES = 8
+"""Matrices are a multiple of this wide, and a dot product is made of this many partial sums."""
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDEST = 2 * LANES if "+avx512f" in _FEATURES.split(",") else LANES
+"""The lanes to use where there is room. They change no sum's order, and so no result."""
 _FLOAT = ir.FloatType()
-_VECTOR = ir.VectorType(_FLOAT, LANES)
+_INDEX = ir.IntType(32)
 
 
-def product_tile(rows: int, vectors: int) -> Any:
+def product_tile(rows: int, vectors: int, lanes: int = LANES) -> Any:
     """Make `tile(out, a, b, row, column)`, which adds a block of `a @ b` to `out`.
 
-    The block starts at (row, column) and has `rows` by `vectors * LANES` entries.
+    The block starts at (row, column) and has `rows` by `vectors * lanes` entries.
     """
 
     def emit(code: _Code, out: Any, a: Any, b: Any, row: Any, column: Any) -> None:
         i = [code.plus(row, offset) for offset in range(rows)]
-        j = [code.plus(column, offset * LANES) for offset in range(vectors)]
+        j = [code.plus(column, offset * lanes) for offset in range(vectors)]
         cells = list(product(range(rows), range(vectors)))
-        sums = {(r, v): code.variable(code.vector(out(i[r], j[v]))) for r, v in cells}
+        sums = {(r, v): code.variable(code.vector(out(i[r], j[v]), lanes)) for r, v in cells}
         with cgutils.for_range(code.builder, b.shape[0]) as loop:
-            right = [code.vector(b(loop.index, start)) for start in j]
+            right = [code.vector(b(loop.index, start), lanes) for start in j]
             for r in range(rows):
-                left = code.broadcast(a(i[r], loop.index))
+                left = code.repeated(code.vector(a(i[r], loop.index), 1), lanes)
                 for v in range(vectors):
                     code.accumulate(sums[r, v], left, right[v])
         for r, v in cells:
@@ -40,26 +46,33 @@ def product_tile(rows: int, vectors: int) -> Any:
     return _as_intrinsic(emit)
 
 
-def transposed_product_tile(rows: int, columns: int) -> Any:
+def transposed_product_tile(rows: int, columns: int, lanes: int = LANES) -> Any:
     """Make `tile(out, a, b, row, column)`, which adds a block of `a @ b.T` to `out`.
 
-    The block has `rows` by `columns` entries. `a` and `b` are a whole number of vectors wide.
+    The block has `rows` by `columns` entries. `a` and `b` are a multiple of `LANES` wide. With
+    twice as many `lanes`, a vector holds the partial sums of two rows.
     """
+    together = lanes // LANES
 
     def emit(code: _Code, out: Any, a: Any, b: Any, row: Any, column: Any) -> None:
         i = [code.plus(row, offset) for offset in range(rows)]
         j = [code.plus(column, offset) for offset in range(columns)]
-        cells = list(product(range(rows), range(columns)))
-        sums = {cell: code.variable(_VECTOR(None)) for cell in cells}
+        firsts = range(0, rows, together)
+        zeros = ir.VectorType(_FLOAT, lanes)(None)
+        sums = {cell: code.variable(zeros) for cell in product(firsts, range(columns))}
         width = b.shape[1]
         with cgutils.for_range_slice(code.builder, row.type(0), width, row.type(LANES)) as (k, _):
-            right = [code.vector(b(start, k)) for start in j]
-            for r in range(rows):
-                left = code.vector(a(i[r], k))
+            right = [code.repeated(code.vector(b(start, k), LANES), lanes) for start in j]
+            for r in firsts:
+                parts = [code.vector(a(start, k), LANES) for start in i[r : r + together]]
+                left = code.pick(parts[0], parts[-1], range(lanes))
                 for c in range(columns):
                     code.accumulate(sums[r, c], left, right[c])
-        for r, c in cells:
-            code.add_lanes(sums[r, c], out(i[r], j[c]))
+        for (r, c), variable in sums.items():
+            both = code.builder.load(variable)
+            for part in range(together):
+                own = code.pick(both, both, range(part * LANES, (part + 1) * LANES))
+                code.add_lanes(own, out(i[r + part], j[c]))
 
     return _as_intrinsic(emit)
 
@@ -99,28 +112,32 @@ class _Code:
     def variable(self, value: Any) -> Any:
         return cgutils.alloca_once_value(self.builder, value)
 
-    def vector(self, address: Any) -> Any:
-        return self.builder.load(self.builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+    def vector(self, address: Any, lanes: int) -> Any:
+        pointer = self.builder.bitcast(address, ir.VectorType(_FLOAT, lanes).as_pointer())
+        return self.builder.load(pointer, align=4)
 
     def store_vector(self, value: Any, address: Any) -> None:
-        self.builder.store(value, self.builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        self.builder.store(value, self.builder.bitcast(address, value.type.as_pointer()), align=4)
 
-    def broadcast(self, address: Any) -> Any:
-        lane = ir.IntType(32)
-        first = self.builder.insert_element(_VECTOR(None), self.builder.load(address), lane(0))
-        return self.builder.shuffle_vector(first, first, ir.VectorType(lane, LANES)(None))
+    def pick(self, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+        """These lanes of the two vectors laid end to end."""
+        mask = ir.VectorType(_INDEX, len(lanes))(list(lanes))
+        return self.builder.shuffle_vector(first, second, mask)
+
+    def repeated(self, vector: Any, lanes: int) -> Any:
+        return self.pick(vector, vector, [lane % vector.type.count for lane in range(lanes)])
 
     def accumulate(self, variable: Any, left: Any, right: Any) -> None:
         arguments = [left, right, self.builder.load(variable)]
-        self.builder.store(self._call("llvm.fmuladd", _VECTOR, arguments), variable)
+        self.builder.store(self._call("llvm.fmuladd", left.type, arguments), variable)
 
-    def add_lanes(self, variable: Any, address: Any) -> None:
-        arguments = [self.builder.load(address), self.builder.load(variable)]
+    def add_lanes(self, vector: Any, address: Any) -> None:
+        arguments = [self.builder.load(address), vector]
         total = self._call("llvm.vector.reduce.fadd", _FLOAT, arguments, fastmath=("reassoc",))
         self.builder.store(total, address)
 
     def _call(self, name: str, result: Any, arguments: list[Any], **flags: Any) -> Any:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        module = self.builder.module
-        function = cgutils.get_or_insert_function(module, signature, f"{name}.v{LANES}f32")
+        name = f"{name}.v{arguments[-1].type.count}f32"
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return self.builder.call(function, arguments, **flags)
