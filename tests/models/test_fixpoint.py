@@ -5,16 +5,14 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+from support.fixpoint import context, fitted, gives_the_labels, right
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
 from sorites.corpus.dataset import Dataset
 from sorites.logic.interface import Problems, Recipe
 from sorites.logic.registry import get_logic
-from sorites.logic.verdict import Verdict
-from sorites.models.answers import read_answers
 from sorites.models.fixpoint.model import Fixpoint
-from sorites.models.interface import Context
 from sorites.models.spec import specify
 
 LOGIC = get_logic("implication")
@@ -29,31 +27,6 @@ def about(rows, hypotheses=None):
 def generated(shape, constants, premises, depth, seed=100):
     recipe = Recipe(shape, constants, premises, depth)
     return about(LOGIC.generate(recipe, np.random.default_rng(seed)))
-
-
-def context(data, epochs=8, seed=0, **more):
-    nothing = data.take(np.arange(0)).examples()
-    return Context(seed, nothing, data.vocabulary, len(data.kbs.values), epochs, **more)
-
-
-def fitted(data, epochs=8, seed=0, **settings):
-    model = Fixpoint(**settings)
-    model.fit(data.examples(), context(data, epochs, seed))
-    return model
-
-
-def answers(model, data):
-    questions = data.questions()
-    return data.in_item_order(read_answers(model.predict(questions), questions))
-
-
-def right(model, data):
-    return data.grade(answers(model, data)).verdicts == Verdict.CORRECT.code
-
-
-def gives_the_labels(model, data):
-    pairs = zip(answers(model, data), data.proofs, strict=True)
-    return all(set(cited) == set(proof) for cited, proof in pairs)
 
 
 def backwards(data):
@@ -213,7 +186,7 @@ def test_examples_that_it_cannot_take_are_refused(model, layered):
     with pytest.raises(InputError, match="no examples"):
         fitted(layered.take(np.arange(0)))
     with_kinds = replace(layered.examples(), hypotheses=np.zeros((len(layered), 3), np.int32))
-    with pytest.raises(InputError, match="implications only"):
+    with pytest.raises(InputError, match="not those of the implication logic"):
         Fixpoint().fit(with_kinds, context(layered))
-    with pytest.raises(InputError, match="implications only"):
+    with pytest.raises(InputError, match="trained on another logic"):
         model.predict(with_kinds)

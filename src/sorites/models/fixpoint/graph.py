@@ -23,9 +23,10 @@ class Graph(NamedTuple):
 
 def renumbered(premises: Ints, hypotheses: Ints) -> tuple[Ints, Ints, Ints]:
     """Both over constants counted from 0, and each of those constants' old number."""
-    formulas = np.vstack([premises.reshape(-1, 2), hypotheses])
-    constants, numbers = np.unique(formulas.ravel(), return_inverse=True)
-    formulas = numbers.astype(np.int32).reshape(-1, 2)
+    formulas = np.vstack([premises.reshape(-1, hypotheses.shape[-1]), hypotheses])
+    constants, numbers = np.unique(formulas[:, :2].ravel(), return_inverse=True)
+    formulas = formulas.astype(np.int32)
+    formulas[:, :2] = numbers.reshape(-1, 2)
     return formulas[: len(premises)], formulas[len(premises) :], constants
 
 

@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
 from sorites.corpus.questions import Examples, Question, Questions
+from sorites.logic.grammar import GRAMMARS
+from sorites.models.fixpoint.annealing import Annealing, initial_walkers
 from sorites.models.fixpoint.graph import graph_of, renumbered
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates
 from sorites.models.fixpoint.thinning import answer
 from sorites.models.fixpoint.trace import Trace
 from sorites.models.fixpoint.training import Training, initial_weights
+from sorites.models.fixpoint.walker import Layout
 from sorites.models.interface import Context
 from sorites.models.neural.checks import require_counts
 
@@ -26,6 +29,7 @@ class Fixpoint:
     """Binary channels on each constant, passed along premises by learned gates until none changes.
 
     `restarts` networks of `channels` channels are trained side by side, and the best one answers.
+    With one kind of formula they learn by descent, and with several by annealing.
     """
 
     sees_names = False
@@ -47,11 +51,18 @@ class Fixpoint:
         """With `context.epochs` at 0, this draws a network and leaves it untrained."""
         if not len(train):
             raise InputError("fixpoint has no examples to train on. Use a larger KB.")
-        _require_one_kind(train.hypotheses)
+        kinds = _count_kinds(train)
         epochs = next(e for e in (self.epochs, context.epochs, _DEFAULT_EPOCHS) if e is not None)
-        weights = initial_weights(self.channels, self.restarts, context.seed)
-        self._network = Network.of(weights[0].copy(), self.channels)
-        training = Training(weights, self.channels, train, context.seed)
+        training: Training | Annealing
+        if kinds == 1:
+            weights = initial_weights(self.channels, self.restarts, context.seed)
+            self._network = Network.of(weights[0].copy(), self.channels)
+            training = Training(weights, self.channels, train, context.seed)
+        else:
+            layout = Layout(kinds, self.channels)
+            walkers = initial_walkers(layout, self.restarts, context.seed)
+            self._network = layout.network(walkers[0])
+            training = Annealing(walkers, layout, train, context.seed)
         for epoch in range(1, epochs + 1):
             training.run_epoch()
             self._network, loss = training.best()
@@ -59,8 +70,7 @@ class Fixpoint:
 
     def predict(self, questions: Questions) -> list[Ints]:
         """For each question, the ascending positions of the premises in its answer."""
-        gates = Gates.of(self._built())
-        _require_one_kind(questions.hypotheses)
+        gates = Gates.of(self._built_for(questions.hypotheses))
         answers = {}
         for kb, indices in questions.by_kb():
             premises, hypotheses, constants = renumbered(kb, questions.hypotheses[indices])
@@ -71,8 +81,7 @@ class Fixpoint:
 
     def trace(self, question: Question) -> Trace:
         """The states and marks at every step, with all constants updated at once."""
-        network = self._built()
-        _require_one_kind(question.hypothesis)
+        network = self._built_for(question.hypothesis)
         premises, (hypothesis,), constants = renumbered(question.premises, question.hypothesis)
         on_at, marked_at = network.run(premises, hypothesis, len(constants))
         cited = answer(Gates.of(network), graph_of(premises, len(constants)), hypothesis)
@@ -86,6 +95,9 @@ class Fixpoint:
         """Take over the `weights()` of a model with as many channels."""
         blank = Network.of(np.zeros(Network.size(self.channels)), self.channels)
         shapes = {name: layer.shape for name, layer in blank._asdict().items()}
+        kinds = np.shape(weights.get("read", ()))[:-2][:1]
+        if kinds > (1,):
+            shapes = {name: kinds + shape for name, shape in shapes.items()}
         if {name: np.shape(layer) for name, layer in weights.items()} != shapes:
             raise InputError(
                 f"These weights are not those of fixpoint with {self.channels} channels. "
@@ -98,10 +110,22 @@ class Fixpoint:
             raise RuntimeError("fixpoint has no weights yet. Call fit or restore first.")
         return self._network
 
+    def _built_for(self, hypotheses: Ints) -> Network:
+        network = self._built()
+        if (network.kinds > 1) != (hypotheses.shape[-1] > 2):
+            raise InputError(
+                "fixpoint was trained on another logic, and has no gates for these formulas. "
+                "Train it on this one."
+            )
+        return network
 
-def _require_one_kind(formulas: Ints) -> None:
-    if formulas.shape[-1] != 2:
+
+def _count_kinds(train: Examples) -> int:
+    """From the grammar, since a question may have a kind that no example has."""
+    templates, *_ = GRAMMARS[train.logic].forms.values()
+    if (len(templates) > 1) != (train.hypotheses.shape[-1] > 2):
         raise InputError(
-            "fixpoint has gates for one kind of premise, so it takes implications only. "
-            "Use another model for this logic."
+            f"These formulas are not those of the {train.logic} logic. "
+            "Give the examples the name of their own."
         )
+    return len(templates)

@@ -5,13 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sorites.base.ragged import Ints
+from sorites.base.ragged import Bools, Ints
 
 NEVER = -1
 
 
 class Network(NamedTuple):
-    """Three layers of gates. A gate is open where its weight is positive."""
+    """Three layers of gates. A gate is open where its weight is positive.
+
+    Where formulas have kinds, each layer has a further, first axis: the kind of the hypothesis
+    for `start`, and that of the premise for the others.
+    """
 
     start: NDArray[Any]
     """`start[i, c]`: the hypothesis's constant `i` starts with channel `c` on."""
@@ -34,20 +38,39 @@ class Network(NamedTuple):
             weights[first_read:].reshape(channels, channels),
         )
 
+    @property
+    def channels(self) -> int:
+        return int(self.read.shape[-1])
+
+    @property
+    def kinds(self) -> int:
+        return self.read.size // self.channels**2
+
     def run(self, premises: Ints, hypothesis: Ints, constants: int) -> tuple[Ints, Ints]:
         """The step at which each constant's channels turn on, and each premise is marked."""
-        on_at = np.full((constants, len(self.read)), NEVER, np.int32)
+        start, carry, read = ((layer if self.kinds > 1 else layer[None]) > 0 for layer in self)
+        kinds = _kinds_of(premises)
+        on_at = np.full((constants, self.channels), NEVER, np.int32)
         marked_at = np.full(len(premises), NEVER, np.int32)
         state = np.zeros(on_at.shape, dtype=bool)
-        np.logical_or.at(state, hypothesis, self.start > 0)
+        np.logical_or.at(state, hypothesis[:2], start[_kinds_of(hypothesis)])
         step = 0
         while (new := state & (on_at == NEVER)).any():
             on_at[new] = step
             ends = state[premises[:, 0]], state[premises[:, 1]]
-            marked = (ends[0] @ (self.read > 0) & ends[1]).any(axis=1)
+            marked = (_through(ends[0], read, kinds) & ends[1]).any(axis=1)
             marked_at[marked & (marked_at == NEVER)] = step
             for end in (0, 1):
-                premise, channel = np.nonzero(ends[end] @ (self.carry[end] > 0))
+                premise, channel = np.nonzero(_through(ends[end], carry[:, end], kinds))
                 state[premises[premise, 1 - end], channel] = True
             step += 1
         return on_at, marked_at
+
+
+def _kinds_of(formulas: Ints) -> Ints:
+    return formulas[..., 2] if formulas.shape[-1] > 2 else np.zeros_like(formulas[..., 0])
+
+
+def _through(states: Bools, gates: Bools, kinds: Ints) -> Bools:
+    """Each premise's state, through the gates of its kind."""
+    return (states @ gates)[kinds, np.arange(len(kinds))]

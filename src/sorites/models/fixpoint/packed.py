@@ -13,7 +13,7 @@ MOST_CHANNELS = 32
 
 
 class Gates(NamedTuple):
-    """A `Network` whose last axis has become the bits of an integer."""
+    """A `Network` whose last axis has become the bits of an integer, and whose first is kinds."""
 
     start: Ints
     carry: Ints
@@ -21,20 +21,9 @@ class Gates(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> "Gates":
-        bits = 1 << np.arange(len(network.read), dtype=np.int64)
-        return cls(*((layer > 0) @ bits for layer in network))
-
-
-@kernel()
-def _through(state: int, layer: Ints) -> int:
-    """The channels that those of `state` turn on."""
-    result, channel = 0, 0
-    while state:
-        if state & 1:
-            result |= layer[channel]
-        state >>= 1
-        channel += 1
-    return result
+        bits = 1 << np.arange(network.channels, dtype=np.int64)
+        layers = ((layer > 0) @ bits for layer in network)
+        return cls(*(layer if network.kinds > 1 else layer[None] for layer in layers))
 
 
 @kernel()
@@ -43,26 +32,33 @@ def marks(gates: Gates, graph: Graph, hypothesis: Ints) -> Bools:
 
     Only constants whose state changed are visited, which in a large KB are few.
     """
+    start, carry, read = gates
     premises, latest, earlier = graph
+    has_kinds, channels = len(hypothesis) > 2, read.shape[1]
     state = np.zeros(len(latest), np.int64)
     marked = np.zeros(len(premises), np.bool_)
-    changed = np.empty(2 + len(latest) * len(gates.read), np.int32)
+    changed = np.empty(2 + len(latest) * channels, np.int32)
     for end in range(2):
-        state[hypothesis[end]] |= gates.start[end]
+        state[hypothesis[end]] |= start[hypothesis[2] if has_kinds else 0, end]
         changed[end] = hypothesis[end]
-    waiting, from_first, from_second, read = 2, gates.carry[0], gates.carry[1], gates.read
+    waiting = 2
     while waiting:
         waiting -= 1
         sender = changed[waiting]
-        messages = _through(state[sender], from_first), _through(state[sender], from_second)
         mention = latest[sender]
         while mention >= 0:
             p, end = mention >> 1, mention & 1
-            receiver = premises[p, 1 - end]
-            if messages[end] & ~state[receiver]:
-                state[receiver] |= messages[end]
+            kind, receiver = premises[p, 2] if has_kinds else 0, premises[p, 1 - end]
+            message = 0
+            for channel in range(channels):
+                message |= carry[kind, end, channel] * (state[sender] >> channel & 1)
+            if message & ~state[receiver]:
+                state[receiver] |= message
                 changed[waiting] = receiver
                 waiting += 1
-            marked[p] = _through(state[premises[p, 0]], read) & state[premises[p, 1]] != 0
+            wanted = 0
+            for channel in range(channels):
+                wanted |= read[kind, channel] * (state[premises[p, 0]] >> channel & 1)
+            marked[p] = wanted & state[premises[p, 1]] != 0
             mention = earlier[mention]
     return marked

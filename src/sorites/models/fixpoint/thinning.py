@@ -32,7 +32,8 @@ def _thinned(gates: Gates, premises: Ints, hypothesis: Ints, constants: int) -> 
         for place in range(size):
             if not needed <= place < needed + block:
                 p = others[count] = kept[place]
-                rows[count, 0], rows[count, 1] = premises[p, 0], premises[p, 1]
+                for column in range(premises.shape[1]):
+                    rows[count, column] = premises[p, column]
                 count += 1
         marked = marks(gates, graph_of(rows[:count], constants), hypothesis)
         if marked.any():

@@ -1,0 +1,62 @@
+"""A walker: the gates of a network whose second half mirrors its first.
+
+It goes along premises from the hypothesis's first constant to its second, and is in one of a few
+states on the way. It *accepts* a walk if open gates lead all the way through it.
+
+A walk is spelled as a *word*: a letter for beginning, one for each premise, and one for finishing.
+With `k` kinds, a premise of kind `i` that is left from its end `e` is the letter `2 * i + e`. A
+hypothesis of kind `i` begins with `2 * k + i` and finishes with `3 * k + i`.
+"""
+
+import numpy as np
+
+from sorites.base.errors import InputError
+from sorites.base.ragged import Bools, Ints
+from sorites.models.fixpoint.network import Network
+
+Word = tuple[int, ...]
+
+
+class Layout:
+    """What each gate does. A walker is an array of bools: whether each is open."""
+
+    def __init__(self, kinds: int, channels: int) -> None:
+        if channels < 2:
+            raise InputError("fixpoint needs at least 2 channels for this logic. Try 8.")
+        self.kinds, self.channels, self.states = kinds, channels, channels // 2
+        self.letters = 4 * kinds
+        # A further state stands for "outside", where a walk begins and finishes.
+        self._exists = np.zeros((self.letters, self.states + 1, self.states + 1), dtype=bool)
+        for layer in self._layers(self._exists):
+            layer[:] = True
+        self.gates: Ints = np.ascontiguousarray(np.argwhere(self._exists))
+        """A row for each: its letter, the state that it leaves and the state that it enters."""
+
+    def layers(self, walker: Bools) -> tuple[Bools, Bools, Bools]:
+        """`begin[kind, state]`, `step[letter, state, next state]` and `finish[kind, state]`."""
+        table = np.zeros_like(self._exists)
+        table[self._exists] = walker
+        begin, step, finish = (layer.copy() for layer in self._layers(table))
+        return begin, step, finish
+
+    def network(self, walker: Bools) -> Network:
+        """The network that marks the premises of every accepted walk.
+
+        Its first channels are the states in which a walk can get to a constant, and the next are
+        those in which one can finish from there.
+        """
+        begin, step, finish = self.layers(walker)
+        step = step.reshape(self.kinds, 2, self.states, self.states)
+        reverse = step[:, ::-1].swapaxes(2, 3)
+        forth, back = slice(self.states), slice(self.states, 2 * self.states)
+        start = np.zeros((self.kinds, 2, self.channels), dtype=bool)
+        carry = np.zeros((self.kinds, 2, self.channels, self.channels), dtype=bool)
+        read = np.zeros((self.kinds, self.channels, self.channels), dtype=bool)
+        start[:, 0, forth], start[:, 1, back] = begin, finish
+        carry[..., forth, forth], carry[..., back, back] = step, reverse
+        read[:, forth, back], read[:, back, forth] = step[:, 0], reverse[:, 0]
+        return Network(*(np.where(layer, 1.0, -1.0) for layer in (start, carry, read)))
+
+    def _layers(self, table: Bools) -> tuple[Bools, Bools, Bools]:
+        step, begin, finish = np.split(table, [2 * self.kinds, 3 * self.kinds])
+        return begin[:, -1, :-1], step[:, :-1, :-1], finish[:, :-1, -1]
