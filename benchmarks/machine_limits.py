@@ -16,7 +16,7 @@ from sorites.models.paper.tiles import WIDEST
 
 _CHAINS = 12  # independent sums: enough to hide an addition's latency, few enough for registers
 _ATTEMPTS = 30
-_BYTES_AN_ATTEMPT = 200_000_000
+_BYTES_AN_ATTEMPT = 100_000_000
 _FLOAT_BYTES = 4
 
 
@@ -119,9 +119,9 @@ def _read(numbers: np.ndarray, sweeps: int) -> None:
 @numba.njit
 def _rewrite(numbers: np.ndarray, sweeps: int) -> None:
     """In three streams, as for values, means and norms."""
-    values, means, norms = numbers.reshape(3, -1)
+    rows = numbers.reshape(3, -1)
     for _ in range(sweeps):
-        for index in range(len(values)):
-            values[index] += 1
-            means[index] += 1
-            norms[index] += 1
+        for index in range(rows.shape[1]):
+            rows[0, index] += 1
+            rows[1, index] += 1
+            rows[2, index] += 1
