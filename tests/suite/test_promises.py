@@ -176,6 +176,14 @@ def test_transfer_never_tests_on_a_copy(source):
             )
 
 
+def test_transfer_to_a_deep_kb_keeps_its_longest_proofs(small_kb):
+    design = Design(transfer_to=(("deep", Recipe("chain", 301)),))
+    (trial,) = trials("transfer", OneKB(sorites.load(small_kb), design, 0))
+    data = trial.conditions[-1].data
+    assert (len(set(data.lengths[data.valid])), data.lengths.max()) == (40, 300)
+    assert data.valid.mean() == 0.5
+
+
 @few
 @given(source=sources(), count=st.integers(0, 8))
 def test_shots_are_distinct_training_items(source, count):

@@ -160,9 +160,11 @@ def draw(
 
 
 def _save(kb: "KnowledgeBase", out: Path) -> None:
-    from sorites.formats.saving import save
+    from sorites.formats.saving import losses, save
 
     save(kb, out)
+    for notice in losses(kb, out):
+        note(notice)
     note(f"Wrote {out}: {len(kb.constants):,} constants, {len(kb):,} premises.")
 
 

@@ -18,6 +18,7 @@ from sorites.suite.trial import Condition, Skip, Trial, promise_unseen
 
 _ITEMS = 1000
 _PER_LENGTH_AND_KB = 3
+_MOST_LENGTHS = 40
 
 
 def transfer(source: Source) -> Iterator[Trial | Skip]:
@@ -62,8 +63,20 @@ def _first_possible(
             continue
         is_copy = np.isin(shapes(data.kbs), shapes(source.pool.kbs))
         if not is_copy.all():
-            return source.limit(data.take(~is_copy[data.kb_index]), f"transfer {name}")
+            new = _at_few_lengths(data.take(~is_copy[data.kb_index]), source.stream(f"thin {name}"))
+            return source.limit(new, f"transfer {name}")
     return Skip(reason, name)
+
+
+def _at_few_lengths(data: Dataset, rng: np.random.Generator) -> Dataset:
+    """Of a very deep KB, evenly spaced lengths up to the longest, and as many invalid items."""
+    lengths = np.unique(data.lengths[data.valid])
+    if len(lengths) <= _MOST_LENGTHS:
+        return data
+    spaced = lengths[np.linspace(0, len(lengths) - 1, _MOST_LENGTHS).round().astype(int)]
+    kept = data.valid & np.isin(data.lengths, spaced)
+    kept[rng.permutation(np.flatnonzero(~data.valid))[: kept.sum()]] = True
+    return data.take(kept)
 
 
 def _items(
