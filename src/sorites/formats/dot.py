@@ -25,6 +25,11 @@ def read(source: Source, options: Options) -> Reading:
             f"Ignored dir=back, which only changes the drawing, on "
             f"{counted(parser.drawn_backwards, 'edge')}."
         )
+    if parser.invisible:
+        source.notices.append(
+            f"Read {counted(parser.invisible, 'edge')} with style=invis too. "
+            "Remove any that is only there for the layout."
+        )
     return reading
 
 

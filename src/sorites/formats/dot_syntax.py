@@ -20,7 +20,7 @@ class Parser:
     def __init__(self, source: Source) -> None:
         self.edges: list[Edge] = []
         self.labels: dict[str, str] = {}
-        self.drawn_backwards = 0
+        self.drawn_backwards = self.invisible = 0
         self._source, self._text = source, source.text
         self._tokens = tokens(self._text)
         self._next = next(self._tokens)
@@ -84,6 +84,8 @@ class Parser:
         self._spend(count)
         if "dir" in attributes and attributes["dir"].text == "back":
             self.drawn_backwards += count
+        if "style" in attributes and "invis" in attributes["style"].text:
+            self.invisible += count
         directed = self._arrow == "->"
         for tails, heads in pairwise(groups):
             self.edges.extend(
@@ -121,7 +123,7 @@ class Parser:
                 key = self._name().text
                 self._expect("=")
                 value = self._name()
-                if key in ("label", "xlabel", "dir"):
+                if key in ("label", "xlabel", "dir", "style"):
                     attributes[key] = value
                 if not self._accept(","):
                     self._accept(";")

@@ -13,6 +13,7 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.files import write_output
+from sorites.base.progress import note
 from sorites.logic.grammar import GRAMMARS, Grammar
 from sorites.logic.kb import KnowledgeBase
 
@@ -68,6 +69,11 @@ def draw(kb: KnowledgeBase, path: str | os.PathLike[str], proof: Iterable[int] =
     shown = range(len(kb)) if len(kb) <= MOST_PREMISES else neighbourhood(kb, steps, ends)
     source = describe(kb, shown, dict.fromkeys(steps, Mark.USED), ends)
     write_output(target, render(source, target.suffix.lower()[1:]))
+    if target.suffix.lower() in (".png", ".pdf") and _lacks_glyphs(source):
+        note(
+            "No installed font has some of the names' characters, so they are drawn as boxes. "
+            "Install one that has, or draw a .svg, which takes its fonts from the viewer."
+        )
 
 
 def neighbourhood(
@@ -133,6 +139,18 @@ def render(source: str, format: str) -> bytes:
         return picture
     # Blanks of the same length keep the file's offsets, and make its bytes repeatable.
     return re.sub(rb"/CreationDate \([^)]*\)", lambda date: b" " * len(date[0]), picture)
+
+
+def _lacks_glyphs(source: str) -> bool:
+    """Pango fills the glyphs that it has, and strokes a box for any other."""
+    if source.isascii():
+        return False
+    characters = " ".join(sorted(c for c in set(source) if not c.isascii()))
+    label = "\\n".join(textwrap.wrap(characters))
+    probe = (
+        f'digraph {{ bgcolor=transparent; n [shape=none, fontname=Helvetica, label="{label}"] }}'
+    )
+    return b"stroke-width" in render(probe, "svg:cairo")
 
 
 def _label(text: str) -> str:

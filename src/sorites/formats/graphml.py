@@ -25,15 +25,16 @@ def read(source: Source, options: Options) -> Reading:
     keys = {key.get("id"): key for key in root if _tag(key) == "key"}
     edges: list[Edge] = []
     labels: dict[str, str] = {}
-    drawn_backwards = 0
+    drawn_backwards = groups = 0
 
     def visit(element: Element, directed: bool) -> None:
-        nonlocal drawn_backwards
+        nonlocal drawn_backwards, groups
         match _tag(element):
             case "graph":
                 directed = element.get("edgedefault", "directed") != "undirected"
             case "node":
                 labels[element.get("id", "")] = _label(element, keys, _NODE_LABELS, "NodeLabel")
+                groups += any(_tag(inner) == "graph" and len(inner) for inner in element)
             case "edge":
                 start, end = element.get("source"), element.get("target")
                 if start is None or end is None:
@@ -58,6 +59,10 @@ def read(source: Source, options: Options) -> Reading:
     if drawn_backwards:
         source.notices.append(
             f"Ignored the arrowhead of {counted(drawn_backwards, 'edge')} drawn towards the source."
+        )
+    if groups:
+        source.notices.append(
+            f"The file has {counted(groups, 'group')} of nodes. Being in a group is no premise."
         )
     return reading
 

@@ -11,8 +11,11 @@ from sorites.formats.reading import Options, Pair, Reading
 from sorites.formats.source import Source
 from sorites.formats.tables import references
 from sorites.formats.tables.columns import Columns
+from sorites.formats.tables.dotted import dotted_column, read_dotted
 from sorites.formats.tables.headers import Role, heading
 from sorites.formats.tables.layout import SAMPLE_ROWS, relation_column
+from sorites.formats.tables.level_rows import read_levels
+from sorites.formats.tables.levels import level_columns
 
 Record = dict[str, Any]
 
@@ -81,6 +84,11 @@ def read_records(source: Source, items: Sequence[Record], options: Options) -> R
     keys = [key for key in counts if key in common]
     sample = [[_first(record.get(key)) for key in keys] for record in records[:SAMPLE_ROWS]]
     columns = Columns(source, keys, sample, len(keys))
+    rows = ([_first(record.get(key)) for key in keys] for record in records)
+    if levels := level_columns(columns, options):
+        return read_levels(columns, levels, ((None, row) for row in rows))
+    if dotted := dotted_column(columns, options):
+        return read_dotted(columns, dotted, rows)
     child, parent = columns.choose(options)
     relation = relation_column(columns, child, parent)
     relations = RelationFilter(source, options.relation)
@@ -104,13 +112,17 @@ def read_records(source: Source, items: Sequence[Record], options: Options) -> R
 
     reading = Reading.of(pairs(), labels)
     source.notices.append(columns.direction(child, parent, options))
+    read = [child, parent, relation, *(label for _, label in label_columns)]
+    source.notices.extend(columns.unread(read))
     relations.finish()
     stated = {name for record in records for name in _names(record.get(keys[child]))}
     return references.resolve_marks(source, reading, stated)
 
 
 def _ends(link: Record) -> list[Any]:
-    return next(([link[a], link[b]] for a, b in _ENDS if a in link and b in link), [])
+    ends = next(([link[a], link[b]] for a, b in _ENDS if a in link and b in link), [])
+    # Once d3 has laid a graph out, each link holds its two nodes.
+    return [_first(end) or end if isinstance(end, dict) else end for end in ends]
 
 
 def _pair(source: Source, place: str, item: Any) -> Pair:
@@ -125,7 +137,9 @@ def _pair(source: Source, place: str, item: Any) -> Pair:
 def _names(value: Any) -> list[str]:
     """A value is a name, an object with a name, or a list of those."""
     items = value if isinstance(value, list) else [value]
-    names = (_text(item, ("id", "name")) if isinstance(item, dict) else item for item in items)
+    names = (
+        _text(item, ("id", "$oid", "name")) if isinstance(item, dict) else item for item in items
+    )
     return [name for name in names if isinstance(name, str) and name]
 
 

@@ -112,7 +112,9 @@ def _is_record(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
     values = json_records.flattened(item).values()
-    return any(isinstance(value, str) for value in values) or bool(json_records.links_of(item))
+    # MongoDB wraps each id in an object.
+    has_text = any(isinstance(v, str) or (isinstance(v, dict) and "$oid" in v) for v in values)
+    return has_text or bool(json_records.links_of(item))
 
 
 def _keyed_records(value: Record) -> list[Record]:

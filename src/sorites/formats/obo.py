@@ -27,6 +27,7 @@ class _Stanza:
     id: str = ""
     name: str = ""
     is_obsolete: bool = False
+    is_defined: bool = False
     links: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -58,6 +59,12 @@ def read(source: Source, options: Options) -> Reading:
     )
     if dropped := {term.id for term in terms if term.id in obsolete and term.links}:
         source.notices.append(f"Left out the links of {counted(len(dropped), 'obsolete term')}.")
+    placed = obsolete | {term for term, relation, _ in links if relation == "is_a"}
+    if unplaced := {term.id for term in terms if term.is_defined} - placed:
+        source.notices.append(
+            f"Did not read intersection_of, which stands in place of is_a in "
+            f"{counted(len(unplaced), 'term')}. A reasoned release of the ontology has both."
+        )
     return Reading.of(
         ((term, target) for term, relation, target in links if relation in chosen),
         {term.id: term.name for term in terms if term.name},
@@ -110,6 +117,8 @@ def _stanzas(source: Source) -> Iterator[_Stanza]:
                 stanza.name = _unescaped(_MODIFIERS.sub("", _start(_LABEL, value).strip()))
             case "is_obsolete":
                 stanza.is_obsolete = _start(_VALUE, value).strip().lower() == "true"
+            case "intersection_of":
+                stanza.is_defined = True
             case "is_a":
                 stanza.links.append(("is_a", _identifier(source, number, line)))
             case "relationship" if stanza.kind == "term":

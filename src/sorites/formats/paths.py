@@ -17,7 +17,7 @@ def read(source: Source, options: Options) -> Reading:
     return from_levels(source, split(lines))
 
 
-def split(lines: Sequence[tuple[int, str]]) -> Iterable[tuple[int, list[str]]]:
+def split(lines: Sequence[tuple[int | None, str]]) -> Iterable[tuple[int | None, list[str]]]:
     """The levels of each path. Where spaces surround the separator, "Size >10" is one level."""
     spaced = any(_SPACED.search(line) for _, line in lines)
     for number, line in lines:
@@ -25,11 +25,11 @@ def split(lines: Sequence[tuple[int, str]]) -> Iterable[tuple[int, list[str]]]:
         yield number, [level.strip() for level in levels]
 
 
-def from_levels(source: Source, paths: Iterable[tuple[int, list[str]]]) -> Reading:
+def from_levels(source: Source, paths: Iterable[tuple[int | None, list[str]]]) -> Reading:
     pairs: list[Pair] = []
     labels: dict[str, str] = {}
     stated: set[str] = set()
-    tops: dict[str, int] = {}
+    tops: dict[str, int | None] = {}
     size = grown = 0
     for number, levels in paths:
         _check(source, number, levels)
@@ -54,14 +54,15 @@ def from_levels(source: Source, paths: Iterable[tuple[int, list[str]]]) -> Readi
     parents = {parent for _, parent in pairs}
     source.notices.append('Read category paths: "A > B" is a constant, and implies "A".')
     if alone := [name for name in tops if name not in parents]:
+        line = tops[alone[0]]
         source.notices.append(
             f"Left out {counted(len(alone), 'top level')} with nothing below, such as "
-            f"{excerpt(alone[0])} on line {tops[alone[0]]}."
+            f"{excerpt(alone[0])}{f' on line {line}' if line else ''}."
         )
     return Reading.of(pairs, labels)
 
 
-def _check(source: Source, number: int, levels: list[str]) -> None:
+def _check(source: Source, number: int | None, levels: list[str]) -> None:
     if len(levels) > limits.PATH_LEVELS:
         raise source.error(
             number, f"the path is over the limit of {limits.PATH_LEVELS} levels. Use A -> B lines."

@@ -19,6 +19,7 @@ _BROADER, _NARROWER = f"{_SKOS}broader", f"{_SKOS}narrower"
 _DOWNWARDS = {_NARROWER, f"{_SKOS}narrowerTransitive", f"{_SKOS}narrowMatch"}
 _LABELS = {f"{_SKOS}prefLabel": 0, LABEL: 1}
 _ON_PROPERTY, _SOME = f"{_OWL}onProperty", f"{_OWL}someValuesFrom"
+_EQUIVALENT = f"{_OWL}equivalentClass"
 
 Triple = tuple[str, str, str]
 
@@ -30,6 +31,7 @@ class _Graph:
     counts: Counter[str] = field(default_factory=Counter)
     labels: dict[str, str] = field(default_factory=dict)
     anonymous: int = 0
+    equivalences: int = 0
 
 
 def hierarchy(source: Source, quads: Iterable[ox.Quad], options: Options) -> Reading:
@@ -64,6 +66,11 @@ def hierarchy(source: Source, quads: Iterable[ox.Quad], options: Options) -> Rea
             f"Left out {counted(graph.anonymous, 'link')} to or from something with no IRI, "
             "such as an OWL restriction."
         )
+    if graph.equivalences and not options.relation:
+        source.notices.append(
+            f"Left out {counted(graph.equivalences, 'equivalentClass axiom')}. To read what they "
+            "imply, export the inferred hierarchy from a reasoner."
+        )
     return Reading.of(pairs, graph.labels)
 
 
@@ -74,6 +81,7 @@ def _collect(quads: Iterable[ox.Quad], *, keep_all: bool) -> _Graph:
     restrictions: dict[Pair, str] = {}
     for quad in quads:
         subject, predicate, target = quad.subject, quad.predicate.value, quad.object
+        graph.equivalences += predicate == _EQUIVALENT
         if isinstance(subject, ox.NamedNode) and isinstance(target, ox.NamedNode):
             graph.counts[predicate] += 1
             if keep_all or predicate in (SUBCLASS, _BROADER, _NARROWER):

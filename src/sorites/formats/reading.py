@@ -22,12 +22,18 @@ class Options:
     relation: tuple[str, ...] = ()
     sheet: str | int | None = None
     logic: str | None = None
+    as_levels: bool = False
 
     @property
     def given(self) -> list[str]:
         """The options that are set, of those that only some formats take."""
-        options = vars(self).items()
-        return [name for name, value in options if value not in (None, ()) and name != "logic"]
+        names = ("child", "parent", "relation", "sheet")
+        return [name for name in names if getattr(self, name) not in (None, ())]
+
+    @property
+    def chooses_links(self) -> bool:
+        """Whether a table is to be read as a child and a parent in each row."""
+        return not self.as_levels and self.given not in ([], ["sheet"])
 
     def refuse(self, source: Source, content: str, but: tuple[str, ...] = ()) -> None:
         """An option that would be ignored is an error."""

@@ -22,10 +22,11 @@ class Format:
     """`module:function`, from a knowledge base to text or bytes."""
     options: tuple[str, ...] = ()
     holds_any_logic: bool = False
+    holds_labels: bool = True
 
 
 FORMATS = (
-    Format("kb", ".kb .txt", "text:read", "text:write", holds_any_logic=True),
+    Format("kb", ".kb .txt", "text:read", "text:write", holds_any_logic=True, holds_labels=False),
     Format("paths", "", "paths:read"),
     Format("csv", ".csv .psv", "tables.delimited:read_csv", "tables.delimited:write_csv", _COLUMNS),
     Format(
@@ -36,6 +37,7 @@ FORMATS = (
         _COLUMNS,
     ),
     Format("xlsx", ".xlsx .xlsm", "tables.xlsx:read", "tables.xlsx:write", (*_COLUMNS, "sheet")),
+    Format("levels", "", "tables.delimited:read_levels", None, ("child", "parent", "sheet")),
     Format("obo", ".obo", "obo:read", "obo:write", ("relation",)),
     Format("turtle", ".ttl .n3 .trig", "rdf:read_turtle", "rdf:write", ("relation",)),
     Format("ntriples", ".nt .nq", "rdf:read_ntriples", "rdf:write", ("relation",)),

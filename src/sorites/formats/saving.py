@@ -6,6 +6,7 @@ from pathlib import Path
 from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.formats import registry
+from sorites.formats.reading import counted
 from sorites.logic.kb import KnowledgeBase
 
 
@@ -35,3 +36,16 @@ def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = N
             target, None, f"{error} Save as .kb, .csv or .json, which hold any name."
         ) from None
     write_output(target, content)
+
+
+def losses(kb: KnowledgeBase, path: str | os.PathLike[str]) -> list[str]:
+    """Notices of what `save` leaves out of a file with this extension."""
+    target = Path(path)
+    if registry.by_extension(target).holds_labels or not kb.labels:
+        return []
+    lost = sum(kb.labels.get(name, name) != name for name in kb.constants)
+    if not lost:
+        return []
+    notice = f"Left out {counted(lost, 'label')}, which a {target.suffix} file cannot hold."
+    are_pairs = kb.rows.shape[1] == 2
+    return [notice + " To keep labels, save as .csv, .tsv, .xlsx or .json." * are_pairs]

@@ -4,9 +4,10 @@ import json
 
 from sorites.logic.implication.formula import json_string
 
-NULLS = frozenset({"NULL", "null", "\\N", "None", "none", "nan", "NaN", "N/A", "n/a", "#N/A", "-"})
-"""What databases and people write for "no parent"."""
-NO_PARENT = NULLS | {"0", "-1", "NA", "root", "ROOT"}
+_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#ERROR!"})
+NULLS = _ERRORS | {"NULL", "null", "\\N", "None", "none", "nan", "NaN", "N/A", "n/a", "-"}
+"""What databases, spreadsheets and people write for "no parent"."""
+NO_PARENT = NULLS | {"0", "-1", "NA", "root", "ROOT", "#"}
 """These may mean it too, but are as likely to be a name."""
 
 

@@ -1,7 +1,7 @@
 """Which two columns hold the premises: by the options, by the header, and by their content."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,9 +11,12 @@ from sorites.formats.source import Source
 from sorites.formats.tables.cells import NO_PARENT
 from sorites.formats.tables.header_row import Cells, is_heading_name
 from sorites.formats.tables.headers import Heading, Role, heading, plain
+from sorites.formats.tables.ranks import rank_pair
 
 _MOST_COMPARED = 40
+_MOST_NAMED = 12
 _ASK = "Choose the columns with --child and --parent."
+_OR_LEVELS = " For a CSV file or workbook with a level in each column, give --format levels."
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Columns:
 
     def choose(self, options: Options) -> tuple[int, int]:
         """The child's column and the parent's, from 0."""
-        child, parent = self._given(options.child, "child"), self._given(options.parent, "parent")
+        child, parent = self.given(options.child, "child"), self.given(options.parent, "parent")
         if child is not None and parent is not None:
             if child == parent:
                 raise self.source.error(None, f"--child and --parent are the same column. {_ASK}")
@@ -47,12 +50,29 @@ class Columns:
     def direction(self, child: int, parent: int, options: Options) -> str:
         """The notice that says what was read."""
         is_chosen = options.child is not None or options.parent is not None
-        is_clear = is_chosen or self.with_role(Role.PARENT, Role.CHILD)
+        is_clear = (
+            is_chosen or self.with_role(Role.PARENT, Role.CHILD) or self.are_ranks(child, parent)
+        )
         return (
             f"Read {self.name(child)} -> {self.name(parent)}"
             f"{'' if self.header else ', with no header'}."
             + ("" if is_clear else " If the first of these is the parent, give --reverse.")
         )
+
+    def are_ranks(self, child: int, parent: int) -> bool:
+        """As City is to Country."""
+        return rank_pair(self.header) == (parent, child)
+
+    def unread(self, read: Collection[int | None]) -> list[str]:
+        """The notice of the other columns. One with a heading may have data past the sample."""
+        headed = (column for column, text in enumerate(self.header) if text)
+        others = sorted({*headed, *self.filled()}.difference(read))
+        names = ", ".join(map(self.name, others[:_MOST_NAMED]))
+        more = f" and {len(others) - _MOST_NAMED:,} more" if others[_MOST_NAMED:] else ""
+        return [f"Did not read {names}{more}."] if others else []
+
+    def filled(self) -> list[int]:
+        return sorted({column for row in self.rows for column, cell in enumerate(row) if cell})
 
     def name(self, column: int) -> str:
         has_heading = column < len(self.header) and self.header[column]
@@ -87,7 +107,7 @@ class Columns:
             return bool(self.header[column]) or (self.width == 2 and bool(self.values(column)))
         return any(column < len(row) and row[column] for row in self.rows)
 
-    def _given(self, choice: str | int | None, flag: str) -> int | None:
+    def given(self, choice: str | int | None, flag: str) -> int | None:
         if choice is None:
             return None
         if not is_heading_name(choice):
@@ -119,10 +139,12 @@ class Columns:
             others = [column for column in used if column not in children]
             parent, child = self._best(self._keys(others), children)
             return child, parent
+        if len(used) == 2 and self.are_ranks(used[1], used[0]):
+            return used[1], used[0]
         first, second = used[:2]
         is_described = self.label_of(first, -1) == second or self.with_role(Role.RELATION)
         if self.header and (len(used) > 2 or is_described):
-            raise self._undecided("no heading says which column is the parent")
+            raise self._undecided("no heading says which column is the parent", _OR_LEVELS)
         if not self._shared(first, second):
             # A weight of 1 or 2 is not a reference to the rows 1 and 2.
             is_key = len(self.values(first)) == len(self.rows) == len(self.values(second))
@@ -191,9 +213,9 @@ class Columns:
     def _shared(self, key: int, reference: int) -> float:
         return _share(self.values(key), self.values(reference))
 
-    def _undecided(self, cause: str) -> InputError:
+    def _undecided(self, cause: str, other_fix: str = "") -> InputError:
         known = f" The columns are {listed(self.header)}." if self.header else ""
-        return self.source.error(None, f"{cause}.{known} {_ASK}")
+        return self.source.error(None, f"{cause}.{known} {_ASK}{other_fix}")
 
 
 def _share(keys: set[str], references: set[str]) -> float:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -28,6 +29,17 @@ def read_csv(source: Source, options: Options) -> Reading:
 
 def read_tsv(source: Source, options: Options) -> Reading:
     return _read(source, options, "\t")
+
+
+def read_levels(source: Source, options: Options) -> Reading:
+    """Any table, in text or in a workbook, with a level in each column."""
+    options = replace(options, as_levels=True)
+    if source.content.startswith(b"PK\x03\x04"):
+        from sorites.formats.tables import xlsx
+
+        return xlsx.read(source, options)
+    options.refuse(source, "a table in text", but=("child", "parent"))
+    return read_csv(source, options)
 
 
 def write_csv(kb: KnowledgeBase) -> str:

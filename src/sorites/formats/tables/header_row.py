@@ -7,6 +7,7 @@ from typing import TypeGuard
 
 from sorites.formats.reading import Options
 from sorites.formats.tables.headers import Role, heading, plain
+from sorites.formats.tables.ranks import rank_pair, ranks_of
 
 Cells = list[str]
 
@@ -59,6 +60,7 @@ def is_clear_header(row: Cells) -> bool:
         len(roles.keys() & {Role.PARENT, Role.CHILD, Role.KEY}) > 1
         or roles.keys() >= {Role.SOURCE, Role.TARGET}
         or roles[Role.LEVEL] > 2
+        or len(ranks_of(row)) > 2
     ) and all(map(_is_terse, (c for c in row if heading(c).role in _LINKS)))
 
 
@@ -78,6 +80,8 @@ def _is_likely_header(row: Cells, below: Sequence[Cells]) -> bool:
         return False
     roles = [heading(cell).role for cell in row if _is_terse(cell)]
     if not _LINKS.isdisjoint(roles) or sum(role is not Role.OTHER for role in roles) > 1:
+        return True
+    if rank_pair(row):
         return True
     # A word above a column of numbers or IRIs is a heading, in any language.
     for column, cell in enumerate(row):

@@ -34,12 +34,13 @@ _WORDS = {
     Role.PARENT: _words(
         "parent parents manager managers mgr supervisor boss superior broader hypernym hypernyms "
         "superclass superclasses supertype supertypes supercategory superordinate super "
-        "ancestor ancestors eltern oberbegriff vorgesetzter padre pai genitore ouder"
+        "ancestor ancestors eltern oberbegriff vorgesetzter padre pai genitore ouder "
+        "oberkategorie obergruppe"
     ),
     Role.CHILD: _words(
         "child children subordinate subordinates narrower hyponym hyponyms subclass subclasses "
         "subtype subtypes subcategory subcategories sub descendant descendants "
-        "unterbegriff enfant hijo filho figlio"
+        "unterbegriff enfant hijo filho figlio unterkategorie untergruppe"
     ),
 }
 # A heading that is one of these, less any "id" or "name", has the role.
@@ -63,7 +64,9 @@ _STEMS = {
     ),
 }
 _ABOUT_LINKS = _words("has is count num total level depth date type order sort index position rank")
-_LEVEL = re.compile(r"(?:level|lvl|lv|l|tier|category|cat|categorylevel)(\d{1,2})")
+_LEVEL = re.compile(
+    r"(?:level|lvl|lv|l|tier|category|cat|categoryl|categorylevel|ebene|niveau|nivel)(\d{1,2})"
+)
 _TOKEN = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _GLUED = re.compile(r"(.{3,}?)(id|key|code|name|label)")
 _KNOWN = _THINGS.union(*_WORDS.values(), *_STEMS.values())

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from string import ascii_lowercase
 
 from sorites.formats.reading import Options, counted
 from sorites.formats.source import Source
+from sorites.formats.tables import nesting
 from sorites.formats.tables.columns import Columns
-from sorites.formats.tables.header_row import Cells, find_header
+from sorites.formats.tables.header_row import MOST_TITLE_ROWS, Cells, find_header
 from sorites.formats.tables.headers import Role, plain
 
 Row = tuple[int, Cells]
@@ -34,6 +34,8 @@ def layout_of(source: Source, sample: Sequence[Row], options: Options) -> Layout
         raise source.error(None, "has no rows. It needs at least one, with a child and a parent.")
     rows = [cells for _, cells in sample]
     index = find_header(rows, options)
+    if index is None:
+        index = _header_of_levels(rows, options)
     has_comments = is_comment(rows[0])
     if index is None:
         body = [cells for cells in rows if not (has_comments and is_comment(cells))]
@@ -57,25 +59,19 @@ def is_comment(cells: Cells) -> bool:
     return first.startswith(("# ", "##", "% ")) or (first.startswith("#") and not any(cells[1:]))
 
 
-def path_columns(columns: Columns, options: Options) -> list[int]:
-    """The columns "Level 1", "Level 2", ..., or the one of `A > B > C`, if no others hold links."""
-    if options.given not in ([], ["sheet"]) or columns.with_role(Role.PARENT, Role.TARGET):
-        return []
-    levels = columns.with_role(Role.LEVEL)
-    levels = [c for c in levels if columns.heading(c).is_name] or levels
-    if len(levels) > 1:
-        return sorted(levels, key=lambda c: int(columns.heading(c).stem.lstrip(ascii_lowercase)))
-    paths = [
-        column
-        for column in range(min(columns.width, 100))
-        if sum(" > " in value for value in columns.values(column)) * 2 >= len(columns.rows) > 0
-    ]
-    if len(paths) != 1 or columns.with_role(Role.CHILD):
-        return []
-    # A table of paths and their parents is an ordinary table.
-    tops = {value.rpartition(" > ")[0] for value in columns.values(paths[0])}
-    others = (c for c in range(min(columns.width, 2)) if c != paths[0])
-    return [] if any(columns.values(c) <= tops for c in others) else paths
+def _header_of_levels(rows: Sequence[Cells], options: Options) -> int | None:
+    """In any language, a header stands apart from columns that nest below it."""
+    index = next((i for i, row in enumerate(rows[:MOST_TITLE_ROWS]) if sum(map(bool, row)) > 1), -1)
+    if index < 0 or options.chooses_links:
+        return None
+    first, below = rows[index], rows[index + 1 :]
+    levels = nesting.staircase(below)
+    if not levels and (len(first) > 2 or options.as_levels):
+        words = nesting.worded(below)
+        levels = words if options.as_levels else nesting.nested(below, words)
+    titles = {cell for row in rows[:index] for cell in row if cell}
+    is_apart = all(titles.isdisjoint(row) for row in rows[index:])
+    return index if levels and is_apart and nesting.heads(first, below, levels) else None
 
 
 def relation_column(columns: Columns, child: int, parent: int) -> int | None:

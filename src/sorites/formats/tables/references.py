@@ -12,7 +12,7 @@ from sorites.formats.reading import Reading, counted
 from sorites.formats.source import Source
 from sorites.formats.tables.cells import NO_PARENT, NULLS
 
-_SEPARATORS = "|;\n,"
+_SEPARATORS = "|\t;\n,"
 _SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 _ITEM = r"""\s*+(?:'[^'\\]*+'|"[^"\\]*+"|\d++)\s*+"""
 _BRACKETED = re.compile(rf"\[(?:{_ITEM}(?:,{_ITEM})*+)?\]")

@@ -5,13 +5,14 @@ from itertools import chain, islice
 
 import numpy as np
 
-from sorites.base.errors import excerpt
-from sorites.formats import paths
+from sorites.base.errors import InputError, excerpt
 from sorites.formats.edges import RelationFilter
 from sorites.formats.reading import Options, Pair, Reading, counted, named_pairs
 from sorites.formats.source import Source
-from sorites.formats.tables import references
+from sorites.formats.tables import nesting, references
 from sorites.formats.tables.cells import escape, unescape
+from sorites.formats.tables.columns import Columns
+from sorites.formats.tables.dotted import dotted_column, read_dotted
 from sorites.formats.tables.header_row import Cells
 from sorites.formats.tables.headers import Role, plain
 from sorites.formats.tables.layout import (
@@ -20,9 +21,10 @@ from sorites.formats.tables.layout import (
     Row,
     is_comment,
     layout_of,
-    path_columns,
     relation_column,
 )
+from sorites.formats.tables.level_rows import read_levels
+from sorites.formats.tables.levels import level_columns
 from sorites.logic.kb import KnowledgeBase
 
 Scan = Callable[["Links"], Reading | None]
@@ -34,8 +36,11 @@ def read_table(
 ) -> Reading:
     sample = list(islice(rows, SAMPLE_ROWS))
     layout = layout_of(source, sample, options)
-    if levels := path_columns(layout.columns, options):
-        return _read_paths(source, layout, levels, chain(sample, rows))
+    if levels := level_columns(layout.columns, options):
+        return read_levels(layout.columns, levels, _data_rows(layout, chain(sample, rows)))
+    if dotted := dotted_column(layout.columns, options):
+        data = _data_rows(layout, chain(sample, rows))
+        return read_dotted(layout.columns, dotted, (cells for _, cells in data))
     links = Links(source, layout, options)
     reading = scan(links) if scan and layout.columns.width == 2 else None
     if reading is None:
@@ -92,7 +97,8 @@ class Links:
             words.index("active") if {"active", "typeid", "sourceid"} <= set(words) else None
         )
         labels = (label for _, label in self._label_columns)
-        self._last_read = max(child, parent, self._relation or 0, self._active or 0, *labels)
+        self._read = {child, parent, self._relation, self._active, *labels}
+        self._last_read = max(column or 0 for column in self._read)
         self._retired = 0
         self._lone: dict[str, int] = {}
 
@@ -124,6 +130,9 @@ class Links:
     def finish(self, reading: Reading) -> Reading:
         source, columns = self._source, self._columns
         source.notices.append(columns.direction(self._child, self._parent, self._options))
+        source.notices.extend(columns.unread(self._read))
+        if self._options.child is None and self._options.parent is None:
+            source.notices.extend(_hints_of_levels(columns, self._child, self._parent))
         if not columns.header and _starts_alone(reading):
             source.notices.append(
                 f"The first row, {excerpt(reading.names[0])} -> {excerpt(reading.names[1])}, has "
@@ -149,12 +158,7 @@ class Links:
         width = self._columns.width
         # Without a header, a wide table's later cells may come and go: only the first are read.
         if any(cells[width:]) and (self._columns.header or width == 2):
-            other = "the header" if self._columns.header else "most rows"
-            raise self._source.error(
-                line,
-                f"the row of {excerpt(cells[0])} has {len(cells)} cells, and {other} {width}. "
-                "Quote names that contain the separator.",
-            )
+            raise _too_wide(self._columns, line, cells)
         return cells + [""] * (self._last_read + 1 - len(cells))
 
 
@@ -170,15 +174,37 @@ def _starts_alone(reading: Reading) -> bool:
     return len(reading.rows) > 2 and reading.rows[0, 1] == 1 and reading.rows[1:].min() > 1
 
 
-def _read_paths(source: Source, layout: Layout, columns: list[int], rows: Iterable[Row]) -> Reading:
-    source.notices.append(f"Read {', '.join(map(layout.columns.name, columns))}.")
-    found = []
+def _data_rows(layout: Layout, rows: Iterable[Row]) -> Iterator[Row]:
+    columns = layout.columns
     for line, cells in rows:
-        levels = [cells[column] if column < len(cells) else "" for column in columns]
-        while levels and not levels[-1]:
-            levels.pop()
-        if levels and _is_data(layout, line, cells):
-            found.append((line, levels))
-    if len(columns) == 1:
-        return paths.from_levels(source, paths.split([(line, cell) for line, (cell,) in found]))
-    return paths.from_levels(source, found)
+        if _is_data(layout, line, cells):
+            if columns.header and any(cells[columns.width :]):
+                raise _too_wide(columns, line, cells)
+            yield line, cells
+
+
+def _too_wide(columns: Columns, line: int, cells: Cells) -> InputError:
+    return columns.source.error(
+        line,
+        f"the row of {excerpt(cells[0])} has {len(cells)} cells, and "
+        f"{'the header' if columns.header else 'most rows'} {columns.width}. "
+        "Quote names that contain the separator.",
+    )
+
+
+def _hints_of_levels(columns: Columns, child: int, parent: int) -> list[str]:
+    """For a table that was read as links, and may be one of levels."""
+    rows = columns.rows
+    if columns.are_ranks(child, parent) and not nesting.chains(rows, parent, child):
+        parents: dict[str, str] = {}
+        for name, above in (nesting.picked(row, (child, parent)) for row in rows):
+            if name and above and parents.setdefault(name, above) != above:
+                return [
+                    f"Made one constant of each name with several parents, such as "
+                    f"{excerpt(name)}. --format levels keeps them apart."
+                ]
+    if not columns.header and columns.width > 2:
+        words = nesting.worded(rows)
+        if len(words) > 2 and not nesting.chains(rows, child, parent):
+            return ["If each column is a level of the hierarchy, give --format levels."]
+    return []
