@@ -38,7 +38,7 @@ def step_pictures(example: Dataset, trace: "Trace") -> list[Picture]:
             labels[name] = f"{shortened(name, _LONGEST_NAME)} {dots}"
             changed = ((before < onsets) & (onsets <= step)).any()
             styles.append(f"n{constant} [{_CHANGED if changed else _UNCHANGED}];")
-        marked = kb.rows[[position for position in shown if trace.marks(step)[position]]]
+        marked = kb.rows[[position for position in shown if trace.marks(step)[position]], :2]
         styles += [f"n{first} -> n{second} [{_MARKED}];" for first, second in marked.tolist()]
         labelled = copy.copy(kb)
         labelled.labels = labels
