@@ -1,7 +1,7 @@
 """What other programs write, and what our own files cannot hold."""
 
 import pytest
-from formats.samples import IRIS, SUBCLASS, brief, says
+from support.format_samples import IRIS, SUBCLASS, brief, says
 
 from sorites.base.errors import InputError
 from sorites.formats import drawing, registry

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from formats.samples import SAMPLES, pairs
+from support.format_samples import SAMPLES, pairs
 
 from sorites.base.errors import InputError
 from sorites.formats import registry

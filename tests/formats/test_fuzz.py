@@ -8,7 +8,7 @@ import random
 import zipfile
 
 import pytest
-from formats.samples import ANIMALS, SAMPLES
+from support.format_samples import ANIMALS, SAMPLES
 
 from sorites.base.errors import InputError
 from sorites.formats.authors import read_split

@@ -5,7 +5,7 @@ import io
 import networkx as nx
 import pygraphviz
 import pytest
-from formats.samples import SAMPLES, brief, pairs, says
+from support.format_samples import SAMPLES, brief, pairs, says
 
 from sorites.base.errors import InputError
 

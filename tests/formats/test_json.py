@@ -3,7 +3,7 @@ import json
 import networkx as nx
 import pandas as pd
 import pytest
-from formats.samples import brief, says
+from support.format_samples import brief, says
 
 from sorites.base.errors import InputError
 from sorites.formats.loading import load

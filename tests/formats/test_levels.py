@@ -6,7 +6,7 @@ import random
 
 import openpyxl
 import pytest
-from formats.samples import brief, pairs, says
+from support.format_samples import brief, pairs, says
 
 from sorites.base.errors import InputError
 

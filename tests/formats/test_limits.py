@@ -6,7 +6,7 @@ import tracemalloc
 import zipfile
 
 import pytest
-from formats.samples import ANIMALS, SAMPLES, pairs
+from support.format_samples import ANIMALS, SAMPLES, pairs
 
 from sorites.base.errors import InputError
 from sorites.formats import limits

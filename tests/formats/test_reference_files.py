@@ -6,7 +6,7 @@ import networkx as nx
 import obonet
 import pygraphviz
 import pytest
-from formats.samples import pairs, says
+from support.format_samples import pairs, says
 
 from sorites.base.errors import InputError
 from sorites.formats.authors import read_split

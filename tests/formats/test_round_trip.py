@@ -5,9 +5,9 @@ import networkx as nx
 import openpyxl
 import pygraphviz
 import pytest
-from formats.samples import IRIS, pairs
 from hypothesis import given
 from hypothesis import strategies as st
+from support.format_samples import IRIS, pairs
 
 from sorites.base.errors import InputError
 from sorites.formats.loading import load

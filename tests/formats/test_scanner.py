@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from formats.samples import pairs
+from support.format_samples import pairs
 
 from sorites.base.errors import InputError
 from sorites.formats import bulk, limits

@@ -3,7 +3,7 @@ import io
 
 import openpyxl
 import pytest
-from formats.samples import brief, pairs, says
+from support.format_samples import brief, pairs, says
 
 from sorites.base.errors import InputError
 

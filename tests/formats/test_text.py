@@ -1,7 +1,7 @@
 import pytest
-from formats.samples import brief, pairs, says
 from hypothesis import given
 from hypothesis import strategies as st
+from support.format_samples import brief, pairs, says
 
 from sorites.base.errors import InputError
 from sorites.formats.authors import read_split

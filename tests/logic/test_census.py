@@ -5,7 +5,7 @@ import sys
 import networkx as nx
 import numpy as np
 import pytest
-from logic.random_graphs import chain, digraph, distances, length_counts, random_graphs
+from support.random_graphs import chain, digraph, distances, length_counts, random_graphs
 
 from sorites.base.seeds import stream
 from sorites.logic.implication import census as module

@@ -1,7 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
-from logic.random_graphs import chain, digraph, distances, length_counts, random_graphs
+from support.random_graphs import chain, digraph, distances, length_counts, random_graphs
 
 from sorites.base.errors import InputError
 from sorites.base.seeds import stream

@@ -5,7 +5,7 @@ from importlib.resources import files
 import networkx as nx
 import numpy as np
 import pytest
-from logic.random_graphs import digraph, distances, length_counts
+from support.random_graphs import digraph, distances, length_counts
 
 from sorites.base.errors import InputError
 from sorites.base.seeds import stream

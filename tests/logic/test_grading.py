@@ -4,7 +4,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 import pytest
-from logic.random_graphs import all_proofs, chain, digraph, every_problem, named_kb, random_graphs
+from support.random_graphs import all_proofs, chain, digraph, every_problem, named_kb, random_graphs
 
 from sorites.base.ragged import Ragged
 from sorites.base.seeds import stream

@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from logic.random_graphs import digraph, distances, random_graphs
+from support.random_graphs import digraph, distances, random_graphs
 
 from sorites.analysis.audit import audit
 from sorites.base.seeds import stream

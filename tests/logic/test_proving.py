@@ -4,7 +4,7 @@ from importlib.resources import files
 import networkx as nx
 import numpy as np
 import pytest
-from logic.random_graphs import (
+from support.random_graphs import (
     all_proofs,
     chain,
     digraph,

@@ -3,8 +3,8 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 import pytest
-from logic.random_graphs import chain, digraph, distances, length_counts, random_graphs
-from logic.surface import accuracies
+from support.random_graphs import chain, digraph, distances, length_counts, random_graphs
+from support.surface import accuracies
 
 from sorites.base.errors import InputError
 from sorites.base.seeds import stream

@@ -3,7 +3,7 @@ import sys
 
 import networkx as nx
 import numpy as np
-from logic.random_graphs import chain, digraph, distances, random_graphs
+from support.random_graphs import chain, digraph, distances, random_graphs
 
 from sorites.logic.implication.structure import cycle_constants, depths, is_closed, reduced
 

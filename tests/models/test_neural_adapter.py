@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from models.neural_examples import chains, fitted, flat, subset, with_rows
+from support.neural_examples import chains, fitted, flat, subset, with_rows
 from torch import nn
 
 from sorites.base.errors import InputError

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 import pytest
-from models.neural_examples import chains, fitted, subset, with_rows
 from safetensors.numpy import load, save
+from support.neural_examples import chains, fitted, subset, with_rows
 
 from sorites.base.errors import InputError
 from sorites.models.answers import read_answers

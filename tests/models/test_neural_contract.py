@@ -7,8 +7,8 @@ from functools import cache, partial
 import numpy as np
 import pytest
 import torch
-from models.neural_examples import chains, fitted, flat, subset, with_rows
 from safetensors.numpy import load, save
+from support.neural_examples import chains, fitted, flat, subset, with_rows
 
 from sorites.base.errors import InputError
 from sorites.models.neural.batches import make_batch

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from models.neural_examples import chains, fitted, subset
+from support.neural_examples import chains, fitted, subset
 from torch import nn
 
 from sorites.analysis.probing.readers import reader_of, untrained

@@ -1,6 +1,6 @@
 import pytest
-from report import toy_models
-from report.reading import HOSTILE, ladder
+from support import toy_models
+from support.report_reading import HOSTILE, ladder
 
 import sorites
 

@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import matplotlib
 import pytest
-from report import toy_models
-from report.reading import HOSTILE, Page, copied, csv_score, graded, ladder
 from rich.cells import cell_len
 from scipy import stats
+from support import toy_models
+from support.report_reading import HOSTILE, Page, copied, csv_score, graded, ladder
 
 import sorites
 from sorites.report import summary, write_comparison, write_report

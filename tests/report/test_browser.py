@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
-from report.reading import csv_score, graded
+from support.report_reading import csv_score, graded
 
 from sorites.report import write_comparison
 

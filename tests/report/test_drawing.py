@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pygraphviz
 import pytest
 from PIL import Image
-from report.reading import ladder
+from support.report_reading import ladder
 
 import sorites
 from sorites.base.errors import InputError

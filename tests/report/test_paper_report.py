@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from report.reading import Page, graded
+from support.report_reading import Page, graded
 
 import sorites
 from sorites.analysis.tables import Measure, Row

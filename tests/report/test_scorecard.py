@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from report.reading import graded
+from support.report_reading import graded
 
 from sorites.analysis.tables import Measure, Row
 from sorites.report.results import (

@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from syllogistic import brute_force
-from syllogistic.brute_force import A, E, I, O, minimal_proofs, satisfiable
+from support import brute_force
+from support.brute_force import A, E, I, O, minimal_proofs, satisfiable
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from syllogistic.brute_force import A, minimal_proofs, satisfiable
+from support.brute_force import A, minimal_proofs, satisfiable
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
