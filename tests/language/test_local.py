@@ -7,8 +7,8 @@ from dataclasses import astuple
 
 import pytest
 import torch
-from language.chain_questions import NAMES, chain_examples, fitted
-from language.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny
+from support.chain_questions import NAMES, chain_examples, fitted
+from support.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny
 
 from sorites.base.errors import InputError
 from sorites.corpus.language.prompts import Style, answer_text, prompt

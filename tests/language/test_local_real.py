@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 import torch
 from huggingface_hub import snapshot_download
-from language.chain_questions import chain_examples, fitted
-from language.tiny_models import reference_replies
+from support.chain_questions import chain_examples, fitted
 from support.studies import finish, wait_until
+from support.tiny_models import reference_replies
 
 from sorites.corpus.language.prompts import Style, prompt
 from sorites.models.language.local import LocalModel

@@ -5,8 +5,8 @@ import threading
 import time
 
 import pytest
-from language.chain_questions import chain_examples, fitted
-from language.faulty_server import (
+from support.chain_questions import chain_examples, fitted
+from support.faulty_server import (
     DRIP,
     HANG,
     HANG_UP,

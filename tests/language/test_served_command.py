@@ -6,7 +6,7 @@ import re
 import signal
 
 import pytest
-from language.faulty_server import HANG, completion, faulty_server, refusal, right
+from support.faulty_server import HANG, completion, faulty_server, refusal, right
 from support.studies import finish, start, wait_until
 
 KEY = "sk-test-0123456789abcdef"

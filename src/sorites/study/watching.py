@@ -30,6 +30,7 @@ class Watcher:
         self._last_point = -1
         self.asked_so_far: int | None = None
         """Of the test questions; None until they begin."""
+        self._is_sampling = False
 
     def checkpoint(self, epoch: int, epochs: int, loss: Any = None) -> None:
         share, epoch = min(epoch / max(epochs, 1), 1), int(epoch)
@@ -46,11 +47,14 @@ class Watcher:
             self._figures += exception_figures(self._answered(self._job.exceptions), epoch)
 
     def progress(self, done: int, total: int) -> None:
+        """Of the training until the test questions begin, and then of those."""
+        if self._is_sampling:
+            return
         if self.asked_so_far is not None:
-            self._show((self.asked_so_far + done) / sum(map(len, self._job.questions.values())))
+            done, total = self.asked_so_far + done, sum(map(len, self._job.questions.values()))
+        self._show(done / max(total, 1))
 
     def measure_fit(self) -> None:
-        self.asked_so_far = None
         sample = self._sample(self._job.train, self._fit_items)
         if len(sample):
             self._figures += self._accuracy("train_accuracy", sample)
@@ -70,7 +74,9 @@ class Watcher:
 
     def _answered(self, data: Dataset) -> Answered:
         questions = widened(data.questions(), self._job.reach)
+        self._is_sampling = True
         answers = read_answers(self._model.predict(questions), questions)
+        self._is_sampling = False
         return Answered.of(data, in_item_order(data, answers))
 
     def _show(self, share: float) -> None:
