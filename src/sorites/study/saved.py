@@ -11,7 +11,7 @@ from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.names import extended
 from sorites.corpus.questions import Questions
 from sorites.logic.kb import KnowledgeBase
-from sorites.models.naming import parse_model
+from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import MODELS
 from sorites.models.spec import ModelSpec, specify
 from sorites.study.folder import Folder
@@ -73,6 +73,8 @@ def load_saved(folder: Folder, choice: Choice) -> SavedModel:
     if choice.model is not None and ".py:" in choice.model:
         named = specify(choice.model)
         choice = replace(choice, model=_label_of(named, manifest))
+    elif choice.model is not None:
+        choice = replace(choice, model=_label_meant(choice.model, manifest))
     run = _chosen_run(folder, manifest, choice)
     saved = read_weights(folder.weights_path(run.key))
     if named is None and parse_model(saved.model)[0] not in MODELS:
@@ -102,6 +104,15 @@ def _label_of(named: ModelSpec, manifest: Manifest) -> str:
         note(f"{named.name} has changed since it was trained, so its answers may differ.")
         return named.label
     return next((m.label for m in manifest.models if m.name == attribute), named.label)
+
+
+def _label_meant(text: str, manifest: Manifest) -> str:
+    """Settings may be spaced and ordered freely, or left out where one model has that name."""
+    labels = [model.label for model in manifest.models]
+    if text in labels:
+        return text
+    namesakes = [model.label for model in manifest.models if model.name == text]
+    return namesakes[0] if len(namesakes) == 1 else model_label(*parse_model(text))
 
 
 def _chosen_run(folder: Folder, manifest: Manifest, choice: Choice) -> RunEntry:
