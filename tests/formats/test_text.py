@@ -38,6 +38,7 @@ def test_a_printed_formula_reads_back(a, b):
         ("cat mammal", "no arrow"),
         ("cat ->", "name is missing"),
         ("a -> b -> c", "more than one arrow"),
+        ("all a are not b", "ambiguous"),
         ("a --> b", "none of"),
         ("a <-> b", "none of"),
         ('"a -> b', "quotes"),

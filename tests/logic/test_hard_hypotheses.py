@@ -71,5 +71,5 @@ def test_twins_are_invalid_distinct_and_alike_in_depth_and_degrees(rng):
 
 @pytest.mark.parametrize("shape", ["tree", "star", "chain"])
 def test_shapes_whose_longest_proofs_have_no_twin_still_give_them(shape, rng):
-    _, labels = LOGIC.sample(LOGIC.generate(Recipe(shape, depth=5), rng), 1, None, True, rng)
+    _, labels = LOGIC.sample_few(LOGIC.generate(Recipe(shape, depth=5), rng), 1, rng)
     assert labels.lengths.tolist() == [1, 2, 3, 4, 5, 0, 0, 0, 0, 0]

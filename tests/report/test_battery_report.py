@@ -167,6 +167,17 @@ def test_the_same_results_give_the_same_bytes_in_another_process(battery, tmp_pa
     assert outputs(folder) == outputs(battery)
 
 
+def test_a_rebuilt_report_drops_its_outdated_files_alone(hostile, tmp_path):
+    copy = copied(hostile, tmp_path)
+    old, own = copy / "tables" / "old.tex", copy / "tables" / "own.tex"
+    for file in (old, own):
+        file.write_text("")
+    with (copy / ".report-files").open("a") as listing:
+        print("tables/old.tex", file=listing)
+    write_report(graded(copy))
+    assert own.exists() and not old.exists()
+
+
 def test_a_report_leaves_matplotlibs_settings_alone(hostile, tmp_path):
     with matplotlib.rc_context({"font.size": 21}):
         write_report(graded(copied(hostile, tmp_path)))

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -54,6 +55,43 @@ def test_a_changed_model_or_its_import_runs_again(quick, cli, command):
     for count, file in enumerate((Path("m.py"), Path("neighbour.py")), start=2):
         file.write_text(file.read_text() + "\nchanged = True\n")
         assert cli(*command)[0] == 0 and fits() == count * once
+
+
+def test_a_change_to_a_package_on_the_path_runs_again(quick, cli, command, monkeypatch):
+    Path("lib/own_layers").mkdir(parents=True)
+    Path("lib/own_layers/__init__.py").write_text("")
+    monkeypatch.syspath_prepend("lib")
+
+    class Late:
+        def fit(self, train):
+            import own_layers  # noqa: F401
+
+            with Path("fits").open("a") as log:
+                print("fit", file=log)
+
+        def predict(self, questions):
+            return [[]] * len(questions)
+
+    Path("m.py").write_text(f"import own_layers\n{GUESSER}")
+    counts = []
+    for text in ("", "", "changed = True"):
+        Path("lib/own_layers/blocks.py").write_text(text)
+        sorites.test(["m.py:Guesser", Late], kb="small.kb", tests="initial", out="study")
+        counts.append(fits())
+        sys.modules.pop("own_layers", None)  # a real run imports it in another process
+    assert counts == [2, 2, 4]
+
+
+def test_another_object_of_one_class_does_not_replace_the_first(quick, small_kb):
+    class Constant:
+        def __init__(self, answer):
+            self.answer = answer
+
+        def predict(self, questions):
+            return [self.answer] * len(questions)
+
+    first, second = (sorites.test(Constant(a), kb=small_kb, tests="initial") for a in ([], [0]))
+    assert sorites.open_results(first.folder).rows == first.rows != second.rows
 
 
 def test_another_study_is_refused_or_gets_another_folder(quick, cli, command):

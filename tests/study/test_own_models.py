@@ -160,6 +160,49 @@ def test_a_model_skips_what_it_cannot_take(quick, small_kb):
     assert {row["condition"] for row in results.rows if row["model"] == "Fixed"} == {"same-size"}
 
 
+def test_a_model_may_not_take_the_name_of_a_baseline(quick):
+    with pytest.raises(sorites.InputError, match="name of a baseline"):
+        sorites.test({"linear": returning(lambda questions, _: [[]] * questions)})
+
+
+def test_a_setting_of_fit_does_not_get_the_context(quick, small_kb):
+    class Plain:
+        def fit(self, train, epochs=10):
+            assert epochs == 10
+
+        def predict(self, questions):
+            return [[]] * len(questions)
+
+    assert not sorites.test(Plain, kb=small_kb, tests="initial").failures
+
+
+def test_crashing_on_the_hard_condition_is_no_pass(quick, small_kb):
+    class Small:
+        def predict(self, questions):
+            assert questions.sizes.max() == 15
+            kbs = [sorites.load([(str(a), str(b)) for a, b in q.premises]) for q in questions]
+            proofs = [
+                kb.prove("{} -> {}".format(*q.hypothesis))
+                for kb, q in zip(kbs, questions, strict=True)
+            ]
+            return [list(p.positions) if p else [] for p in proofs]
+
+    summary = str(sorites.test(Small, kb=small_kb, tests="transfer", per_length=3))
+    assert re.search(r"Small +100.0 +100.0 .* unfinished", summary)
+
+
+def test_kb_objects_can_be_transferred_to(quick, small_kb):
+    kb = sorites.parse("a -> b\nb -> c")
+    for given, name in ((kb, "kb"), ({"mine": kb}, "mine")):
+        results = sorites.test("oracle", kb=small_kb, tests="transfer", transfer_to=given)
+        assert {row["condition"] for row in results.rows} == {"same-size", "larger", name}
+
+
+def test_a_repeated_range_gives_its_rows_once(quick, small_kb):
+    twice, once = (sorites.test([], kb=small_kb, tests="longer", longer=n) for n in ([2, 2], 2))
+    assert twice.rows == once.rows
+
+
 def test_train_size_gives_nested_samples(quick, small_kb):
     class Counter:
         def fit(self, train):
@@ -217,6 +260,24 @@ class TestThroughFiles:
         rows = sorites.open_results("study").rows
         assert share(rows, model="mine", test="initial") == 1
         assert share(rows, model="mine", test="longer", valid=True) == 0
+
+    def test_each_set_of_names_has_its_own_kb(self, quick, cli):
+        kb = EXAMPLES / "animals.kb"
+        assert cli("export", "--kb", kb, "--shots", 2, "--tests", "labels", "--out", "s")[0] == 0
+        (task,) = Path("s/questions").glob("task-*")
+        kbs, questions = (
+            [json.loads(line) for line in (task / f"{name}.jsonl").read_text().splitlines()]
+            for name in ("kbs", "questions")
+        )
+        names = {kb["kb"]: set(np.ravel(kb["premises"])) for kb in kbs}
+        assert len(names) == 2
+        assert all(set(line["hypothesis"]) <= names[line["kb"]] for line in questions)
+
+    def test_a_built_in_model_does_not_replace_scored_answers(self, cli, answers, small_kb):
+        cli("score", "study", answers, "--name", "mlp")
+        again = "--tests", "initial,longer,rewire", "--models", "mlp"
+        status, _, err = cli("test", *self.export[1:], *again)
+        assert status == 2 and "another model" in err
 
     def test_questions_hold_no_label(self, answers):
         files = list((answers.parent / "study" / "questions").glob("*/questions.jsonl"))

@@ -176,8 +176,71 @@ def test_transfer_never_tests_on_a_copy(source):
             )
 
 
-def test_transfer_to_a_deep_kb_keeps_its_longest_proofs(small_kb):
-    design = Design(transfer_to=(("deep", Recipe("chain", 301)),))
+def test_a_respelled_syllogistic_kb_is_a_copy():
+    premises = "all a are b\nall b are c\nall d are e\nsome e are f\n"
+    kb, copy = (sorites.parse(f"{premises}no {pair}") for pair in ("c are e", "e are c"))
+    source = OneKB(kb, Design(transfer_to=(("again", copy),)), 0)
+    assert "again" not in [c.name for t in trials("transfer", source) for c in t.conditions]
+
+
+@pytest.mark.parametrize("recipe", [Recipe("chain", 6), Recipe("star", 10, None, 3)])
+def test_transfer_doubles_chains_and_stars(recipe):
+    source = FreshKBs(get_logic("implication"), recipe, Design(examples=40), 0)
+    (larger,) = trials("transfer", source)[0].conditions
+    assert larger.data.lengths.max() == 2 * source.pool.lengths.max()
+
+
+@few
+@given(edges=st.lists(pairs, min_size=3, max_size=7, unique=True), seed=st.integers(0, 100))
+def test_no_renaming_turns_a_held_out_item_into_a_trained_one(edges, seed):
+    kb = sorites.load([(f"c{a}", f"c{b}") for a, b in edges])
+    seen, held_out = CopiesOfKB(kb, Design(), seed).initial_split
+    graph = nx.DiGraph(kb.rows.tolist())
+    trained = set(map(tuple, seen.hypotheses.tolist()))
+    for renaming in nx.isomorphism.DiGraphMatcher(graph, graph).isomorphisms_iter():
+        assert not trained & {(renaming[a], renaming[b]) for a, b in held_out.hypotheses.tolist()}
+
+
+def test_many_copies_of_a_tiny_kb_with_siblings_do_not_collide():
+    kb = sorites.parse("cat -> mammal\ndog -> mammal\nmammal -> animal\nfish -> animal")
+    assert trials("initial", CopiesOfKB(kb, Design(), 0))
+
+
+def test_the_larger_kbs_bring_no_name_that_copies_lack(small_kb):
+    (trial,) = trials("transfer", CopiesOfKB(sorites.load(small_kb), Design(examples=400), 0))
+    assert set(trial.conditions[-1].data.kbs.values.ravel()) <= set(trial.train.kbs.values.ravel())
+
+
+def test_renaming_a_flat_kb_gives_no_training_item():
+    kb = sorites.load([(child, "root") for child in "abcd"])
+    for seed in range(10):
+        for trial in trials("rename", OneKB(kb, Design(), seed)):
+            seen = {item.identity for item in items(trial.seen)}
+            assert not seen & {item.identity for c in trial.conditions for item in items(c.data)}
+
+
+def test_a_split_with_both_spellings_keeps_them_out_of_validation():
+    kb = sorites.parse("all a are b\nno b are c\nall d are c\nsome d are e")
+    hypotheses = get_logic(kb.logic).hypotheses(kb.rows)
+    trial = OneKB(kb, Design(), 0, split=hypotheses[np.isin(hypotheses[:, 2], (1, 2))]).initial
+    assert len(trial.seen) == len(set(trial.seen.item_hashes)) == 2 * 10
+
+
+def test_the_size_of_a_sample_covers_all_types():
+    kb = generated_kb(Recipe(), 0, "syllogistic")
+    assert 300 <= len(OneKB(kb, Design(hard=True, examples=400), 0).pool) <= 600
+
+
+def test_kbs_that_differ_in_their_seed_give_other_fresh_ones():
+    logic = get_logic("implication")
+    pools = (FreshKBs(logic, logic.small, Design(examples=40), 0, kb).pool for kb in (0, 1))
+    assert not set.intersection(*(set(pool.item_hashes) for pool in pools))
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_transfer_to_a_deep_kb_keeps_its_longest_proofs(small_kb, is_file):
+    deep = generated_kb(Recipe("chain", 301), 0) if is_file else Recipe("chain", 301)
+    design = Design(transfer_to=(("deep", deep),))
     (trial,) = trials("transfer", OneKB(sorites.load(small_kb), design, 0))
     data = trial.conditions[-1].data
     assert (len(set(data.lengths[data.valid])), data.lengths.max()) == (40, 300)

@@ -120,7 +120,7 @@ def test_repeats_and_empty_truths_are_dropped():
         ("a.kb", TEXT + "\nno pets are mammals", {}, "a.kb: .*inconsistent"),
         ("a.kb", "all a are b\nno a are a", {}, "be true:\n  no a are a$"),
         ("a.kb", "all a are b\nsome a purr", {}, 'line 2: .* no "are"'),
-        ("a.kb", "all a are not b\nno a are c", {}, 'line 1: .* only with "some"'),
+        ("a.kb", "all a are not b\nno a are c", {}, 'line 1: .* "some A are not B"'),
         ("a.kb", "some a are a", {}, "no premises but self-loops"),
         ("a.kb", TEXT, {"logic": "implication"}, "line 2: .*syllogistic.*--logic"),
         ("a.kb", TEXT, {"logic": "horn"}, "no logic"),

@@ -19,7 +19,6 @@ class Score:
 
     valid: Estimate | None
     invalid: Estimate | None
-    conditions: frozenset[str]
     worst_fit: float | None
     """The lowest training accuracy, on valid or on invalid examples, among its runs."""
 
@@ -49,21 +48,14 @@ def scores(rows: Iterable[Row], measures: Iterable[Measure]) -> dict[tuple[str, 
             fits[m.model, m.test] = min(m.value, fits.get((m.model, m.test), 1))
 
     by_run: dict[tuple[str, str, bool], dict[tuple[str, int], list[float]]] = {}
-    conditions: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for (model, test, kb, seed, condition, valid), value in values.items():
+    for (model, test, kb, seed, _, valid), value in values.items():
         if value is not None and not TESTS[test].diagnostic:
             by_run.setdefault((model, test, valid), {}).setdefault((kb, seed), []).append(value)
-            conditions[model, test].add(condition)
     estimates = {
         key: estimate([sum(run) / len(run) for run in runs.values()])
         for key, runs in by_run.items()
     }
     return {
-        key: Score(
-            estimates.get((*key, True)),
-            estimates.get((*key, False)),
-            frozenset(names),
-            fits.get(key),
-        )
-        for key, names in conditions.items()
+        key: Score(estimates.get((*key, True)), estimates.get((*key, False)), fits.get(key))
+        for key in dict.fromkeys((model, test) for model, test, _ in estimates)
     }

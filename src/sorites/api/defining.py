@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -12,9 +13,11 @@ from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.models.naming import split_list
 from sorites.models.spec import ModelSpec, specify
 from sorites.models.user_code import require_no_model_file_running
+from sorites.study.backends import Place
 from sorites.study.definition import Settings, Study, battery, chosen_tests
 from sorites.study.kbs import StudyKB
 from sorites.study.manifest import Training
+from sorites.study.study_file import read_study
 from sorites.suite.source import MOST_CONSTANTS_IN_FULL
 
 PAPER_MODELS = ("mlp", "rnn")
@@ -60,7 +63,7 @@ def battery_study(
     tests: Names | None,
     training: str,
     seeds: int,
-    transfer_to: Iterable[Any],
+    transfer_to: Any,
     logic: str | None = None,
     base_url: str | None = None,
     template: Location | None = None,
@@ -73,10 +76,27 @@ def battery_study(
     text = None if template is None else read_small_text(Path(template), "a template")
     checked = Settings.checked(settings | {"template": text})
     ground = _ground(kb, split, way, logic)
-    targets = [StudyKB.given(target, logic=logic) for target in transfer_to]
+    targets = _targets(transfer_to, logic)
     specs = _models(models, checked.language(base_url))
     named = None if tests is None else _listed(tests)
     return battery("test", specs, [(ground, way)], named, seeds, checked, targets)
+
+
+def file_study(
+    path: Location, seeds: int | None, place: Place, scheduler: str | None
+) -> tuple[Study, Place]:
+    if scheduler is not None and place.on != "dask":
+        raise InputError("A scheduler is named, so add --on dask.")
+    study, cluster = read_study(Path(path).expanduser())
+    cluster = replace(cluster, scheduler=scheduler or cluster.scheduler)
+    return study if seeds is None else replace(study, seeds=seeds), replace(place, cluster=cluster)
+
+
+def _targets(given: Any, logic: str | None) -> list[StudyKB]:
+    if isinstance(given, Mapping):
+        return [replace(StudyKB.given(kb, logic=logic), name=str(n)) for n, kb in given.items()]
+    listed = given if isinstance(given, list | tuple) else [given]
+    return [StudyKB.given(kb, logic=logic) for kb in listed]
 
 
 def _ground(kb: Any, split: Location | None, training: Training, logic: str | None) -> StudyKB:

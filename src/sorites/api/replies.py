@@ -1,6 +1,5 @@
 """Grading one reply in words."""
 
-import re
 import weakref
 from collections.abc import Iterator
 
@@ -8,7 +7,7 @@ from sorites.base.errors import InputError
 from sorites.corpus.language.grading import verdict_on
 from sorites.corpus.language.lexicon import Lexicon
 from sorites.corpus.language.reading import Reader
-from sorites.logic.kb import Formula, KnowledgeBase
+from sorites.logic.kb import Formula, KnowledgeBase, short_name
 from sorites.logic.verdict import Verdict
 
 _READERS: weakref.WeakKeyDictionary[KnowledgeBase, Reader] = weakref.WeakKeyDictionary()
@@ -39,7 +38,6 @@ def _names(kb: KnowledgeBase) -> Iterator[tuple[str, int]]:
     taken = set(kb.constants)
     for constant, name in enumerate(kb.constants):
         yield name, constant
-        short = re.split("[/#]", name.rstrip("/#"))[-1] if "://" in name else None
-        for nickname in dict.fromkeys((kb.labels.get(name), short)):
+        for nickname in dict.fromkeys((kb.labels.get(name), short_name(name))):
             if nickname and nickname not in taken:
                 yield nickname, constant

@@ -57,7 +57,7 @@ class Results:
 
 def open_results(folder: str | os.PathLike[str]) -> Results:
     """Grade the stored answers of a study again. Nothing is trained, and nothing is written."""
-    return Results(grade_study(Folder(Path(folder))))
+    return Results(grade_study(Folder(Path(folder).expanduser())))
 
 
 def publish(folder: Folder) -> Graded:

@@ -1,15 +1,19 @@
 """The calls that run a whole study. Each goes on from what its folder already holds."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from sorites.api.conducting import conduct
-from sorites.api.defining import PAPER_MODELS, Location, Names, battery_study, paper_study
+from sorites.api.defining import (
+    PAPER_MODELS,
+    Location,
+    Names,
+    battery_study,
+    file_study,
+    paper_study,
+)
 from sorites.api.results import Results
 from sorites.study.backends import Place
-from sorites.study.study_file import read_study
 
 
 def reproduce(
@@ -41,7 +45,7 @@ def test(
     hard: bool = False,
     longer: int | Sequence[int] = (),
     shorter: int | Sequence[int] = (),
-    transfer_to: Iterable[Any] = (),
+    transfer_to: Any = (),
     names: str | None = None,
     shots: int | None = None,
     form: str | None = None,
@@ -58,7 +62,8 @@ def test(
 
     `models` is one model, a list of them, or a dict from labels to models. A model is a name, an
     object with `fit` and `predict`, a `torch.nn.Module`, or the class of either. `kb` is a
-    knowledge base, or anything that `load` reads.
+    knowledge base, or anything that `load` reads. `transfer_to` is one such, a list of them, or a
+    dict from names to them.
     """
     place = Place(jobs=jobs, device=device)
     study = battery_study(
@@ -68,7 +73,7 @@ def test(
         tests,
         training,
         seeds,
-        [transfer_to] if isinstance(transfer_to, str | Path) else transfer_to,
+        transfer_to,
         per_length=per_length,
         examples=examples,
         hard=hard,
@@ -95,11 +100,11 @@ def run(
     *,
     on: str = "local",
     scheduler: str | None = None,
+    seeds: int | None = None,
     jobs: int | None = None,
     device: str = "auto",
     out: Location | None = None,
 ) -> Results:
     """Run the grid of a study file, as `sorites run` does."""
-    study, cluster = read_study(Path(study_file))
-    cluster = replace(cluster, scheduler=scheduler or cluster.scheduler)
-    return Results(conduct(study, out, Place(on, jobs, device, cluster)))
+    study, place = file_study(study_file, seeds, Place(on, jobs, device), scheduler)
+    return Results(conduct(study, out, place))

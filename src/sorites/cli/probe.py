@@ -1,5 +1,7 @@
 """The command that probes a trained model's hidden states."""
 
+import sys
+from contextlib import redirect_stdout
 from json import dumps
 from pathlib import Path
 
@@ -30,7 +32,8 @@ def probe(
     from sorites.study.folder import Folder
 
     names = [] if layers is None else [name.strip() for name in layers.split(",")]
-    written = probe_saved(Folder(folder), which.choice(), names, out)
+    with redirect_stdout(sys.stderr):  # a user's model may print
+        written = probe_saved(Folder(folder), which.choice(), names, out)
     if json:
         rows = [dict(zip(COLUMNS, row, strict=True)) for row in written.rows]
         print(dumps({"page": str(written.page), "probes": rows}))

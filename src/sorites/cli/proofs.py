@@ -17,6 +17,9 @@ MEANINGS = {
     "missed": "it is valid, but no premise was named",
     "spurious": "it is invalid, so no premises prove it",
     "invented": "a premise is not in the knowledge base",
+    "unreadable": "the reply holds no answer",
+    "truncated": "the reply was cut off",
+    "failed": "no reply came",
 }
 
 

@@ -1,5 +1,7 @@
 """The commands about a trained model."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from json import dumps
 from pathlib import Path
@@ -58,7 +60,8 @@ def ask(
     from sorites.study.folder import Folder
 
     given = None if kb is None else reading.load(kb)
-    title, premises, verdict = ask_saved(Folder(folder), which.choice(), given, hypothesis)
+    with redirect_stdout(sys.stderr):  # a user's model may print
+        title, premises, verdict = ask_saved(Folder(folder), which.choice(), given, hypothesis)
     note(f"Asking {title}.")
     if json:
         print(dumps({"premises": premises, "verdict": verdict}))

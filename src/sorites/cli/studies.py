@@ -114,13 +114,11 @@ def run(
         scheduler: For --on dask, its address.
         seeds: How many seeds to run, in place of the file's number.
     """
+    from sorites.api.defining import file_study
     from sorites.study.backends import Place
-    from sorites.study.study_file import read_study
 
-    study, cluster = read_study(study_file)
-    study = study if seeds is None else replace(study, seeds=seeds)
-    cluster = replace(cluster, scheduler=scheduler or cluster.scheduler)
-    return _conduct(study, running, Place(on, running.jobs, device, cluster))
+    study, place = file_study(study_file, seeds, Place(on, running.jobs, device), scheduler)
+    return _conduct(study, running, place)
 
 
 def report(
@@ -164,6 +162,8 @@ def audit(
     from sorites.api.auditing import audit_split
     from sorites.api.defining import battery_study
 
+    if file is not None and data.kb is not None:
+        raise InputError("Two KBs are named. Give FILE or --kb, not both.")
     given = replace(data, kb=file or data.kb).arguments(reading)
     found = audit_split(battery_study([], **given, **_ALL_TESTS.arguments()), seed)
     if json:

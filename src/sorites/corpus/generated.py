@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sorites.base.ragged import Ragged
+from sorites.base.hashing import Hashes
+from sorites.base.ragged import Ints, Ragged
 from sorites.base.seeds import stream
 from sorites.corpus.dataset import Dataset
 from sorites.corpus.names import numbered_names
+from sorites.corpus.splits import evenly_spaced
 from sorites.logic.interface import Labels, Logic, Problems, Recipe
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC, get_logic
@@ -20,14 +22,29 @@ def generated_kb(recipe: Recipe, seed: int, logic_name: str = DEFAULT_LOGIC) -> 
     return logic.kb(numbered_names(int(rows[:, :2].max()) + 1), rows)
 
 
-def balanced_items(kb: KnowledgeBase, size: int, rng: np.random.Generator) -> Dataset:
+def balanced_items(
+    kb: KnowledgeBase, size: int, rng: np.random.Generator, most_lengths: int | None = None
+) -> Dataset:
     """About `size` items: valid ones, as even in length as they come, and as many hard invalid."""
-    counts = np.array(list(kb.stats().lengths.values()))
-    # The least quota at which the common lengths make up for the rare ones.
+    counts, lengths = kb.stats().lengths, None
+    if most_lengths is not None and len(counts) > most_lengths:
+        lengths = evenly_spaced(np.array(sorted(counts)), most_lengths).tolist()
+
+    def drawn(quota: int) -> Dataset:
+        hypotheses, labels = get_logic(kb.logic).sample(kb.rows, quota, None, True, rng, lengths)
+        return Dataset.labelled(kb.logic, kb.constants, Problems.about(kb.rows, hypotheses), labels)
+
+    quota = _least_quota(np.array([counts[length] for length in lengths or counts]), size // 2)
+    data = drawn(quota)
+    # A quota holds for each type of inference, so with several it gives too many.
+    enough = _least_quota(np.unique(data.strata[data.valid], return_counts=True)[1], size // 2)
+    return drawn(enough) if enough < quota and data.types.any() else data
+
+
+def _least_quota(counts: Ints, total: int) -> int:
+    """The least number of each group at which the common groups make up for the rare ones."""
     quotas = range(1, int(counts.max()) + 1)
-    enough = bisect_left(quotas, size // 2, key=lambda quota: np.minimum(counts, quota).sum())
-    hypotheses, labels = get_logic(kb.logic).sample(kb.rows, enough + 1, None, True, rng)
-    return Dataset.labelled(kb.logic, kb.constants, Problems.about(kb.rows, hypotheses), labels)
+    return 1 + bisect_left(quotas, total, key=lambda quota: np.minimum(counts, quota).sum())
 
 
 def fresh_items(
@@ -47,7 +64,7 @@ def fresh_items(
     total = 0
     while total < size:
         rows = logic.generate(recipe, rng)
-        drawn, drawn_labels = logic.sample(rows, per_length, None, True, rng)
+        drawn, drawn_labels = logic.sample_few(rows, per_length, rng)
         names = rng.permutation(len(vocabulary))
         for formulas in (rows, drawn):
             formulas[:, :2] = names[formulas[:, :2]]
@@ -65,10 +82,10 @@ def fresh_items(
     )
     problems = Problems(Ragged.of(kbs), kb_index, np.concatenate(hypotheses))
     data = Dataset.labelled(logic.name, vocabulary, problems, joined)
-    return distinct(data, rng)  # tiny KBs come up more than once
+    return distinct(data, data.item_hashes, rng)  # tiny KBs come up more than once
 
 
-def distinct(data: Dataset, rng: np.random.Generator) -> Dataset:
-    """One of each group of items that say the same, which a split could otherwise part."""
+def distinct(data: Dataset, hashes: Hashes, rng: np.random.Generator) -> Dataset:
+    """One of each group of items with equal hashes, which a split could otherwise part."""
     order = rng.permutation(len(data))
-    return data.take(np.sort(order[np.unique(data.item_hashes[order], return_index=True)[1]]))
+    return data.take(np.sort(order[np.unique(hashes[order], return_index=True)[1]]))

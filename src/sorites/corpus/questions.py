@@ -14,9 +14,9 @@ class Question:
 
     id: str
     premises: Ints
-    """Shape (premises, 2): antecedent and consequent."""
+    """A row for each: its two constants, then its kind where the logic has several."""
     hypothesis: Ints
-    """Shape (2,)."""
+    """One such row."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,3 +41,8 @@ def varied_order(strata: Ints, rng: np.random.Generator) -> Ints:
 
 def choose_at_most(strata: Ints | Bools, most: int, rng: np.random.Generator) -> Bools:
     return choose(strata, lambda _: most, rng)
+
+
+def evenly_spaced(values: Ints, count: int) -> Ints:
+    """`count` of the values, with the first and the last."""
+    return values[np.linspace(0, len(values) - 1, count).round().astype(int)]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sorites.base.hashing import Hashes, scramble, sum_by
 from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.dataset import Dataset
 
@@ -47,17 +46,3 @@ def copies(data: Dataset, items_per_copy: int, rng: np.random.Generator) -> Data
     kbs = data.kbs.take(np.zeros(kb_index.max() + 1, np.int32))
     spread = replace(data, kbs=kbs, kb_index=kb_index, origin=data)
     return reordered(renamed(spread, rng), rng)
-
-
-def shapes(kbs: Ragged, rounds: int = 12) -> Hashes:
-    """A hash of each KB that all its copies share, by Weisfeiler-Leman colour refinement."""
-    keys = kbs.owners[:, None] * (int(kbs.values.max()) + 1) + kbs.values[:, :2]
-    nodes, ends = np.unique(keys, return_inverse=True)
-    first, second = ends.reshape(-1, 2).T
-    colours = np.zeros(len(nodes), np.uint64)
-    for _ in range(rounds):
-        premises = scramble(colours[first], colours[second], *kbs.values[:, 2:].T)
-        colours = scramble(
-            sum_by(first, premises, len(nodes)), sum_by(second, premises, len(nodes))
-        )
-    return sum_by(kbs.owners, premises, len(kbs))

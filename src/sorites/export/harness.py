@@ -1,4 +1,7 @@
-"""Tasks for lm-evaluation-harness, and the two functions that they call."""
+"""Tasks for lm-evaluation-harness, and the two functions that they call.
+
+Exported folders import those two from here, so their names and arguments must stay.
+"""
 
 import json
 from pathlib import Path
@@ -6,8 +9,8 @@ from typing import Any
 
 from sorites.corpus.language.prompts import Style
 from sorites.export.grader import grade_problem
-from sorites.export.questions import as_json_lines
-from sorites.export.records import FORMAT, Records, group_of
+from sorites.export.questions import FORMAT, as_json_lines
+from sorites.export.records import Records, group_of
 from sorites.logic.verdict import Verdict
 from sorites.study.folder import Folder
 

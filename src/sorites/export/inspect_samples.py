@@ -7,8 +7,8 @@ from typing import Any
 
 from sorites.base.errors import InputError, unknown_choice
 from sorites.corpus.language.prompts import Style
-from sorites.export.questions import as_json_lines
-from sorites.export.records import FORMAT, INDEX, Records, group_of
+from sorites.export.questions import FORMAT, INDEX, as_json_lines
+from sorites.export.records import Records, group_of
 from sorites.study.folder import Folder
 
 _FOLDER = "inspect"

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from sorites.base.hashing import digest, scramble, sum_by
 from sorites.base.ragged import Ints
 from sorites.corpus.dataset import Dataset
 from sorites.study.folder import Folder
@@ -12,6 +15,7 @@ from sorites.study.manifest import Manifest, TrialEntry
 
 FORMAT = 1
 QUESTIONS = "questions"
+INDEX = "tasks.json"
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,16 @@ def write_questions(folder: Folder) -> list[Task]:
         "sorites": manifest.versions["sorites"],
         "tasks": [{"task": task.name, "seed": task.trial.seed} for task in tasks],
     }
-    folder.write(f"{QUESTIONS}/tasks.json", json.dumps(index, indent=1) + "\n")
+    folder.write(f"{QUESTIONS}/{INDEX}", json.dumps(index, indent=1) + "\n")
     return tasks
+
+
+def kb_names(data: Dataset) -> list[str]:
+    """Equal for KBs that read the same. Two sets may give the same rows different words."""
+    words = np.array([int(digest(name)[:16], 16) for name in data.vocabulary], np.uint64)
+    rows = data.kbs.values
+    premises = scramble(data.kbs.ranks, *words[rows[:, :2]].T, *rows[:, 2:].T)
+    return [f"kb-{kb:016x}" for kb in sum_by(data.kbs.owners, premises, len(data.kbs)).tolist()]
 
 
 def as_json_lines(lines: Iterable[dict[str, Any]]) -> str:
@@ -70,12 +82,12 @@ def _lines(
         first, second, *rest = row.tolist()
         return [data.vocabulary[first], data.vocabulary[second], *rest]
 
-    kb_names = [f"kb-{kb_hash:016x}" for kb_hash in data.kb_hashes.tolist()]
-    for name, rows in zip(kb_names, data.kbs, strict=True):
+    names = kb_names(data)
+    for name, rows in zip(names, data.kbs, strict=True):
         if name not in kbs:
             kbs[name] = {"kb": name, "premises": [named(row) for row in rows]}
     for question_id, item in zip(task.ids(data), data.asking_order.tolist(), strict=True):
-        line = {"kb": kb_names[data.kb_index[item]], "hypothesis": named(data.asked[item])}
+        line = {"kb": names[data.kb_index[item]], "hypothesis": named(data.asked[item])}
         yield (
             line | {"proof": data.proofs[item].tolist()} if labelled else {"id": question_id} | line
         )

@@ -9,11 +9,9 @@ from sorites.corpus.dataset import Dataset
 from sorites.corpus.language.prompts import Prompt, Style, answer_text, prompt
 from sorites.corpus.questions import Examples
 from sorites.export.grader import problem_text
-from sorites.export.questions import Task, tasks_of
+from sorites.export.questions import FORMAT, INDEX, Task, kb_names, tasks_of
 from sorites.study.folder import Folder
 
-FORMAT = 1
-INDEX = "tasks.json"
 TRAINING_PARTS = ("train", "validation")
 COMPARISON = "comparison"
 """In place of a test, for questions that are asked only to compare a test's answers with."""
@@ -63,14 +61,14 @@ class Records:
     def _records(
         self, task: Task, data: Dataset, shots: Examples | None, test: str, condition: str
     ) -> Iterator[Record]:
-        examples = data.examples()
+        examples, kbs = data.examples(), kb_names(data)
         items = zip(task.ids(data), data.asking_order.tolist(), strict=True)
         for index, (question_id, item) in enumerate(items):
             about = {
                 "task": task.name,
                 "test": test,
                 "condition": condition,
-                "kb": f"kb-{int(data.kb_hashes[data.kb_index[item]]):016x}",
+                "kb": kbs[data.kb_index[item]],
                 "valid": bool(data.valid[item]),
                 "length": int(data.lengths[item]),
                 "seed": task.trial.seed,

@@ -15,7 +15,7 @@ from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.base.progress import note
 from sorites.logic.grammar import GRAMMARS, Grammar
-from sorites.logic.kb import KnowledgeBase
+from sorites.logic.kb import KnowledgeBase, short_name
 
 MOST_PREMISES = 500
 """In one picture. Past this it cannot be read, and the layout can take minutes."""
@@ -154,8 +154,8 @@ def _lacks_glyphs(source: str) -> bool:
 
 
 def _label(text: str) -> str:
-    if "://" in text and " " not in text:
-        text = re.split("[/#]", text.rstrip("/#"))[-1]
+    if " " not in text:
+        text = short_name(text) or text
     short = text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
     printable = "".join(c if c.isprintable() else " " for c in short)
     return "\n".join(textwrap.wrap(printable, _LINE)).translate(_ESCAPES)

@@ -106,6 +106,12 @@ class Logic(ABC):
         valid ones to those lengths.
         """
 
+    def sample_few(
+        self, rows: Ints, per_length: int, rng: np.random.Generator
+    ) -> tuple[Ints, Labels]:
+        """A balanced, hard sample of one of many small KBs. It may leave out a length."""
+        return self.sample(rows, per_length, None, True, rng)
+
     @abstractmethod
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         """The premises of a new KB, with constants and premises in shuffled order."""

@@ -114,8 +114,7 @@ class KnowledgeBase(ABC):
     def _nicknames(self) -> dict[str, list[str]]:
         names_of: dict[str, list[str]] = {}
         for name in self.constants:
-            short = re.split("[/#]", name.rstrip("/#"))[-1] if "://" in name else None
-            for nickname in {self.labels.get(name), short}:
+            for nickname in {self.labels.get(name), short_name(name)}:
                 if nickname:
                     names_of.setdefault(nickname, []).append(name)
         return names_of
@@ -139,3 +138,8 @@ class KnowledgeBase(ABC):
             hint = hint or f" Its names look like {excerpt(self.constants[0])}."
             raise InputError(f"The knowledge base has no constant {excerpt(name)}.{hint}")
         return number
+
+
+def short_name(name: str) -> str | None:
+    """The last part of an IRI."""
+    return re.split("[/#]", name.rstrip("/#"))[-1] if "://" in name else None

@@ -1,11 +1,11 @@
-"""What a model is: `fit` on examples, then `predict` on questions."""
+"""What a model is told when it is fitted. docs/own-models.md has the whole interface."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from sorites.corpus.questions import Examples, Questions
+from sorites.corpus.questions import Examples
 
 
 class Checkpoint(Protocol):
@@ -36,23 +36,3 @@ class Context:
     """A slow `predict` may say how many of its questions it has answered, and of how many."""
     cache: Path | None = None
     """A folder that outlasts the run, for replies that must not be paid for twice."""
-
-
-class Model(Protocol):
-    """Any object with these two methods. One that learns nothing may leave out `fit`.
-
-    Optional attributes say what it can do: `any_size = False` if every KB must have the size
-    of the training KBs, and `sees_names = False` if it cannot tell one name from another.
-    An optional method `weights()` returns a dict of arrays to store with the study, and
-    `restore(weights)` takes them back.
-    """
-
-    def fit(self, train: Examples, context: Context) -> None: ...
-
-    def predict(self, questions: Questions) -> Iterable[Any]:
-        """An answer for each question, in order.
-
-        An answer is either integers (positions of premises; none for "no proof"), or one bool
-        or probability for each premise. A 2-D array holds an answer in each row. Strings are
-        read as replies in words.
-        """

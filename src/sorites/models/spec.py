@@ -88,6 +88,8 @@ def specify(
     if reads_text:
         known = inspect.signature(load()).parameters
         settings = {k: v for k, v in (language or {}).items() if k in known and v} | settings
+        if (language or {}).get("finetune") and "finetune" not in known:
+            raise InputError(f"{label} cannot be fine-tuned from here. Use hf:NAME, or --shots K.")
         if "base_url" in known and "base_url" not in settings:
             raise InputError(f"{label} needs the address of its server. Give --base-url URL.")
     built = _build_or_explain(load, settings, label)
@@ -125,6 +127,8 @@ def _by_name(name: str, folder: Path) -> tuple[Callable[[], Any], str]:
     kind, colon, rest = name.partition(":")
     if colon and kind in LANGUAGE_MODELS:
         builtin = LANGUAGE_MODELS[kind]
+        if kind == "hf" and rest and (folder / rest).is_dir():
+            rest = str(folder / rest)
         return partial(_language_model, builtin.path, rest), digest(name, builtin.revision)
     file, _, attribute = name.rpartition(":")
     if name.endswith((".py", ".py:")):

@@ -1,12 +1,15 @@
 """Users' own models, as files or as objects: how they travel, and how a change in them shows."""
 
 import ast
+import importlib.util
 import inspect
 import sys
 import sysconfig
+import textwrap
 import traceback
 import types
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -109,7 +112,8 @@ class FromObject:
         finally:
             if by_value:
                 cloudpickle.unregister_pickle_by_value(by_value)
-        return cls(pickled, digest([_file_digest(m) for m in _users_modules_in(pickled)]))
+        files = [_file_digest(module) for module in _users_modules_in(pickled)]
+        return cls(pickled, digest(files, _neighbours_digest(None, _source_of(model))))
 
     def fingerprint(self) -> str:
         # cloudpickle tags each class with a random id, which would make every process differ.
@@ -153,19 +157,47 @@ def _file_digest(module: types.ModuleType) -> str:
     return digest(source, _neighbours_digest(path, source))
 
 
-def _neighbours_digest(path: Path, source: bytes) -> str:
-    """Covers the files in or below the same folder that `source` imports, directly or not."""
+def _source_of(model: Any) -> bytes:
+    """The text of its functions, whose imports a pickle does not show. Notebooks keep it too."""
+    kind = model if inspect.isclass(model) else type(model)
+    texts = []
+    for part in (model, *(member for base in kind.__mro__ for member in vars(base).values())):
+        if inspect.isfunction(part) and _is_own_file(part.__code__.co_filename):
+            with suppress(OSError):
+                texts.append(textwrap.dedent(inspect.getsource(part)))
+    return "\n".join(texts).encode()
+
+
+def _neighbours_digest(path: Path | None, source: bytes) -> str:
+    """Covers the user's own files that `source` imports, directly or not."""
     found: dict[Path, bytes] = {}
+    names: set[str] = set()
     pending = [source]
     while pending:
         for name in _imported_names(pending.pop()):
-            package = path.parent / name
-            files = sorted(package.rglob("*.py")) if package.is_dir() else []
-            for file in [*files, package.with_suffix(".py")]:
-                if file not in found and file.is_file():
+            if name not in names:
+                names.add(name)
+                beside = [] if path is None else _files_at(path.parent / name)
+                for file in beside or _own_files_named(name):
                     found[file] = file.read_bytes()
                     pending.append(found[file])
     return digest(*found.values())
+
+
+def _files_at(stem: Path) -> list[Path]:
+    package = sorted(stem.rglob("*.py")) if stem.is_dir() else []
+    return [file for file in [*package, stem.with_suffix(".py")] if file.is_file()]
+
+
+def _own_files_named(name: str) -> list[Path]:
+    """Those of a module on the path, such as an editable install, unless it is a library."""
+    spec = None
+    with suppress(ImportError, ValueError):
+        spec = None if name == "sorites" else importlib.util.find_spec(name)
+    if spec is None or spec.origin is None or not spec.has_location:
+        return []
+    places = spec.submodule_search_locations or [spec.origin.removesuffix(".py")]
+    return [file for place in places if _is_own_file(place) for file in _files_at(Path(place))]
 
 
 def _imported_names(source: bytes) -> Iterator[str]:

@@ -36,7 +36,9 @@ def task(graded: Graded) -> str:
 def extent(manifest: Manifest) -> str:
     """What a study's intervals are over."""
     seeds = counted(len({trial.seed for trial in manifest.trials}), "seed")
-    return seeds if len(manifest.kbs) == 1 else f"{seeds} on each of {len(manifest.kbs):,} KBs"
+    grounds = {(trial.training, trial.kb) for trial in manifest.trials}
+    kbs = max(Counter(training for training, _ in grounds).values())
+    return seeds if kbs == 1 else f"{seeds} on each of {kbs:,} KBs"
 
 
 def is_single(manifest: Manifest) -> bool:
@@ -46,7 +48,12 @@ def is_single(manifest: Manifest) -> bool:
 
 
 def basis(graded: Graded) -> str:
-    return "up to " * bool(graded.failures or graded.unfinished) + extent(graded.manifest)
+    manifest = graded.manifest
+    # Answers that came in a file do not grow with the study.
+    covered = {(run.model, manifest.trials[run.trial].seed) for run in manifest.runs}
+    is_even = len(set(Counter(model for model, _ in covered).values())) == 1
+    is_whole = is_even and not graded.failures and not graded.unfinished
+    return "up to " * (not is_whole) + extent(manifest)
 
 
 def spread(graded: Graded) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
 from statistics import fmean
 from typing import TypeVar
 
@@ -47,6 +48,19 @@ class Results:
         """Those that the study is about, which are the baselines only if there is no other."""
         self.tests = [name for name in TESTS if name in tests]
         self.scored_tests = [name for name in self.tests if not TESTS[name].diagnostic]
+        self.from_files = {entry.label for entry in entries if not entry.fingerprint}
+
+    @cached_property
+    def unfinished(self) -> set[tuple[str, str]]:
+        """Each model and test with a test set that a failed or missing run left unanswered."""
+        manifest, gaps = self.graded.manifest, set()
+        for run in [*(run for run, _ in self.graded.failures), *self.graded.unfinished]:
+            trial = manifest.trials[run.trial]
+            for condition in manifest.conditions_of(run) if trial.training == self.training else ():
+                cells = {(r.kb, r.seed, r.condition) for r in self.rows(run.model, condition.test)}
+                if (trial.kb, trial.seed, condition.name) not in cells:
+                    gaps.add((run.model, condition.test))
+        return gaps
 
     def rows(self, model: str, test: str) -> list[Row]:
         return self._rows.get((model, test), [])

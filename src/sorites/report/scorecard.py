@@ -71,13 +71,22 @@ class Scorecard:
             self._rivals[test, cells] = self._best_shortcut(test, cells)
         rival = self._rivals[test, cells]
         lead = difference(_valid_by_run(rows, measures), rival.runs) if rival else None
-        is_unteachable = TESTS[test].needs_many_kbs and self.results.training == "one"
-        tone, verdict, reason = _judge(score, rival, lead, is_unteachable)
+        tone, verdict, reason = _judge(score, rival, lead, self._is_unteachable(model, test, score))
+        if _passes(score) and (model, test) in self.results.unfinished:
+            tone, verdict, reason = "open", "unfinished", ", but it left a test set unanswered"
         if model in self.results.shortcuts:
             tone, verdict, reason = "open", "shortcut", ", without composing anything"
         agreement = mean_of(m for m in self.results.measures(model, test, "agreement") if m.valid)
         sentence = f"{_facts(test, score)}{reason}."
         return Finding(model, test, score, rival, agreement, _unread(rows), tone, verdict, sentence)
+
+    def _is_unteachable(self, model: str, test: str, score: Score) -> bool:
+        """Only a model that was trained can be excused by its training."""
+        is_prompted = "shots" in self.results.graded.manifest.settings
+        is_trained = score.worst_fit is not None or (
+            model in self.results.from_files and not is_prompted
+        )
+        return is_trained and TESTS[test].needs_many_kbs and self.results.training == "one"
 
     def _best_shortcut(self, test: str, cells: Cells) -> Rival | None:
         rivals = []
@@ -144,8 +153,7 @@ def _judge(
             f", but a run did not fit its training set ({percent(score.worst_fit)} right), "
             "so this cannot show whether it generalises",
         )
-    # Only a model that learns has a fit, and only such a model can be excused by its training.
-    if is_unteachable and score.worst_fit is not None:
+    if is_unteachable:
         return (
             "open",
             "not taught",

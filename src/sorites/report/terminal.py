@@ -1,19 +1,19 @@
 """A study in a few lines of plain text."""
 
 import textwrap
-from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
 from sorites.analysis.intervals import Estimate
 from sorites.models.registry import BASELINES
 from sorites.report import about
+from sorites.report.columns import aligned, share_text
 from sorites.report.paper import published
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
 from sorites.report.results import accuracy_of, by_training, side
 from sorites.report.scorecard import Scorecard
-from sorites.report.wording import TRAININGS, counted, listed, percent, points, printable, shortened
+from sorites.report.wording import TRAININGS, counted, listed, percent, printable, shortened
 from sorites.study.grading import Graded
 
 WIDTH = 100
@@ -58,13 +58,13 @@ def _of_paper(study: Reproduction) -> list[list[str]]:
             lines.setdefault(title, []).append((accuracy_of(own), theirs))
     for title, pairs in lines.items():
         if any(ours for ours, _ in pairs):
-            cells = ((_share(ours), "-" if t is None else f"{t:.1f}") for ours, t in pairs)
+            cells = ((share_text(ours), "-" if t is None else f"{t:.1f}") for ours, t in pairs)
             rows.append([title, *(cell for pair in cells for cell in pair)])
     verdicts = [[claim.verdict, f"{n}. {claim.text}"] for n, claim in enumerate(claims(study), 1)]
     width = max(len(verdict) for verdict, _ in verdicts) + 2
     always = percent(study.counts[0] / study.counts.total())
     return [
-        _aligned(rows, words=(0,)) if len(rows) > 1 else [],
+        aligned(rows, words=(0,)) if len(rows) > 1 else [],
         [line for verdict, text in verdicts for line in _wrapped(text, verdict.ljust(width))],
         [
             *[_PAPERS_MEASURE] * ("shorter" in study.planned),
@@ -84,20 +84,21 @@ def _of_scorecard(card: Scorecard) -> list[str]:
         findings = [f for m in models if (f := card.finding(m, test))]
         for finding in findings:
             score, rival = finding.score, finding.rival
+            shortcut = rival and f"{rival.name} {share_text(rival.score.valid, False):>5}"
             rows.append(
                 [
                     test if finding is findings[0] else "",
                     stand_ins.get(finding.model, printable(finding.model)),
-                    _share(score.valid),
-                    _share(score.invalid, with_interval=False),
-                    "-" if rival is None else f"{rival.name} {_share(rival.score.valid, False):>5}",
+                    share_text(score.valid),
+                    share_text(score.invalid, with_interval=False),
+                    shortcut or "-",
                     finding.verdict,
                 ]
             )
             verdicts.add(finding.verdict)
     if not verdicts:
         return []
-    lines = [f"Percent right, {TRAININGS[results.training]}", *_aligned(rows, words=(0, 1, 5))]
+    lines = [f"Percent right, {TRAININGS[results.training]}", *aligned(rows, words=(0, 1, 5))]
     lines += [f"{mark} is {shortened(printable(m), WIDTH - 7)}" for m, mark in stand_ins.items()]
     if "not taught" in verdicts:
         lines.append("not taught: one KB cannot teach a model to read it. Use --training many.")
@@ -125,25 +126,6 @@ def _remarks(graded: Graded) -> list[str]:
     else:
         remarks.append(f"Means over {about.basis(graded)}, with 95% intervals in brackets.")
     return [line for remark in remarks for line in _wrapped(remark)]
-
-
-def _share(share: Estimate | None, with_interval: bool = True) -> str:
-    if share is None:
-        return "-"
-    if share.interval is None or not with_interval:
-        return points(share.mean)
-    interval = f"({'-'.join(map(points, share.interval))})"
-    return f"{points(share.mean)} {interval:>13}"
-
-
-def _aligned(rows: Sequence[Sequence[str]], words: Sequence[int]) -> list[str]:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        pads = (" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
-        cells = zip(row, pads, strict=True)
-        lines.append("  ".join(t + p if c in words else p + t for c, (t, p) in enumerate(cells)))
-    return lines
 
 
 def _wrapped(text: str, start: str = "") -> list[str]:

@@ -19,7 +19,7 @@ def choose_folder(new: Manifest, stem: str) -> Folder:
     for number in count(1):
         folder = Folder(_RESULTS / (stem if number == 1 else f"{stem}-{number}"))
         try:
-            continued(folder, new)
+            continued(folder, new, may_replace=False)
         except InputError:
             if folder.exists():
                 continue
@@ -28,13 +28,16 @@ def choose_folder(new: Manifest, stem: str) -> Folder:
     return folder
 
 
-def continued(folder: Folder, new: Manifest) -> Manifest:
-    """The manifest to store. Raises InputError rather than mix studies or lose a finished run."""
+def continued(folder: Folder, new: Manifest, *, may_replace: bool = True) -> Manifest:
+    """The manifest to store. Raises InputError rather than mix studies or lose a finished run.
+
+    `may_replace` lets a changed model take the place of the one with its label.
+    """
     old = folder.manifest()
     if old is None:
         return new
     new = _with_scored_files(old, new)
-    if difference := _difference(old, new) or _loss(folder, old, new):
+    if difference := _difference(old, new) or _loss(folder, old, new, may_replace):
         raise folder.refuse(f"it holds another study: {difference}. Name a new folder with --out.")
     return new
 
@@ -54,22 +57,27 @@ def _difference(old: Manifest, new: Manifest) -> str:
     return ""
 
 
-def _loss(folder: Folder, old: Manifest, new: Manifest) -> str:
+def _loss(folder: Folder, old: Manifest, new: Manifest, may_replace: bool) -> str:
     planned = {(run.model, cell) for run in new.runs for cell in _identities(new, run)}
     fingerprints = {model.label: model.fingerprint for model in new.models}
-    # A changed model starts afresh, and may now be unable to take a test that it took before.
     changed = {
-        m.label for m in old.models if fingerprints.get(m.label) not in (None, m.fingerprint)
+        m.label: m for m in old.models if fingerprints.get(m.label) not in (None, m.fingerprint)
     }
     for run in old.runs:
-        if run.model in changed or all((run.model, c) in planned for c in _identities(old, run)):
+        if run.model not in changed:
+            is_kept = all((run.model, cell) in planned for cell in _identities(old, run))
+        else:
+            # Answers that came in a file cannot be made again, so nothing replaces them.
+            is_kept = may_replace and bool(changed[run.model].fingerprint)
+        record = None if is_kept else folder.run(run.key)
+        if record is None or not record.answers:
             continue
-        record = folder.run(run.key)
-        if record is not None and record.answers:
-            return (
-                f"this command leaves out its finished run {excerpt(old.title_of(run))}. "
-                "To add to a study, list its models, tests and seeds too"
-            )
+        if run.model in changed:
+            return f"there {excerpt(run.model)} is another model"
+        return (
+            f"this command leaves out its finished run {excerpt(old.title_of(run))}. "
+            "To add to a study, list its models, tests and seeds too"
+        )
     return ""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
 from sorites.corpus.language.prompts import Style
@@ -27,7 +27,11 @@ _PER_LENGTH_IN_WORDS = 20
 _MOST_TRANSFER_PREMISES = 100_000
 
 Count = Annotated[int, Field(ge=1)]
-Counts = Annotated[tuple[Count, ...], BeforeValidator(lambda v: [v] if isinstance(v, int) else v)]
+Counts = Annotated[
+    tuple[Count, ...],
+    BeforeValidator(lambda counts: [counts] if isinstance(counts, int) else counts),
+    AfterValidator(lambda counts: tuple(dict.fromkeys(counts))),
+]
 S = TypeVar("S", bound="Strict")
 
 
@@ -166,8 +170,11 @@ def battery(
         if (has_types or not test.needs_types)
         and (settings.shots is not None or not test.needs_words)
     ]
-    own = [model for model in models if model.label not in BASELINES]
-    everyone = own + [specify(baseline) for baseline in BASELINES]
+    baselines = {label: specify(label) for label in BASELINES}
+    for model in models:
+        if model.fingerprint != baselines.get(model.label, model).fingerprint:
+            raise InputError(f"{model.label} is the name of a baseline. Give your model another.")
+    everyone = [*(model for model in models if model.label not in baselines), *baselines.values()]
     chosen = chosen_tests(usual if tests is None else tests, TESTS)
     return Study("test", name, everyone, grounds, chosen, seeds, settings, transfer_to)
 

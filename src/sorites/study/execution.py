@@ -101,11 +101,15 @@ def _fit(model: Any, job: Job, watcher: Watcher) -> None:
         progress=watcher.progress,
         cache=job.cache,
     )
+    signature = inspect.signature(model.fit)
+    if "context" in signature.parameters:
+        model.fit(train, context=context)
+        return
     try:
-        inspect.signature(model.fit).bind(train, context)
-        arguments: tuple[Any, ...] = (train, context)
+        signature.bind(train)  # as with fit(self, train, epochs=10)
+        arguments: tuple[Any, ...] = (train,)
     except TypeError:
-        arguments = (train,)
+        arguments = (train, context)
     model.fit(*arguments)
 
 

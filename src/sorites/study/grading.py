@@ -51,6 +51,8 @@ def grade_study(folder: Folder) -> Graded:
         for condition in trial.conditions:
             if condition.test == "initial":
                 overlaps[index] = _describe_split(graded, trial, condition)
+    # The overlap is with the whole training set, which these did not get.
+    cut = {m.label for m in graded.manifest.models if m.train_size or m.cuts_lengths}
     for run in graded.manifest.runs:
         record = folder.run(run.key)
         if record is not None and record.failure is not None:
@@ -58,7 +60,7 @@ def grade_study(folder: Folder) -> Graded:
         elif record is None or not record.answers.keys() >= set(graded.manifest.sets_of(run)):
             graded.unfinished.append(run)
         if record is not None:
-            _grade_run(graded, run, record, overlaps.get(run.trial))
+            _grade_run(graded, run, record, None if run.model in cut else overlaps.get(run.trial))
     return graded
 
 

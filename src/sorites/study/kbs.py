@@ -28,6 +28,8 @@ class StudyKB:
     """The hypotheses to train on in `initial`, where the user chose them."""
     recipe: Recipe | None = None
     """Of a generated KB. Training on many then means fresh ones, and not copies."""
+    seed: int = 0
+    """Of a generated KB."""
 
     @classmethod
     def given(cls, source: Any, *, folder: Path = Path(), **reading: Any) -> "StudyKB":
@@ -49,7 +51,7 @@ class StudyKB:
         parts = [str(part) for part in astuple(recipe) if part is not None]
         name = name or "-".join([*parts, f"seed{seed}"] if seed else parts)
         kb = generated_kb(recipe, seed, logic or DEFAULT_LOGIC)
-        return cls(name, kb, "generated", recipe=recipe)
+        return cls(name, kb, "generated", recipe=recipe, seed=seed)
 
     @classmethod
     def usual(cls, training: Training, logic: str | None = None) -> "StudyKB":
@@ -87,4 +89,4 @@ class StudyKB:
             return OneKB(self.kb, design, seed, self.split)
         if self.recipe is None:
             return CopiesOfKB(self.kb, design, seed, self.split)
-        return FreshKBs(get_logic(self.kb.logic), self.recipe, design, seed)
+        return FreshKBs(get_logic(self.kb.logic), self.recipe, design, seed, self.seed)

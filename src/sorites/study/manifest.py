@@ -27,6 +27,8 @@ class ModelEntry(Entry):
     fingerprint: str
     """Empty for a model whose answers came in a file."""
     train_size: int | None = None
+    cuts_lengths: bool = False
+    """Whether it trained on only some of the training set's lengths."""
 
 
 class ConditionEntry(Entry):

@@ -70,7 +70,11 @@ def plan(study: Study) -> Plan:
         kbs=tuple(kb.entry for kb in study.kbs),
         models=tuple(
             ModelEntry(
-                label=m.label, name=m.name, fingerprint=m.fingerprint, train_size=m.train_size
+                label=m.label,
+                name=m.name,
+                fingerprint=m.fingerprint,
+                train_size=m.train_size,
+                cuts_lengths=m.cuts_lengths,
             )
             for m in study.models
         ),

@@ -16,7 +16,7 @@ from sorites.models.spec import ModelSpec
 from sorites.study.backends import Backend, Place, open_backend
 from sorites.study.execution import Outcome
 from sorites.study.folder import Folder
-from sorites.study.job import pack
+from sorites.study.job import Job, pack
 from sorites.study.manifest import RunEntry
 from sorites.study.plan import Plan
 from sorites.study.record import Failure, Record
@@ -102,15 +102,14 @@ class _Runner:
         under_way: dict[Future[Outcome], str] = {}
         finished: list[tuple[str, Future[Outcome]]] = []
         while waiting or under_way or finished:
-            while waiting and len(under_way) < backend.slots:
-                key = waiting.pop()
-                job = pack(self._plan, self.model_of(key), self.runs[key], self._device)
-                if is_local:
-                    job = replace(job, cache=self._folder.cache, progress_file=self._scratch / key)
-                under_way[backend.submit(job)] = key
-            # Saved only now, so that the workers are not idle meanwhile.
-            for key, future in finished:
-                self._save(key, _outcome_of(future))
+            try:
+                while waiting and len(under_way) < backend.slots:
+                    key = waiting.pop()
+                    under_way[backend.submit(self._job(key, is_local))] = key
+            finally:
+                # Saved only now, so that the workers are not idle meanwhile.
+                for key, future in finished:
+                    self._save(key, _outcome_of(future))
             shown = under_way.values() if is_local else ()
             self._progress.show(self._done, {self._title(k): self._share(k) for k in shown})
             ended = wait(under_way, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
@@ -120,6 +119,12 @@ class _Runner:
                 if model.is_served and failure is not None and failure.is_bad_input:
                     # A bad key or a spent quota would stop its other runs in the same way.
                     waiting = [other for other in waiting if self.model_of(other) is not model]
+
+    def _job(self, key: str, is_local: bool) -> Job:
+        job = pack(self._plan, self.model_of(key), self.runs[key], self._device)
+        if not is_local:
+            return job
+        return replace(job, cache=self._folder.cache, progress_file=self._scratch / key)
 
     def _save(self, key: str, outcome: Outcome) -> None:
         answers = {k: in_item_order(self._plan.sets[k], a) for k, a in outcome.answers.items()}

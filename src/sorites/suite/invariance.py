@@ -41,10 +41,20 @@ def _trial(
         name = f"{kind}-{number}"
         rng = source.stream(name)
         attempts = (transform(items, rng) for _ in range(_TRIES))
-        data = next((a for a in attempts if (a.kb_hashes != items.kb_hashes).any()), None)
-        if data is None:
-            return Skip(f"no {kind} changes so small a KB")
+        changed = (a for a in attempts if (a.kb_hashes != items.kb_hashes).any())
+        pair = next(filter(None, (_unseen(source, data, items) for data in changed)), None)
+        if pair is None:
+            return Skip(f"no {kind} makes new questions of so small a KB")
+        data, unchanged = pair
         right = data.grade(data.proofs).verdicts == Verdict.CORRECT.code
         promise(right.all(), f"a {kind} keeps every answer")
-        conditions.append(Condition(name, data, (items,)))
+        conditions.append(Condition(name, data, (unchanged,)))
     return source.like_initial(*conditions)
+
+
+def _unseen(source: Source, data: Dataset, items: Dataset) -> tuple[Dataset, Dataset] | None:
+    """Both without the items that became training items, as they can where a KB is symmetric."""
+    new = ~np.isin(data.item_hashes, source.initial.seen.item_hashes)
+    if new.all() or source.design.paper:
+        return data, items
+    return (data.take(new), items.take(new)) if new.mean() > 0.5 else None

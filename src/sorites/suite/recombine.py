@@ -54,7 +54,8 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
         if pairs:
             break
 
-    seen = np.where(pool.valid, ~held, choose_share(pool.valid, TRAINING_SHARE, rng))
+    invalid_share = source.design.invalid_share or TRAINING_SHARE
+    seen = np.where(pool.valid, ~held, choose_share(pool.valid, invalid_share, rng))
     protected = np.zeros(len(pool), dtype=bool)
     for pair in pairs:
         protected[[side[0] for side in joints.witnesses(pair, seen)]] = True

@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from sorites.base.errors import InputError
+from sorites.base.hashing import Hashes
 from sorites.base.ragged import Bools, Ints
 from sorites.base.seeds import stream
 from sorites.corpus.dataset import Dataset
 from sorites.corpus.generated import balanced_items, distinct, fresh_items
+from sorites.corpus.isomorphism import item_shapes
 from sorites.corpus.names import Naming, extended, names_of
 from sorites.corpus.splits import choose_at_most, choose_share
 from sorites.corpus.transforms import copies
@@ -98,6 +100,10 @@ class Source(ABC):
     def more_names(self, vocabulary: tuple[str, ...], size: int) -> tuple[str, ...]:
         return extended(vocabulary, size, self.design.names, self.seed)
 
+    def room_for_larger(self, vocabulary: tuple[str, ...], constants: int) -> tuple[str, ...]:
+        """Twice the names that one KB needs, so that the larger KBs of `transfer` bring none."""
+        return self.more_names(vocabulary, 2 * constants)
+
     def trained_invalid(self, purpose: str) -> Bools:
         """The invalid items of the pool to train on, where a test splits the valid by rule."""
         usual = _INVALID_SHARE_OF_ALL if self.lists_all_hypotheses else TRAINING_SHARE
@@ -171,19 +177,27 @@ class OneKB(Source):
             pool = Dataset.about(self.kb)
         else:
             pool = balanced_items(self.kb, self.design.examples or _DRAWN_FROM_ONE_KB, rng)
-        vocabulary = names_of(self.kb, self.design.names, self.seed)
-        return replace(distinct(pool, rng), vocabulary=vocabulary)
+        return replace(distinct(pool, self.identities(pool), rng), vocabulary=self.vocabulary)
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        return names_of(self.kb, self.design.names, self.seed)
+
+    def identities(self, data: Dataset) -> Hashes:
+        """Equal for items that a model could meet as the same question."""
+        return data.item_hashes
 
     @cached_property
     def initial_split(self) -> tuple[Dataset, Dataset]:
         if self.split is None:
             return super().initial_split
         seen = Dataset.about(self.kb, np.unique(self.split, axis=0))
+        seen = distinct(seen, self.identities(seen), self.stream("split"))
         seen = replace(seen, vocabulary=self.pool.vocabulary)
-        held_out = self.pool.take(~np.isin(self.pool.item_hashes, seen.item_hashes))
+        held_out = self.pool.take(~np.isin(self.identities(self.pool), self.identities(seen)))
         if not len(held_out):
             raise InputError(
-                "The split lists every hypothesis, which leaves none to test on. "
+                "The split covers every hypothesis, which leaves none to test on. "
                 "Give --split the training hypotheses alone."
             )
         return seen, held_out
@@ -193,6 +207,14 @@ class CopiesOfKB(OneKB):
     """Items are split on the KB itself, then spread over renamed and shuffled copies of it."""
 
     has_fixed_kb = False
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        return self.room_for_larger(super().vocabulary, len(self.kb.constants))
+
+    def identities(self, data: Dataset) -> Hashes:
+        """Under random names, `cat -> animal` is `dog -> animal` where the two are siblings."""
+        return item_shapes(data)
 
     def present(self, data: Dataset, purpose: str, *, for_training: bool = False) -> Dataset:
         rng = self.stream(f"{purpose} copies")
@@ -212,9 +234,15 @@ def _balanced_draw(valid: Bools, size: int, rng: np.random.Generator) -> Ints:
 class FreshKBs(Source):
     """A few items from each of many generated KBs of one size."""
 
-    def __init__(self, logic: Logic, recipe: Recipe, design: Design, seed: int) -> None:
+    def __init__(
+        self, logic: Logic, recipe: Recipe, design: Design, seed: int, kb_seed: int = 0
+    ) -> None:
         super().__init__(logic, design, seed)
-        self.recipe = recipe
+        self.recipe, self.kb_seed = recipe, kb_seed
+
+    def stream(self, purpose: str) -> np.random.Generator:
+        """KBs that differ only in their own seed count as separate runs, so their data must."""
+        return super().stream(f"{purpose} of KB {self.kb_seed}" if self.kb_seed else purpose)
 
     @property
     def shapes(self) -> tuple[str, ...]:
@@ -227,7 +255,6 @@ class FreshKBs(Source):
     @cached_property
     def pool(self) -> Dataset:
         constants = int(self.logic.generate(self.recipe, self.stream("size"))[:, :2].max()) + 1
-        # Twice the names that one KB needs, so that the larger KBs of `transfer` bring no new one.
-        vocabulary = self.more_names((), 2 * constants)
+        vocabulary = self.room_for_larger((), constants)
         size = round((self.design.examples or _DRAWN_FROM_MANY_KBS) / TRAINING_SHARE)
         return fresh_items(self.logic, self.recipe, vocabulary, 1, size, self.stream("pool"))

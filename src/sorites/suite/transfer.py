@@ -9,8 +9,9 @@ from sorites.base.errors import InputError
 from sorites.base.ragged import Ints, Ragged
 from sorites.corpus.dataset import Dataset
 from sorites.corpus.generated import balanced_items, fresh_items
+from sorites.corpus.isomorphism import kb_shapes
 from sorites.corpus.names import names_of
-from sorites.corpus.transforms import shapes
+from sorites.corpus.splits import evenly_spaced
 from sorites.logic.interface import Recipe
 from sorites.logic.kb import KnowledgeBase
 from sorites.suite.source import Source
@@ -43,10 +44,13 @@ def transfer(source: Source) -> Iterator[Trial | Skip]:
 
 def _scaled(source: Source, scale: int) -> list[KnowledgeBase | Recipe]:
     rows = source.pool.kbs[0]
-    constants = scale * len(np.unique(rows[:, :2]))
+    constants = len(np.unique(rows[:, :2]))
     depth = scale * int(source.pool.lengths.max())
     return [
-        Recipe(shape, constants, scale * len(rows) if shape in source.logic.shapes else None, depth)
+        Recipe(shape, scale * constants, scale * len(rows), depth)
+        if shape in source.logic.shapes
+        # The other shapes are trees, with one premise fewer than constants.
+        else Recipe(shape, scale * (constants - 1) + 1, None, depth)
         for shape in source.shapes
     ]
 
@@ -59,9 +63,9 @@ def _first_possible(
         try:
             data = _items(source, choice, vocabulary, source.stream(f"transfer {name}"))
         except InputError as error:
-            reason = f"no such KB can be generated. {error}"
+            reason = f"its items cannot be made. {error}"
             continue
-        is_copy = np.isin(shapes(data.kbs), shapes(source.pool.kbs))
+        is_copy = np.isin(kb_shapes(data), kb_shapes(source.pool))
         if not is_copy.all():
             new = _at_few_lengths(data.take(~is_copy[data.kb_index]), source.stream(f"thin {name}"))
             return source.limit(new, f"transfer {name}")
@@ -73,8 +77,7 @@ def _at_few_lengths(data: Dataset, rng: np.random.Generator) -> Dataset:
     lengths = np.unique(data.lengths[data.valid])
     if len(lengths) <= _MOST_LENGTHS:
         return data
-    spaced = lengths[np.linspace(0, len(lengths) - 1, _MOST_LENGTHS).round().astype(int)]
-    kept = data.valid & np.isin(data.lengths, spaced)
+    kept = data.valid & np.isin(data.lengths, evenly_spaced(lengths, _MOST_LENGTHS))
     kept[rng.permutation(np.flatnonzero(~data.valid))[: kept.sum()]] = True
     return data.take(kept)
 
@@ -87,9 +90,8 @@ def _items(
 ) -> Dataset:
     if isinstance(target, KnowledgeBase):
         names = names_of(target, source.design.names, source.seed)
-        return _within(
-            replace(balanced_items(target, 2 * _ITEMS, rng), vocabulary=names), vocabulary
-        )
+        items = balanced_items(target, 2 * _ITEMS, rng, _MOST_LENGTHS)
+        return _within(replace(items, vocabulary=names), vocabulary)
     constants = int(source.logic.generate(target, rng)[:, :2].max()) + 1
     vocabulary = source.more_names(vocabulary, constants)
     return fresh_items(source.logic, target, vocabulary, _PER_LENGTH_AND_KB, _ITEMS, rng)

@@ -11,6 +11,7 @@ _ARROW = re.compile("->|→|=>")
 _OTHER_ARROW = re.compile("[-=<](?:->|→|=>)|(?:->|→|=>)>")
 _ALL = re.compile(r"all\s+", re.IGNORECASE)
 _ARE = re.compile(r"(?<=\s)are(?=\s)", re.IGNORECASE)
+_ARE_NOT = re.compile(r"\sare\s+not\s", re.IGNORECASE)
 _AWKWARD = re.compile(r'[>→"]|^[#\s]|[\s;,]$|\s#|^$')
 _QUOTED = re.compile(r'(?:^|(?<=[\s>→]))"(?:[^"\\]|\\.)*+"(?!\w)')
 _JSON = json.JSONDecoder()
@@ -44,6 +45,11 @@ def parse_implication(text: str) -> Implication:
     unquoted = _without_quoted(body)
     # "all rights are reserved -> notice" is an arrow between two bare names.
     if sentence and not _ARROW.search(unquoted):
+        if _ARE_NOT.search(unquoted):
+            raise InputError(
+                f'{excerpt(body)} is ambiguous. Write "no A are B" or "some A are not B", '
+                'or put a name that begins with "not" in double quotes.'
+            )
         names = _names(body[sentence.end() :].removesuffix("."), _ARE)
     else:
         names = None if _OTHER_ARROW.search(unquoted) else _names(body, _ARROW)

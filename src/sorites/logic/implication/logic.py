@@ -40,10 +40,14 @@ class ImplicationLogic(Logic):
         rng: np.random.Generator,
         lengths: Sequence[int] | None = None,
     ) -> tuple[Ints, Labels]:
-        is_plain = invalid is None and lengths is None
-        if hard and is_plain and len(twins := draw_twins(rows, per_length, rng)):
-            return twins, self.label(Problems.about(rows, twins))
         return sampling.sample(rows, per_length, invalid, hard, rng, lengths=lengths)
+
+    def sample_few(
+        self, rows: Ints, per_length: int, rng: np.random.Generator
+    ) -> tuple[Ints, Labels]:
+        if len(twins := draw_twins(rows, per_length, rng)):
+            return twins, self.label(Problems.about(rows, twins))
+        return super().sample_few(rows, per_length, rng)
 
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         return generators.generate(recipe, rng)

@@ -26,7 +26,6 @@ _NOT_ASKED = Reply("Not asked, since the questions before it got no reply.", "fa
 
 
 class PromptedModel(ABC):
-    reads_text = True
     in_context = True
 
     def __init__(self, name: str, form: str | None, template: str | None, max_tokens: int) -> None:

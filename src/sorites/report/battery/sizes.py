@@ -60,7 +60,8 @@ def sizes(results: Results) -> list[Block]:
 
 def _families(results: Results, test: str) -> Iterator[_Family]:
     manifest = results.graded.manifest
-    entries = [entry for entry in manifest.models if results.rows(entry.label, test)]
+    # How many examples are left after a cut of the lengths is not stored.
+    entries = [e for e in manifest.models if results.rows(e.label, test) and not e.cuts_lengths]
     for name, members in grouped(entries, _without_size).items():
         if len(members) < 2 or not any(member.train_size for member in members):
             continue

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from sorites.analysis.intervals import Estimate, estimate
 from sorites.analysis.probing.findings import Probe, Views
 from sorites.analysis.probing.targets import TARGETS
-from sorites.report.wording import counted, listed, points, printable, shortened
+from sorites.report.columns import aligned, share_text
+from sorites.report.wording import counted, listed, printable, shortened
 
 SCORES = ("accuracy", "control", "untrained")
 _LONGEST_LAYER = 32
@@ -58,26 +59,7 @@ def summary(probed: Probed) -> str:
                 target if layer == layers[0] else "",
                 shortened(printable(layer), _LONGEST_LAYER),
             )
-            rows.append([*names, _with_interval(probe), *(_plain(other) for other in others)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            cell.ljust(width) if column < 2 else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        for row in rows
-    ]
+            rows.append([*names, share_text(probe), *(share_text(o, False) for o in others)])
     seeds = counted(len(probed.seeds), "seed")
     heading = f"Balanced accuracy in percent on held-out items: {printable(probed.title)}, {seeds}"
-    return "\n".join([heading, *lines, *probed.remarks()])
-
-
-def _plain(share: Estimate | None) -> str:
-    return "-" if share is None else points(share.mean)
-
-
-def _with_interval(share: Estimate | None) -> str:
-    if share is None or share.interval is None:
-        return _plain(share)
-    interval = f"({'-'.join(points(end) for end in share.interval)})"
-    return f"{_plain(share)} {interval:>13}"
+    return "\n".join([heading, *aligned(rows, words=(0, 1)), *probed.remarks()])
