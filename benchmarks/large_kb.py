@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 PREMISES, DEPTH = 1_000_000, 10
 PREMISES_PER_EXAMPLE = 10
-ROUNDS = 3
+ROUNDS = 5
 LEAST_SPEEDUP, MOST_MEGABYTES, MOST_GROWTH = 6, 400, 13
 
 
@@ -137,9 +137,11 @@ def compare(shape: str, folder: Path) -> bool:
     run("sorites, hard", large)  # fills Numba's cache
     print(f"{PREMISES:,} premises ({shape}), {PREMISES // PREMISES_PER_EXAMPLE:,} examples")
     print(f"{'whole process':<16}{'seconds':>9}{'CPU':>9}{'peak MB':>9}")
-    costs = {}
-    for job in ("sorites", "sorites, hard", "networkx"):
-        cost = costs[job] = min(run(job, large) for _ in range(ROUNDS))
+    # Interleaved, since a machine's speed drifts.
+    jobs = ("sorites", "sorites, hard", "networkx")
+    rounds = [{job: run(job, large) for job in jobs} for _ in range(ROUNDS)]
+    costs = {job: min(each[job] for each in rounds) for job in jobs}
+    for job, cost in costs.items():
         print(f"{job:<16}{cost.seconds:>9.2f}{cost.cpu_seconds:>9.2f}{cost.megabytes:>9.0f}")
     speedup = costs["networkx"].seconds / costs["sorites"].seconds
     megabytes = costs["sorites"].megabytes

@@ -38,8 +38,9 @@ def read_cells(
     parts: list[Ints] = [np.empty(0, np.int32)]
     line = 1
     for piece in _pieces(data):
-        spans = np.empty((piece.count(b"\n"), 4), np.int32)
-        scanning.split_lines(np.frombuffer(piece, np.uint8), ord(separator), first_cell, spans)
+        codes = np.frombuffer(piece, np.uint8)
+        spans = np.empty((np.count_nonzero(codes == ord("\n")), 4), np.int32)
+        scanning.split_lines(codes, ord(separator), first_cell, spans)
         start = 0
         for index in range(min(first_line - line, len(spans))):
             end = piece.index(b"\n", start)

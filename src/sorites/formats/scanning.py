@@ -7,6 +7,7 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
+from sorites.formats.spans import copy, equal, hashed
 
 ARROW = 0
 """In place of a separator: the names stand on both sides of an arrow."""
@@ -128,11 +129,7 @@ def number_names(
     """
     hashes = np.empty(len(spans), np.uint64)
     for index in range(len(spans)):
-        value = np.uint64(salt)
-        for at in range(np.uint64(spans[index, 0]), np.uint64(spans[index, 1])):
-            value = (value ^ np.uint64(text[at])) * np.uint64(0x100000001B3)
-        value = (value ^ (value >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        hashes[index] = value >> np.uint64(32)
+        hashes[index] = hashed(text, spans[index, 0], spans[index, 1] - spans[index, 0], salt)
 
     mask = np.uint64(len(table) - 1)
     numbers = np.empty(len(spans), np.int32)
@@ -156,17 +153,13 @@ def number_names(
                 if table[place] >> np.uint64(32) == hashes[index]:
                     number = np.int64(table[place] & _LOW_HALF) - 1
                     stored = offsets[number]
-                    if offsets[number + 1] - stored == size:
-                        same = 0
-                        while same < size and block[stored + same] == text[start + same]:
-                            same += 1
-                        if same == size:
-                            break
+                    is_as_long = offsets[number + 1] - stored == size
+                    if is_as_long and equal(text, start, block, stored, size):
+                        break
                 place = (place + np.uint64(1)) & mask
             if not table[place]:
                 stored = offsets[count]
-                for at in range(size):
-                    block[stored + at] = text[start + at]
+                copy(text, start, block, stored, size)
                 count += 1
                 offsets[count] = stored + size
                 table[place] = hashes[index] << np.uint64(32) | np.uint64(count)

@@ -86,7 +86,7 @@ class Source:
         """The text as valid UTF-8, with no byte order mark and with "\\n" ending its lines."""
         # The raw bytes are let go, so that a big file is not held twice.
         data, self.content = self._as_utf8(), b""
-        if not data.isascii():
+        if codecs.BOM_UTF8[:1] in data:  # looking for one byte is far quicker than for three
             # Files that were joined together have a mark at each seam.
             data = data.removeprefix(codecs.BOM_UTF8).removeprefix(codecs.BOM_UTF8)
             data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
