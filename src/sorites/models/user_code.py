@@ -1,15 +1,9 @@
-"""Users' own models, as files or as objects: how they travel, and how a change in them shows."""
+"""Users' own models, as files or as objects, in a form that travels to a worker."""
 
-import ast
-import importlib.util
 import inspect
 import sys
-import sysconfig
-import textwrap
 import traceback
 import types
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,9 +12,15 @@ import cloudpickle
 
 from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.base.hashing import digest
+from sorites.models.fingerprints import (
+    imports_digest,
+    imports_digest_of_object,
+    is_own_file,
+    is_users,
+    pickle_digest,
+)
 
 _PREFIX = "sorites_model_"
-_INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 # The folder of the last model file that was run, with the modules that were loaded before it.
 _entered: dict[str, set[str]] = {}
 
@@ -71,7 +71,7 @@ class FromFile:
             raise InputError.at(path, None, message) from None
 
     def fingerprint(self) -> str:
-        return digest(self.name, self.source, _neighbours_digest(self.path, self.source))
+        return digest(self.name, self.source, imports_digest(self.path, self.source))
 
     def __call__(self) -> Any:
         """Run the file afresh, so that no state passes from one run to the next."""
@@ -99,7 +99,7 @@ class FromObject:
     def of(cls, model: Any) -> "FromObject":
         # The user's own module goes by value, since workers may be unable to import it.
         module = inspect.getmodule(model if callable(model) else type(model))
-        by_value = module if module is not None and _is_users(module) else None
+        by_value = module if module is not None and is_users(module) else None
         if by_value:
             cloudpickle.register_pickle_by_value(by_value)
         try:
@@ -112,15 +112,10 @@ class FromObject:
         finally:
             if by_value:
                 cloudpickle.unregister_pickle_by_value(by_value)
-        files = [_file_digest(module) for module in _users_modules_in(pickled)]
-        return cls(pickled, digest(files, _neighbours_digest(None, _source_of(model))))
+        return cls(pickled, imports_digest_of_object(model, pickled))
 
     def fingerprint(self) -> str:
-        # cloudpickle tags each class with a random id, which would make every process differ.
-        pickled = self.pickled
-        for tag in getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_ID", {}):
-            pickled = pickled.replace(tag.encode(), b"")
-        return digest(pickled, self.source_digest)
+        return digest(pickle_digest(self.pickled), self.source_digest)
 
     def __call__(self) -> Any:
         return cloudpickle.loads(self.pickled)
@@ -130,83 +125,6 @@ def place_in_own_code(error: BaseException) -> str:
     """The last line of the user's own that led to the error, to begin a message; or empty."""
     package = str(Path(__file__).parents[1])
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if _is_own_file(frame.filename) and not frame.filename.startswith((package, "<")):
+        if is_own_file(frame.filename) and not frame.filename.startswith((package, "<")):
             return f"{Path(frame.filename).name}, line {frame.lineno}: "
     return ""
-
-
-def _is_own_file(file: str) -> bool:
-    return "site-packages" not in file and not file.startswith(_INSTALLED)
-
-
-def _is_users(module: types.ModuleType) -> bool:
-    file = getattr(module, "__file__", None)
-    is_ours = module.__name__.partition(".")[0] in ("sorites", "__main__")
-    return isinstance(file, str) and not is_ours and _is_own_file(file)
-
-
-def _users_modules_in(pickled: bytes) -> list[types.ModuleType]:
-    """The user's own modules that the pickle may refer to by name."""
-    modules = sorted(sys.modules.items(), key=lambda item: item[0])
-    return [m for name, m in modules if name.encode() in pickled and m and _is_users(m)]
-
-
-def _file_digest(module: types.ModuleType) -> str:
-    path = Path(module.__file__ or "")
-    source = path.read_bytes() if path.is_file() else b""
-    return digest(source, _neighbours_digest(path, source))
-
-
-def _source_of(model: Any) -> bytes:
-    """The text of its functions, whose imports a pickle does not show. Notebooks keep it too."""
-    kind = model if inspect.isclass(model) else type(model)
-    texts = []
-    for part in (model, *(member for base in kind.__mro__ for member in vars(base).values())):
-        if inspect.isfunction(part) and _is_own_file(part.__code__.co_filename):
-            with suppress(OSError):
-                texts.append(textwrap.dedent(inspect.getsource(part)))
-    return "\n".join(texts).encode()
-
-
-def _neighbours_digest(path: Path | None, source: bytes) -> str:
-    """Covers the user's own files that `source` imports, directly or not."""
-    found: dict[Path, bytes] = {}
-    names: set[str] = set()
-    pending = [source]
-    while pending:
-        for name in _imported_names(pending.pop()):
-            if name not in names:
-                names.add(name)
-                beside = [] if path is None else _files_at(path.parent / name)
-                for file in beside or _own_files_named(name):
-                    found[file] = file.read_bytes()
-                    pending.append(found[file])
-    return digest(*found.values())
-
-
-def _files_at(stem: Path) -> list[Path]:
-    package = sorted(stem.rglob("*.py")) if stem.is_dir() else []
-    return [file for file in [*package, stem.with_suffix(".py")] if file.is_file()]
-
-
-def _own_files_named(name: str) -> list[Path]:
-    """Those of a module on the path, such as an editable install, unless it is a library."""
-    spec = None
-    with suppress(ImportError, ValueError):
-        spec = None if name == "sorites" else importlib.util.find_spec(name)
-    if spec is None or spec.origin is None or not spec.has_location:
-        return []
-    places = spec.submodule_search_locations or [spec.origin.removesuffix(".py")]
-    return [file for place in places if _is_own_file(place) for file in _files_at(Path(place))]
-
-
-def _imported_names(source: bytes) -> Iterator[str]:
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):  # reported when the file is run
-        return
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module.partition(".")[0]
