@@ -30,6 +30,13 @@ CORRECT = [
     "All cats are mammals, and all mammals are animals.",
     "Every cat is a mammal. Every mammal is an animal.",
     "cat implies mammal, which is fine, and mammal implies animal",
+    "A cat is a mammal (4), and a mammal is an animal (3).",
+    "Answer: 4, 3 (cat -> animal)",
+    "Answer: 4, 3 (premises 1 and 2 are irrelevant)",
+    "Answer: 4, 3 (premises 1, 2 and 5 are not needed)",
+    "At first I thought there was no proof. But 4 and 3 do it.",
+    "There is no direct proof, but chaining 4 and 3 gives it.",
+    "| 1 | cat -> pet | No |\n| 3 | mammal -> animal | Yes |\n| 4 | cat -> mammal | Yes |",
     "4, 3",
     "3 4",
     "[4, 3]",
@@ -290,6 +297,35 @@ def test_no_credit(verdict, reply):
 )
 def test_the_hypothesis_and_derived_steps_are_not_citations(hypothesis, reply, verdict):
     assert grade_reply(KB, hypothesis, reply) == verdict
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Since all cats are mammals and no fish are mammals, no cats are fish. "
+        "Since some pets are cats, some pets are not fish.",
+        "From premises 2 and 3, no cats are fish. With premise 1, some pets are not fish.",
+        "Premises 2 and 3 give: no cats are fish. Adding premise 1 gives the hypothesis.",
+        "Some pets are cats, every cat is a mammal, and no fish is a mammal.",
+    ],
+)
+def test_syllogisms_in_steps_and_in_the_singular(reply):
+    kb = sorites.parse(
+        "some pets are cats\nall cats are mammals\nno fish are mammals\nall dogs are pets"
+    )
+    assert grade_reply(kb, "some pets are not fish", reply) == "correct"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "None of the text came through. Could you resend it?",
+        "I cannot answer: none of the premises were included in your message.",
+        "I cannot prove anything, as I am only an AI.",
+    ],
+)
+def test_declining_to_answer_is_not_saying_no_proof(reply):
+    assert grade_reply(KB, "dog -> pet", reply) == "unreadable"
 
 
 def test_names_that_differ_in_case_or_hold_one_another():

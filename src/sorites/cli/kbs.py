@@ -1,5 +1,6 @@
 """The `kb` commands."""
 
+import os
 from dataclasses import asdict
 from json import dumps
 from pathlib import Path
@@ -130,9 +131,10 @@ def sample(
     _require_apart(file, out)
     chosen = numbers(lengths, "--lengths") or None
     lines = sampled_lines(reading.load(file), per_length, invalid, hard, chosen, seed)
+    wrote = _wrote(out)
     write_output(out, "".join(dumps(line) + "\n" for line in lines))
     valid = sum(line["valid"] for line in lines)
-    note(f"Wrote {out}: {valid:,} valid hypotheses and {len(lines) - valid:,} invalid ones.")
+    note(f"{wrote}: {valid:,} valid hypotheses and {len(lines) - valid:,} invalid ones.")
 
 
 def draw(
@@ -155,17 +157,24 @@ def draw(
     found = None if proof is None else kb.prove(proof)
     if proof is not None and found is None:
         note(f"{excerpt(proof)} is not provable, so nothing is highlighted.")
+    wrote = _wrote(out)
     drawing.draw(kb, out, () if found is None else found.positions)
-    note(f"Wrote {out}.")
+    note(f"{wrote}.")
 
 
 def _save(kb: "KnowledgeBase", out: Path) -> None:
     from sorites.formats.saving import losses, save
 
+    wrote = _wrote(out)
     save(kb, out)
     for notice in losses(kb, out):
         note(notice)
-    note(f"Wrote {out}: {len(kb.constants):,} constants, {len(kb):,} premises.")
+    note(f"{wrote}: {len(kb.constants):,} constants, {len(kb):,} premises.")
+
+
+def _wrote(out: Path) -> str:
+    """To be called before the file is written."""
+    return f"{'Replaced' if os.path.lexists(out) else 'Wrote'} {out}"
 
 
 def _require_apart(file: Path, out: Path) -> None:

@@ -99,7 +99,7 @@ class Battery:
 @dataclass(frozen=True, kw_only=True)
 class Wording:
     shots: int | None = None
-    """How many solved examples a prompt holds. The baselines get the same ones."""
+    """How many solved examples a prompt holds. Every other model gets only those too."""
     names: str | None = None
     """What to call the constants: symbols, nonsense or labels. Without it: the KB's own names."""
     form: str | None = None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from sorites.base.errors import excerpt
+from sorites.base.errors import InputError, excerpt
 from sorites.cli.options import PLAINLY, Json, KBFile, Reading
 
 Hypothesis = Annotated[str, Parameter(help="Such as 'cat -> animal'.")]
@@ -56,7 +56,11 @@ def check(
 ) -> None:
     """Grade an answer: do these premises prove the hypothesis, with none to spare?"""
     kb = reading.load(file)
-    verdict = kb.check(hypothesis, premises)
+    kb.hypothesis_row(hypothesis)
+    try:
+        verdict = kb.check(hypothesis, premises)
+    except InputError as error:
+        raise InputError(f'{error} Give one premise an argument, or none for "no proof".') from None
     print(dumps({"verdict": verdict}) if json else f"{verdict}: {MEANINGS[verdict]}.")
     if verdict == "invented" and not json:
         for premise in premises:

@@ -141,6 +141,8 @@ def report(
         _summarise(rebuild(Folder(folder)))
         return
     page = out or Path("results/comparison.html")
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError.at(page, None, "the comparison is a web page. Name an .html file.")
     write_comparison([grade_study(Folder(path)) for path in (folder, *others)], page)
     print(f"Comparison: {page}")
 

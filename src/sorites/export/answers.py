@@ -107,6 +107,8 @@ def _parse(text: str) -> tuple[str, Any]:
     fields = line if isinstance(line, dict) else {}
     if not isinstance(fields.get("id"), str) or ("answer" in fields) == ("reply" in fields):
         raise InputError(f"it lacks an id, or one of answer and reply. {_FORM}")
+    if isinstance(fields.get("answer"), str):
+        raise InputError(f'text goes under "reply", not "answer". {_FORM}')
     if "answer" in fields:
         return fields["id"].strip(), fields["answer"]
     text, is_cut = fields["reply"], fields.get("truncated", False)

@@ -16,6 +16,8 @@ from sorites.models.registry import LANGUAGE_MODELS, MODELS
 from sorites.models.user_code import FromFile, FromObject, leave_model_folder, place_in_own_code
 
 _COMMON_SETTINGS = ("train_size", "train_from", "train_up_to")
+# These change no reply, so a study goes on when they are changed after a fault of the server.
+_CONNECTION_SETTINGS = ("concurrency", "retries", "timeout")
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,10 @@ def specify(
         name, named_settings = parse_model(model)
         settings = named_settings | settings
         load, code = _by_name(name, folder)
-    label = label or model_label(name, settings)
+    is_served = name.startswith("openai:")
+    label = label or model_label(
+        name, {k: v for k, v in settings.items() if not (is_served and k in _CONNECTION_SETTINGS)}
+    )
     fingerprint = digest(code, model_label("", settings))
     cuts = [_take_count(settings, name, label) for name in _COMMON_SETTINGS]
     train_size, train_from, train_up_to = cuts
@@ -109,7 +114,7 @@ def specify(
         sees_names=bool(getattr(built, "sees_names", True)),
         reads_text=reads_text,
         in_context=bool(getattr(built, "in_context", False)),
-        is_served=reads_text and getattr(built, "is_served", False),
+        is_served=is_served,
         load=load,
     )
 

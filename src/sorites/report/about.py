@@ -18,6 +18,7 @@ from sorites.suite.registry import TESTS
 MOST_LISTED = 40
 _LONGEST_MESSAGE = 600
 _WORST_NAMED = 3
+_FEW_ITEMS = 20
 _ORIGINS = {"default": "built in", "file": "given", "generated": "generated"}
 
 
@@ -77,7 +78,21 @@ def run_notices(graded: Graded) -> list[Notice]:
         title = f"{len(graded.unfinished):,} of {counted(total, 'run')} did not finish."
         text = "Scores may rest on fewer seeds or conditions. Run the same command to go on."
         notices.append(Notice(title, text))
+    if shots := graded.manifest.settings.get("shots"):
+        title = f"Every model got only the {counted(shots, 'example')} of a prompt."
+        notices.append(Notice(title, "That goes for the baselines and any trained model too."))
+    if (fewest := _fewest_valid_items(graded)) < _FEW_ITEMS and graded.manifest.kind == "test":
+        title = f"Some scores rest on as few as {counted(fewest, 'valid item')}."
+        notices.append(Notice(title, "A larger KB or --per-length, or more seeds, gives more."))
     return notices
+
+
+def _fewest_valid_items(graded: Graded) -> int:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for row in graded.rows:
+        if row.valid and not TESTS[row.test].diagnostic:
+            counts[row.model, row.training, row.test] += row.n
+    return min(counts.values(), default=_FEW_ITEMS)
 
 
 def gaps(graded: Graded) -> Section:

@@ -22,7 +22,11 @@ _LONGEST_LABEL = 28
 _PAPERS_MEASURE = (
     "As in the paper, longer counts valid hypotheses only, and shorter invalid ones too."
 )
-_UNREAD = {"unreadable": "held no answer", "truncated": "got cut off", "failed": "never came"}
+_UNREAD = {
+    "unreadable": "held no answer",
+    "truncated": "got cut off. Raise max_tokens to let them end",
+    "failed": "never came",
+}
 
 
 def summary(graded: Graded) -> str:
@@ -76,6 +80,10 @@ def _of_paper(study: Reproduction) -> list[list[str]]:
 
 def _of_scorecard(card: Scorecard) -> list[str]:
     results = card.results
+    own_runs = {run for run in results.graded.manifest.runs if run.model not in BASELINES}
+    all_failed = own_runs and own_runs <= {run for run, _ in results.graded.failures}
+    if all_failed and results.models == results.baselines:
+        return []  # the baselines' scores would bury the errors
     rows = [["test", "model", "valid", "invalid", "best shortcut", "verdict"]]
     verdicts, models = set(), results.models[:_MOST_MODELS]
     # Cutting long labels short could make two of them alike.
@@ -117,7 +125,8 @@ def _remarks(graded: Graded) -> list[str]:
         )
     for verdict, what in _UNREAD.items():
         if count := sum(getattr(row, verdict) for row in graded.rows):
-            remarks.append(f"{counted(count, 'reply', 'replies')} {what}.")
+            asked = sum(row.n for row in graded.rows if row.model not in BASELINES)
+            remarks.append(f"{count:,} of {counted(asked, 'reply', 'replies')} {what}.")
     skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
     if tests := listed(dict.fromkeys(skipped)):
         remarks.append(f"Skipped, wholly or in part: {tests}. The report says why.")

@@ -51,6 +51,8 @@ class Lexicon:
         entries = self._bare.get(key)
         if entries is None and key.endswith("s") and len(key) > 3:
             entries = self._bare.get(key[:-1]) or self._bare.get(key.removesuffix("es"))
+        if entries is None and len(key) > 2:
+            entries = self._bare.get(key + "s")
         if entries is None:
             return None
         if len(entries) > 1:

@@ -8,6 +8,7 @@ ITEM = "*"
 _WORD = r"(?:(?:premises?|rules?|statements?|lines?|p) (?:numbers? |no \. )?(?:# )?|# )"
 _NUMBER = rf"{_WORD}?(?:\( \d++ \)|\[ \d++ \]|\d++) "
 _MORE = r"(?:, and |, |and |\+ )"
+_SUFFICE = "(?:together )?(?:prove|do it|suffice)"
 _COUNT = re.compile(r"(?<![\w-])\d++ (?=premises|steps|links|rules)")
 _LIST_MARK = re.compile(
     r"(?<=\n )(?:[-+>#] ){0,6}+(?:"
@@ -32,7 +33,8 @@ _LABELS = [
     )
 ]
 _CITED = re.compile(
-    rf"(?<![\w-])(?:(?={_WORD})|(?<=\bby )|(?<=\bfrom )|(?<=\busing )|(?<=\buse ))"
+    rf"(?<![\w-])(?:(?={_WORD})|(?<=\bby )|(?<=\bfrom )|(?<=\busing )|(?<=\buse )"
+    rf"|(?<=\bchaining )|(?<=\bcombining )|(?=(?:{_NUMBER}{_MORE}){{1,30}}+{_NUMBER}{_SUFFICE}))"
     rf"{_NUMBER}(?:{_MORE}{_NUMBER})*+"
 )
 _BARE = re.compile(r"(?<![\w-])\d++(?= )")

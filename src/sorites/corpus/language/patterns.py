@@ -9,7 +9,7 @@ from sorites.logic.grammar import GRAMMARS
 
 Words = tuple[str, ...]
 
-_OPENINGS = {"all": ("every", "each", "all the")}
+_OPENINGS = {"all": ("every", "each", "all the", "a", "an")}
 _JOINS = {
     "are": ("is",),
     "are not": ("is not", "aren't", "isn't"),

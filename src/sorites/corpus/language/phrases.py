@@ -47,13 +47,15 @@ _CUES = {
         f"(?:no |not {_SUCH}){_SOME}(?:proofs?|derivation)",
         f"(?:a |the )?proof (?:does {_NOT}exist|is {_NOT}possible|is impossible)",
         f"{_NOT}(?:be )?(?:logically |validly )?(?:{_PROVED}|provable|derivable|valid|follow)",
-        f"(?:can not|could not|unable to|impossible to|not possible to|no way to) {_PROVE}",
+        f"(?:can not|could not|unable to|impossible to|not possible to|no way to) {_PROVE}"
+        "(?! anything [,.]| anything $)",
         f"(?:can not|could not|unable to|did not) (?:find|construct|give) {_SOME}proof",
         "unprovable|underivable|unproven|non sequitur|not enough information|can not be determined",
         "not a (?:logical |valid )?consequence|premises are (?:not sufficient|not enough)",
         f"invalid(?= {_ENDS_HERE}| hypothesis| inference| as | given)",
         f"{_GOAL}(?:is false|is {_NOT}(?:true|supported)|does {_NOT}hold|fails)",
-        "none of (?:the|these|them)(?: given)?+(?: premises)?+(?! other| is | are (?!rel)| can be)",
+        "none of (?:the(?: given)? premises|the above|these(?: premises)?+|them)"
+        "(?! other| is | are (?!rel)| can be| were (?:incl|provided|given|sent|shown))",
         f"insufficient|premises do {_NOT}{_PROVE}",
         r"not H\d+",
     ),
@@ -130,12 +132,15 @@ GLUE = re.compile(
     r"|possibly|probably|perhaps)\b|[^\w]"
 )
 # These look at the few words before a citation.
+AFTER_A_NUMBER = re.compile(r"\bN\d")
 RESTATING = re.compile(
     r"\b(?:hypothesis|goal|claim|prove|show|whether|question)(?: is| that| :){0,2} $"
 )
 CONCLUDING = re.compile(
     rf"\b(?:{_THUS}|gives?|giving|get|yields?|obtain|derive|conclude|infer|means|implies|follows"
-    r"|[PI]\d+ , we)"
+    r"|[PI]\d+ , we|since [PIN]\d+ ,"
+    r"|(?:from|by|since|with|combining|chaining) (?:premises )?(?:[PIN]\d+ , )*[PIN]\d+ "
+    r"(?:, )?and (?:premise )?[PIN]\d+ ,)"
     r"(?: [,:*]| we| have| us| that| can| know){0,4} $"
 )
 LACKING = re.compile(
@@ -152,8 +157,9 @@ DERIVED = re.compile(
     r"|[(\[] N?\d+ (?:,|and|\+) N?\d)"
 )
 DISCARDED = re.compile(
-    r" (?:given |\) |[(,:-] |which |but |this |that ){0,3}(?:(?:is|are|was|does|do) )?"
-    rf"(?:not (?:{_NEEDED}|help|useful|a premise|given|in the|listed|among|exist)"
+    r" (?:(?:, [PIN]\d+ )*(?:, )?and [PIN]\d+ (?=are ))?"
+    r"(?:given |\) |[(,:-] |which |but |this |that ){0,3}(?:(?:is|are|was|does|do) )?"
+    rf"(?:no $|not (?:{_NEEDED}|help|useful|a premise|given|in the|listed|among|exist)"
     r"|irrelevant|unnecessary|redundant|unused|wrong|missing"
     r"|(?:a )?dead end|(?:leads|goes) nowhere)"
 )

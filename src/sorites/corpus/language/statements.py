@@ -131,7 +131,7 @@ class Parser:
             part = as_cited(part)
         elif self.is_due and (opening := _NUMBERS.match(part)):
             part = as_cited(opening[0]) + part[opening.end() :]
-        lead = self.previous[-_NEARBY:] if self.previous.endswith(": ") else ""
+        lead = self.previous[-_NEARBY:] if self.previous.endswith((": ", "since ")) else ""
         text, is_lacking = lead + part + following, False
         chain: list[Formula] = []
         # In "a -> c (1, 2)", the numbers may be those of the reply's own steps.
@@ -176,10 +176,14 @@ class Parser:
             if formula.position >= 0 and phrases.STATED.match(after):
                 return True
             # In "a -> c: ..." and "a -> c because ...", it is what the premises are cited for.
-            is_topic = after.startswith((" :", " (", " because", " since")) and formula.position < 0
+            is_gloss = before.endswith("( ") and after.startswith(" )")
+            is_topic = is_gloss or after.startswith((" :", " (", " because", " since"))
+            is_topic &= formula.position < 0
             is_restated = is_topic or is_asked or phrases.RESTATING.search(before)
             return in_list and not (is_concluded or is_restated)
-        if is_concluded and formula.is_familiar:
+        # Premises that were cited by number showed none of their names.
+        follows_numbers = min(formula.row) >= 0 and phrases.AFTER_A_NUMBER.search(before)
+        if is_concluded and (formula.is_familiar or follows_numbers):
             self.derived.add(formula.row)
         return formula.row not in self.derived and (in_list or not is_asked)
 

@@ -12,6 +12,7 @@ _OTHER_ARROW = re.compile("[-=<](?:->|→|=>)|(?:->|→|=>)>")
 _ALL = re.compile(r"all\s+", re.IGNORECASE)
 _ARE = re.compile(r"(?<=\s)are(?=\s)", re.IGNORECASE)
 _ARE_NOT = re.compile(r"\sare\s+not\s", re.IGNORECASE)
+_SYLLOGISM = re.compile(r"(?:some|no)\s.*\sare\s", re.IGNORECASE)
 _AWKWARD = re.compile(r'[>→"]|^[#\s]|[\s;,]$|\s#|^$')
 _QUOTED = re.compile(r'(?:^|(?<=[\s>→]))"(?:[^"\\]|\\.)*+"(?!\w)')
 _JSON = json.JSONDecoder()
@@ -53,6 +54,11 @@ def parse_implication(text: str) -> Implication:
         names = _names(body[sentence.end() :].removesuffix("."), _ARE)
     else:
         names = None if _OTHER_ARROW.search(unquoted) else _names(body, _ARROW)
+    if names is None and _SYLLOGISM.match(unquoted):
+        raise InputError(
+            f"{excerpt(body)} is no implication. To read the KB as syllogisms, "
+            "give --logic syllogistic."
+        )
     if names is None:
         raise InputError(f"{excerpt(body)} is not a formula: {_fault(body)}. {_FIX}")
     return Implication(*names)

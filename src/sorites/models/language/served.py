@@ -22,8 +22,6 @@ _EXAMPLE = "as in --base-url http://127.0.0.1:8000/v1"
 class ServedModel(PromptedModel):
     """The key is read from OPENAI_API_KEY for each batch of questions, and kept nowhere else."""
 
-    is_served = True
-
     def __init__(
         self,
         name: str,
