@@ -50,6 +50,7 @@ def right(model, *seeds, condition="a", valid=True):
         ([94], [10], "partly"),
         ([100], [96], "too easy"),
         ([10], [10], "fails"),
+        ([1, 0, 0], [0, 0, 0], "fails"),
         ([60, 20, 30], [25, 25, 25], "unclear"),
         # Each varies widely, but on the same questions the model is always ahead.
         ([20, 50, 80], [10, 41, 69], "partly"),

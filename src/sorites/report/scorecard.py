@@ -13,6 +13,7 @@ from sorites.report.wording import listed, percent
 from sorites.suite.registry import TESTS
 
 PASSES_FROM = 0.95
+_SLIGHT_LEAD = 0.05
 _ROUNDING = 1e-9
 
 Cells = frozenset[tuple[str, int, str]]
@@ -164,6 +165,12 @@ def _judge(
         return "mixed", "falls short", ", with no shortcut on the same questions to compare with"
     if lead.mean <= _ROUNDING:
         return "bad", "fails", ", which is no better than the best shortcut"
+    if (lead.mean if lead.interval is None else lead.interval[1]) < _SLIGHT_LEAD:
+        return (
+            "bad",
+            "fails",
+            f", which is within {100 * _SLIGHT_LEAD:.0f} points of the best shortcut",
+        )
     above = f"{100 * lead.mean:.1f} points above the best shortcut"
     if lead.interval is not None and lead.interval[0] <= 0:
         return "open", "unclear", f", which is {above} but within the variation between runs"

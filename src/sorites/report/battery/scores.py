@@ -16,7 +16,7 @@ _MOST_KB_ROWS = 300
 
 KEY = (
     f"✓ passes: at least {PASSES_FROM:.0%} on valid and on invalid hypotheses. "
-    "◐ partly: better than every shortcut on the valid ones. ✗ fails: no better. "
+    "◐ partly: better than every shortcut on the valid ones. ✗ fails: little or no better. "
     "? settles nothing: the next table says why. A score is the mean over a test's conditions."
 )
 
