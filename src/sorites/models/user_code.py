@@ -3,8 +3,9 @@
 import inspect
 import sys
 import traceback
-import types
 from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,8 @@ class FromFile:
 
     def __call__(self) -> Any:
         """Run the file afresh, so that no state passes from one run to the next."""
-        module = types.ModuleType(_PREFIX + self.path.stem)
+        name = _PREFIX + self.path.stem
+        module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(self.path))))
         module.__file__ = str(self.path)
         sys.modules[module.__name__] = module
         leave_model_folder()
