@@ -85,7 +85,7 @@ def test_relation_picks_the_keys_of_a_tree(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[["b", "a"],\n]', "line 2: is not valid JSON"),
+        ('[["b", "a"]\n["c", "a"]]', "line 2: is not valid JSON"),
         ('{"b": "a", "b": "c"}', 'the key "b" twice'),
         ('[["b", "a"], ["c"]]', "item 2"),
         ('[["b", "\\ud800"]]', "not valid Unicode"),
