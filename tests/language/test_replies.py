@@ -31,6 +31,7 @@ CORRECT = [
     "Every cat is a mammal. Every mammal is an animal.",
     "cat implies mammal, which is fine, and mammal implies animal",
     "A cat is a mammal (4), and a mammal is an animal (3).",
+    f"We know {PROOF}, so a cat is necessarily an animal.",
     "Answer: 4, 3 (cat -> animal)",
     "Answer: 4, 3 (premises 1 and 2 are irrelevant)",
     "Answer: 4, 3 (premises 1, 2 and 5 are not needed)",
@@ -125,6 +126,9 @@ CORRECT = [
     f" {PROOF}\n\nPremises:\n1. dog -> cat\n\nHypothesis: dog -> pet\nAnswer: no proof",
 ]
 NO_PROOF = [
+    "None of the provided premises prove the hypothesis.",
+    "None of the statements prove it.",
+    "From these premises we cannot conclude anything.",
     "no proof",
     "No proof.",
     "**NO PROOF**",
@@ -326,6 +330,11 @@ def test_syllogisms_in_steps_and_in_the_singular(reply):
 )
 def test_declining_to_answer_is_not_saying_no_proof(reply):
     assert grade_reply(KB, "dog -> pet", reply) == "unreadable"
+
+
+def test_a_false_formula_after_one_number_is_no_derived_step():
+    reply = "Premise 4 gives cat -> dog. Premise 3 gives dog -> animal."
+    assert grade_reply(KB, "cat -> animal", reply) != "correct"
 
 
 def test_names_that_differ_in_case_or_hold_one_another():

@@ -193,7 +193,12 @@ def test_crashing_on_the_hard_condition_is_no_pass(quick, small_kb):
 
 def test_kb_objects_can_be_transferred_to(quick, small_kb):
     kb = sorites.parse("a -> b\nb -> c")
-    for given, name in ((kb, "kb"), ({"mine": kb}, "mine")):
+    for given, name in (
+        (kb, "kb"),
+        ({"mine": kb}, "mine"),
+        ([("a", "b"), ("b", "c")], "kb"),
+        (EXAMPLES.glob("*.kb"), "animals"),
+    ):
         results = sorites.test("oracle", kb=small_kb, tests="transfer", transfer_to=given)
         assert {row["condition"] for row in results.rows} == {"same-size", "larger", name}
 

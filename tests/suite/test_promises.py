@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sorites
+from sorites.analysis.audit import audit
 from sorites.corpus.generated import generated_kb
 from sorites.corpus.shots import choose_shots
 from sorites.logic.interface import Recipe
@@ -199,6 +200,20 @@ def test_no_renaming_turns_a_held_out_item_into_a_trained_one(edges, seed):
     trained = set(map(tuple, seen.hypotheses.tolist()))
     for renaming in nx.isomorphism.DiGraphMatcher(graph, graph).isomorphisms_iter():
         assert not trained & {(renaming[a], renaming[b]) for a, b in held_out.hypotheses.tolist()}
+
+
+def test_copies_of_a_deep_chain_keep_every_item():
+    assert len(CopiesOfKB(generated_kb(Recipe("chain", 60), 0), Design(), 0).pool) == 60 * 59
+
+
+def test_the_audit_finds_fresh_kbs_that_differ_only_in_names():
+    logic = get_logic("implication")
+    found = {}
+    for recipe in (Recipe("chain", 4), Recipe("layered", 40, 46, 5)):
+        source = FreshKBs(logic, recipe, Design(examples=300), 0)
+        found[recipe.shape] = audit(source.initial.seen, source.held_out).renamed_repeats
+        found[recipe.shape] /= len(source.held_out)
+    assert found["chain"] == 1 and found["layered"] < 0.1
 
 
 def test_many_copies_of_a_tiny_kb_with_siblings_do_not_collide():

@@ -7,6 +7,7 @@ import numpy as np
 from sorites.analysis.overlap import inside_training_proofs, is_countable
 from sorites.analysis.surface import balanced_accuracy, surface_features
 from sorites.corpus.dataset import Dataset
+from sorites.corpus.isomorphism import item_shapes
 
 LEAK_THRESHOLD = 0.55
 
@@ -19,6 +20,8 @@ class Audit:
     test_invalid: int
     repeats: int
     """Test items that are training items, on the original constants."""
+    renamed_repeats: int
+    """Of many KBs: test items that a renaming turns into a training item."""
     inside_training_proofs: int | None
     """Test proofs that are part of a training proof; None if proofs are too long to tell."""
     predictors: dict[str, float]
@@ -39,6 +42,11 @@ class Audit:
         found = []
         if self.repeats:
             found.append(f"{self.repeats:,} test items are also training items.")
+        if self.renamed_repeats:
+            found.append(
+                f"{self.renamed_repeats:,} of {self.test_valid + self.test_invalid:,} test items "
+                "are training items under other names, so a name-free model has seen them."
+            )
         if self.inside_training_proofs:
             found.append(
                 f"{self.inside_training_proofs:,} of {self.test_valid:,} test proofs lie inside "
@@ -66,4 +74,8 @@ def audit(train: Dataset, test: Dataset) -> Audit:
     originals = train.original, test.original
     inside = int(inside_training_proofs(*originals).sum()) if is_countable(*originals) else None
     repeats = int(np.isin(originals[1].item_hashes, originals[0].item_hashes).sum())
-    return Audit(counts[0], counts[1], counts[2], counts[3], repeats, inside, predictors)
+    renamed = 0
+    if len(originals[0].kbs) > 1 and len(test):
+        shapes = item_shapes(originals[0] + originals[1])
+        renamed = int(np.isin(shapes[len(train) :], shapes[: len(train)]).sum())
+    return Audit(counts[0], counts[1], counts[2], counts[3], repeats, renamed, inside, predictors)

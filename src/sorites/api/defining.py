@@ -1,10 +1,12 @@
 """From the arguments of a call or command to a study."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast, get_args
+
+import numpy as np
 
 from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.base.files import read_small_text
@@ -95,8 +97,10 @@ def file_study(
 def _targets(given: Any, logic: str | None) -> list[StudyKB]:
     if isinstance(given, Mapping):
         return [replace(StudyKB.given(kb, logic=logic), name=str(n)) for n, kb in given.items()]
-    listed = given if isinstance(given, list | tuple) else [given]
-    return [StudyKB.given(kb, logic=logic) for kb in listed]
+    is_several = isinstance(given, list | tuple | Set | Iterator)
+    listed = (sorted if isinstance(given, Set) else list)(given) if is_several else [given]
+    is_pairs = any(isinstance(kb, list | tuple) and all(map(np.isscalar, kb)) for kb in listed)
+    return [StudyKB.given(kb, logic=logic) for kb in ([listed] if is_pairs else listed)]
 
 
 def _ground(kb: Any, split: Location | None, training: Training, logic: str | None) -> StudyKB:

@@ -19,6 +19,7 @@ from sorites.report.page import as_html
 from sorites.report.probe.report import probe_report
 from sorites.report.probe.summary import Probed
 from sorites.report.wording import slug
+from sorites.study.execution import build_seeded
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, RunEntry, TrialEntry
 from sorites.study.saved import Choice, SavedModel, load_saved
@@ -98,7 +99,8 @@ def _probing(
         replace(data.examples(), vocabulary=weights.vocabulary) for data in (train, validation)
     )
     context = Context(trial.seed, watched, weights.vocabulary, largest, epochs=0, device="cpu")
-    return Probing(model, untrained(saved.spec.build(), examples, context), sample, layers)
+    fresh = untrained(build_seeded(saved.spec, trial.seed), examples, context)
+    return Probing(model, fresh, sample, layers)
 
 
 def _fits(folder: Folder, run: RunEntry) -> bool:

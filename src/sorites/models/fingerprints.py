@@ -57,8 +57,13 @@ def _late_imports(model: Any) -> bytes:
     """The imports inside its functions, as source. They have not run yet, so no module shows."""
     kind = model if inspect.isclass(model) else type(model)
     parts = (model, *(member for base in kind.__mro__ for member in vars(base).values()))
-    codes = [part.__code__ for part in parts if inspect.isfunction(part)]
-    steps = (s for code in codes if is_own_file(code.co_filename) for s in dis.Bytecode(code))
+    wrapped = (getattr(part, "__func__", part) for part in parts if inspect.isroutine(part))
+    functions = (inspect.unwrap(part) for part in wrapped)
+    codes = [each.__code__ for each in functions if inspect.isfunction(each)]
+    codes = [code for code in codes if is_own_file(code.co_filename)]
+    for code in codes:  # which grows by each nested function
+        codes += filter(inspect.iscode, code.co_consts)
+    steps = (step for code in codes for step in dis.Bytecode(code))
     names = {step.argval for step in steps if step.opname == "IMPORT_NAME" and step.argval}
     return "".join(f"import {name}\n" for name in sorted(names)).encode()
 
@@ -89,9 +94,10 @@ def _own_files_named(name: str) -> list[Path]:
     spec = None
     with suppress(ImportError, ValueError):
         spec = None if name == "sorites" else importlib.util.find_spec(name)
-    if spec is None or spec.origin is None or not spec.has_location:
+    if spec is None:
         return []
-    places = spec.submodule_search_locations or [spec.origin.removesuffix(".py")]
+    alone = [str(spec.origin).removesuffix(".py")] if spec.has_location else []
+    places = spec.submodule_search_locations or alone
     return [file for place in places if is_own_file(place) for file in _files_at(Path(place))]
 
 

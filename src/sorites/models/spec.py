@@ -84,8 +84,10 @@ def specify(
     label = label or model_label(
         name, {k: v for k, v in settings.items() if not (is_served and k in _CONNECTION_SETTINGS)}
     )
+    # A server's settings may hold a key, which is refused and must not be echoed.
+    shown = name if is_served else label
     fingerprint = digest(code, model_label("", settings))
-    cuts = [_take_count(settings, name, label) for name in _COMMON_SETTINGS]
+    cuts = [_take_count(settings, cut, shown) for cut in _COMMON_SETTINGS]
     train_size, train_from, train_up_to = cuts
     kind, colon, _ = name.partition(":")
     builtin = LANGUAGE_MODELS.get(kind) if colon else MODELS.get(name)
@@ -94,10 +96,10 @@ def specify(
         known = inspect.signature(load()).parameters
         settings = {k: v for k, v in (language or {}).items() if k in known and v} | settings
         if (language or {}).get("finetune") and "finetune" not in known:
-            raise InputError(f"{label} cannot be fine-tuned from here. Use hf:NAME, or --shots K.")
+            raise InputError(f"{shown} cannot be fine-tuned from here. Use hf:NAME, or --shots K.")
         if "base_url" in known and "base_url" not in settings:
-            raise InputError(f"{label} needs the address of its server. Give --base-url URL.")
-    built = _build_or_explain(load, settings, label)
+            raise InputError(f"{shown} needs the address of its server. Give --base-url URL.")
+    built = _build_or_explain(load, settings, shown)
     if reads_text:
         fingerprint = digest(code, built.identity(), cuts)
     return ModelSpec(
@@ -133,7 +135,7 @@ def _by_name(name: str, folder: Path) -> tuple[Callable[[], Any], str]:
     if colon and kind in LANGUAGE_MODELS:
         builtin = LANGUAGE_MODELS[kind]
         if kind == "hf" and rest and (folder / rest).is_dir():
-            rest = str(folder / rest)
+            rest = str((folder / rest).resolve())
         return partial(_language_model, builtin.path, rest), digest(name, builtin.revision)
     file, _, attribute = name.rpartition(":")
     if name.endswith((".py", ".py:")):

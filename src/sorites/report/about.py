@@ -91,7 +91,7 @@ def _fewest_valid_items(graded: Graded) -> int:
     counts: Counter[tuple[str, str, str]] = Counter()
     for row in graded.rows:
         if row.valid and not TESTS[row.test].diagnostic:
-            counts[row.model, row.training, row.test] += row.n
+            counts[row.model, row.training, row.test] += row.n - row.failed
     return min(counts.values(), default=_FEW_ITEMS)
 
 

@@ -57,7 +57,8 @@ class Results:
         for run in [*(run for run, _ in self.graded.failures), *self.graded.unfinished]:
             trial = manifest.trials[run.trial]
             for condition in manifest.conditions_of(run) if trial.training == self.training else ():
-                cells = {(r.kb, r.seed, r.condition) for r in self.rows(run.model, condition.test)}
+                rows = self.rows(run.model, condition.test)
+                cells = {(row.kb, row.seed, row.condition) for row in rows if row.n > row.failed}
                 if (trial.kb, trial.seed, condition.name) not in cells:
                     gaps.add((run.model, condition.test))
         return gaps

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import metadata
+from inspect import Parameter
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from sorites.base.errors import InputError
 from sorites.base.seeds import stream
 from sorites.models.answers import read_answers
 from sorites.models.interface import Context
+from sorites.models.spec import ModelSpec
 from sorites.models.user_code import place_in_own_code
 from sorites.study.job import Job, widened
 from sorites.study.record import Failure
@@ -51,7 +53,7 @@ def execute(job: Job) -> Outcome:
 def _fit_and_answer(job: Job, outcome: Outcome) -> None:
     if _own_version() != job.version:
         raise InputError(f"A worker has sorites {_own_version()}. Install {job.version} there.")
-    model = _build(job)
+    model = build_seeded(job.model, job.seed)
     watcher = Watcher(model, job, outcome.figures)
     if job.model.trains:
         _fit(model, job, watcher)
@@ -68,18 +70,19 @@ def _fit_and_answer(job: Job, outcome: Outcome) -> None:
         outcome.weights = pack_weights(model.weights(), job.model, job.reach.vocabulary)
 
 
-def _build(job: Job) -> Any:
+def build_seeded(spec: ModelSpec, seed: int) -> Any:
+    """A fresh model, with the process's generators as a run of this seed finds them."""
     had_torch = "torch" in sys.modules
-    _seed_process(job)
-    model = job.model.build()
+    _seed_process(seed)
+    model = spec.build()
     if "torch" in sys.modules and not had_torch:  # it was built before PyTorch could be seeded
-        _seed_process(job)
-        model = job.model.build()
+        _seed_process(seed)
+        model = spec.build()
     return model
 
 
-def _seed_process(job: Job) -> None:
-    number = int(stream(job.seed, "process").integers(2**32))
+def _seed_process(seed: int) -> None:
+    number = int(stream(seed, "process").integers(2**32))
     random.seed(number)
     np.random.seed(number)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
@@ -101,16 +104,20 @@ def _fit(model: Any, job: Job, watcher: Watcher) -> None:
         progress=watcher.progress,
         cache=job.cache,
     )
-    signature = inspect.signature(model.fit)
-    if "context" in signature.parameters:
+    parameters = inspect.signature(model.fit).parameters
+    if "context" in parameters and parameters["context"].kind != Parameter.POSITIONAL_ONLY:
         model.fit(train, context=context)
-        return
-    try:
-        signature.bind(train)  # as with fit(self, train, epochs=10)
-        arguments: tuple[Any, ...] = (train,)
-    except TypeError:
-        arguments = (train, context)
-    model.fit(*arguments)
+    elif _needs_second_argument(list(parameters.values())):
+        model.fit(train, context)
+    else:
+        model.fit(train)
+
+
+def _needs_second_argument(parameters: list[Parameter]) -> bool:
+    """A parameter with a default, as in `fit(self, train, epochs=10)`, is the model's own."""
+    return any(p.kind == p.VAR_POSITIONAL for p in parameters[:2]) or any(
+        p.default is p.empty and p.kind != p.VAR_KEYWORD for p in parameters[1:2]
+    )
 
 
 def _failed_replies(outcome: Outcome) -> Failure | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sorites.corpus.language.atoms import ARROW, BACK_ARROW, QUOTED, Atom
 from sorites.corpus.language.lexicon import Lexicon
-from sorites.corpus.language.patterns import Pattern, Words
+from sorites.corpus.language.patterns import ARTICLES, Pattern, Words
 
 Row = tuple[int, int, int]
 """Two constants and a kind. A constant is -1 for a name that the KB lacks."""
@@ -127,6 +127,8 @@ class LinkFinder:
     def _is_meant(self, link: Link, pattern: Pattern) -> bool:
         """Whether a formula with a strange name is one, and not a turn of phrase."""
         first, second, _ = link.row
+        if pattern.opening and pattern.opening[0] in ARTICLES:  # as in "if a pet is a cat"
+            return False
         if min(first, second) >= 0 or pattern.join[0] in (ARROW, BACK_ARROW):
             return True
         if not pattern.opening:

@@ -9,7 +9,8 @@ from sorites.logic.grammar import GRAMMARS
 
 Words = tuple[str, ...]
 
-_OPENINGS = {"all": ("every", "each", "all the", "a", "an")}
+ARTICLES = ("a", "an")
+_OPENINGS = {"all": ("every", "each", "all the", *ARTICLES)}
 _JOINS = {
     "are": ("is",),
     "are not": ("is not", "aren't", "isn't"),

@@ -47,14 +47,15 @@ _CUES = {
         f"(?:no |not {_SUCH}){_SOME}(?:proofs?|derivation)",
         f"(?:a |the )?proof (?:does {_NOT}exist|is {_NOT}possible|is impossible)",
         f"{_NOT}(?:be )?(?:logically |validly )?(?:{_PROVED}|provable|derivable|valid|follow)",
-        f"(?:can not|could not|unable to|impossible to|not possible to|no way to) {_PROVE}"
-        "(?! anything [,.]| anything $)",
+        r"(?!(?<=\bi )can not \w+ anything [,.])"  # which declines to answer
+        f"(?:can not|could not|unable to|impossible to|not possible to|no way to) {_PROVE}",
         f"(?:can not|could not|unable to|did not) (?:find|construct|give) {_SOME}proof",
         "unprovable|underivable|unproven|non sequitur|not enough information|can not be determined",
         "not a (?:logical |valid )?consequence|premises are (?:not sufficient|not enough)",
         f"invalid(?= {_ENDS_HERE}| hypothesis| inference| as | given)",
         f"{_GOAL}(?:is false|is {_NOT}(?:true|supported)|does {_NOT}hold|fails)",
-        "none of (?:the(?: given)? premises|the above|these(?: premises)?+|them)"
+        r"none of (?:the(?: \w+)? (?:premises|statements|rules)|the above"
+        "|these(?: premises)?+|them)"
         "(?! other| is | are (?!rel)| can be| were (?:incl|provided|given|sent|shown))",
         f"insufficient|premises do {_NOT}{_PROVE}",
         r"not H\d+",
@@ -132,7 +133,7 @@ GLUE = re.compile(
     r"|possibly|probably|perhaps)\b|[^\w]"
 )
 # These look at the few words before a citation.
-AFTER_A_NUMBER = re.compile(r"\bN\d")
+AFTER_NUMBERS = re.compile(r"\bN\d+ (?:, |and |\+ |premise ){1,3}N\d")
 RESTATING = re.compile(
     r"\b(?:hypothesis|goal|claim|prove|show|whether|question)(?: is| that| :){0,2} $"
 )

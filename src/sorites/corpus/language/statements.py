@@ -182,7 +182,7 @@ class Parser:
             is_restated = is_topic or is_asked or phrases.RESTATING.search(before)
             return in_list and not (is_concluded or is_restated)
         # Premises that were cited by number showed none of their names.
-        follows_numbers = min(formula.row) >= 0 and phrases.AFTER_A_NUMBER.search(before)
+        follows_numbers = min(formula.row) >= 0 and phrases.AFTER_NUMBERS.search(before)
         if is_concluded and (formula.is_familiar or follows_numbers):
             self.derived.add(formula.row)
         return formula.row not in self.derived and (in_list or not is_asked)

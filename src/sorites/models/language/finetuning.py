@@ -16,6 +16,7 @@ from sorites.models.language.generation import padded
 from sorites.models.language.pretrained import Pretrained
 from sorites.models.language.tree import Tokens, Tree, groups
 from sorites.models.neural.devices import seeded
+from sorites.models.neural.training import torch_seed
 
 if TYPE_CHECKING:
     from sorites.models.language.local import Tuning
@@ -47,7 +48,7 @@ def finetune(
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, steps))
     in_trees = model.reads_trees(longest_prompt + longest_answer)
 
-    with seeded(int(stream(context.seed, "dropout").integers(2**63)), network.device):
+    with seeded(torch_seed(context.seed, "dropout"), network.device):
         for epoch in range(epochs):
             network.train()
             losses = []

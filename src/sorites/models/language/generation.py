@@ -111,7 +111,11 @@ def _generate_batch(model: Pretrained, prompts: Sequence[Tokens], limits: Limits
             num_beams=1,
             repetition_penalty=1.0,
             no_repeat_ngram_size=0,
+            encoder_no_repeat_ngram_size=0,
+            bad_words_ids=None,
+            suppress_tokens=None,
             min_length=0,
+            min_new_tokens=None,
             forced_eos_token_id=None,
         )
     return replies(rows)

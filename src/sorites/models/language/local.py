@@ -17,10 +17,12 @@ from sorites.models.neural.checks import (
     require_flag,
     require_positive,
 )
+from sorites.models.registry import LANGUAGE_MODELS
 
 if TYPE_CHECKING:
     from sorites.models.language.pretrained import Pretrained
 
+_LEARNING_RATE = 1e-4
 _DTYPES = ("auto", "float32", "bfloat16")
 _FILES_OF_A_MODEL = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt"}
 
@@ -48,7 +50,7 @@ class LocalModel(PromptedModel):
         dtype: str = "auto",
         chat: bool = True,
         finetune: bool = False,
-        learning_rate: float = 1e-4,
+        learning_rate: float = _LEARNING_RATE,
         epochs: int | None = None,
         only: str | None = None,
     ) -> None:
@@ -63,8 +65,10 @@ class LocalModel(PromptedModel):
         require_positive("learning_rate", learning_rate)
         if not isinstance(only, str | None):
             raise InputError(f"only is part of a weight's name, such as attn, not {only!r}.")
-        if (epochs or only) and not finetune:
-            raise InputError("epochs and only are settings of fine-tuning. Add finetune=true.")
+        if (epochs or only or learning_rate != _LEARNING_RATE) and not finetune:
+            raise InputError(
+                "learning_rate, epochs and only are settings of fine-tuning. Add finetune=true."
+            )
         self.batch_size, self.dtype, self.chat = batch_size, dtype, chat
         self.in_context = not finetune
         self._tuning = Tuning(learning_rate, epochs, batch_size, only) if finetune else None
@@ -100,6 +104,7 @@ class LocalModel(PromptedModel):
     def _source(self) -> dict[str, Any]:
         return {
             "hf": self.name,
+            "revision": LANGUAGE_MODELS["hf"].revision,
             "files": self._files,
             "max_tokens": self.max_tokens,
             "dtype": self.dtype,

@@ -1,6 +1,6 @@
 """A network with its tokenizer: how it is loaded, what it can take, and text to tokens and back."""
 
-import functools
+import gc
 import inspect
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -16,6 +16,7 @@ from sorites.models.language.tree import Tokens, Tree
 from sorites.models.neural.devices import choose_device
 
 _NO_LIMIT = 10**9
+_shared: dict[tuple[str | None, ...], "Pretrained"] = {}
 
 
 class Pretrained:
@@ -126,6 +127,9 @@ class Pretrained:
 def load(name: str, dtype: str, device: str, *, to_train: bool = False) -> Pretrained:
     """Training keeps float32 weights, since small updates vanish in bfloat16."""
     place = choose_device(device)
+    # The last model goes first, since a device may have room for only one.
+    _shared.clear()
+    gc.collect()
     # Most CPUs multiply bfloat16, in which most models come, several times slower than float32.
     is_full = to_train or (dtype == "auto" and place.type == "cpu")
     path = str(Path(name).expanduser()) if name.startswith("~") else name
@@ -160,7 +164,9 @@ def load(name: str, dtype: str, device: str, *, to_train: bool = False) -> Pretr
     return model
 
 
-@functools.lru_cache(maxsize=1)
 def load_shared(name: str, files: str | None, dtype: str, device: str) -> Pretrained:
     """For the runs of this process that train nothing. A change in `files` loads it anew."""
-    return load(name, dtype, device)
+    key = name, files, dtype, device
+    if key not in _shared:
+        _shared[key] = load(name, dtype, device)
+    return _shared[key]

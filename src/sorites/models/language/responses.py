@@ -26,8 +26,8 @@ _SHORTEN = (
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Literal["outage", "empty", "declined", "final"]
-    """An outage and an empty reply are worth a retry. After a final one, ask nothing more."""
+    kind: Literal["outage", "declined", "final"]
+    """An outage is worth a retry. After a final one, ask nothing more."""
     message: str
     """What the server did. It may echo the key."""
     advice: str = ""
@@ -64,11 +64,11 @@ def _reply(message: dict[str, Any], finish: object) -> Reply | Fault:
     if finish == "content_filter":
         return Fault("declined", "filtered the reply")
     if finish in ("error", "abort"):
-        return Fault("empty", "broke off the reply")
+        return Fault("outage", "broke off the reply")
     if text is None:
         text = _text(message.get("refusal"))
     if text is None and not (message.get("reasoning_content") or message.get("reasoning")):
-        return Fault("empty", "sent a reply with no content")
+        return Fault("outage", "sent a reply with no content")
     return Reply(text or "")
 
 

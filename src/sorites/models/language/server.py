@@ -100,6 +100,11 @@ class Server:
                 "its scores mean nothing: raise its context length (in Ollama, "
                 "OLLAMA_CONTEXT_LENGTH) and start again in a new folder."
             )
+        if result == Reply(""):
+            self._warn_once(
+                "sent a reply with no text outside its reasoning, which counts as unreadable. "
+                "If many are, check how the server tells reasoning from the answer."
+            )
         return result
 
     def _post(self, client: openai.OpenAI, request: dict[str, Any]) -> bytes:
