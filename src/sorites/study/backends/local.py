@@ -1,6 +1,7 @@
 """Worker processes on this machine, one a core."""
 
 import os
+import warnings
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -15,6 +16,8 @@ class Backend:
     """A pool for each worker: one that dies breaks its whole pool, and must cost only its job."""
 
     def __init__(self, place: Place, folder: Path, threads: int) -> None:
+        # loky takes a loaded model for a leak, and renews its worker. That costs no run.
+        warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs")
         self._environment = worker.environment(threads)
         self.slots = place.jobs or loky.cpu_count()
         self._last_jobs: dict[loky.ProcessPoolExecutor, Future[Outcome]] = {}
