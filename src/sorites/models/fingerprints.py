@@ -97,7 +97,7 @@ def _own_files_named(name: str) -> list[Path]:
     if spec is None:
         return []
     alone = [str(spec.origin).removesuffix(".py")] if spec.has_location else []
-    places = spec.submodule_search_locations or alone
+    places = map(str, spec.submodule_search_locations or alone)  # some libraries list paths
     return [file for place in places if is_own_file(place) for file in _files_at(Path(place))]
 
 
