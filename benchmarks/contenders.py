@@ -16,7 +16,7 @@ import numpy as np
 
 from sorites.base.ragged import Floats, Ragged
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.paper.encoding import encode
 from sorites.models.paper.mlp import MLP
 from sorites.models.paper.rnn import RNN

@@ -13,12 +13,12 @@ import torch
 import transformers
 
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.language.prompts import Style, prompt
-from sorites.corpus.questions import Questions
+from sorites.data.dataset import Dataset
+from sorites.data.questions import Questions
 from sorites.formats.default import default_kb
 from sorites.models.interface import Context
 from sorites.models.language.local import LocalModel
+from sorites.text.prompts import Style, prompt
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BATCH = 16

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from sorites.api.studies import run as run
     from sorites.api.studies import test as test
     from sorites.base.errors import InputError as InputError
-    from sorites.corpus.questions import Examples as Examples
-    from sorites.corpus.questions import Questions as Questions
+    from sorites.data.questions import Examples as Examples
+    from sorites.data.questions import Questions as Questions
     from sorites.export.grader import proof_reward as proof_reward
     from sorites.formats.loading import load as load
     from sorites.formats.loading import parse as parse
@@ -42,8 +42,8 @@ _HOMES = {
     "run": "api.studies",
     "open_results": "api.results",
     "Results": "api.results",
-    "Questions": "corpus.questions",
-    "Examples": "corpus.questions",
+    "Questions": "data.questions",
+    "Examples": "data.questions",
     "Context": "models.interface",
     "TorchModel": "models.neural.adapter",
 }

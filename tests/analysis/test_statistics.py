@@ -10,9 +10,9 @@ from sorites.analysis.comparisons import compare
 from sorites.analysis.intervals import estimate
 from sorites.analysis.scores import accuracy
 from sorites.analysis.tables import Cell, as_csv, tally
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.reply import Reply
+from sorites.data.dataset import Dataset
 from sorites.models.logistic import PENALTY, fit_logistic
+from sorites.text.reply import Reply
 
 CELL = Cell("m", "one", "kb", "initial", "held-out", 0)
 

@@ -15,11 +15,11 @@ import sorites
 from sorites.api.conducting import conduct
 from sorites.api.defining import battery_study
 from sorites.api.exchange import score_answers
-from sorites.corpus.language.prompts import Style
 from sorites.export.grader import proof_reward
 from sorites.export.inspect_samples import read_samples
 from sorites.export.registry import EXPORTS
 from sorites.study.backends import Place
+from sorites.text.prompts import Style
 
 NAMES = ['"{{ a }}"', "b c", '"no proof"', "é", "1", "f", "g", "h", "i"]
 PAIRS = [(0, 1), (1, 2), (2, 3), (3, 4), (5, 2), (6, 5), (5, 7), (7, 8)]

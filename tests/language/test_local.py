@@ -11,12 +11,12 @@ from support.chain_questions import NAMES, chain_examples, fitted
 from support.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny
 
 from sorites.base.errors import InputError
-from sorites.corpus.language.prompts import Style, answer_text, prompt
-from sorites.corpus.reply import Reply
 from sorites.models.language import generation
 from sorites.models.language.finetuning import accumulate
 from sorites.models.language.local import LocalModel
 from sorites.models.language.pretrained import Pretrained, load
+from sorites.text.prompts import Style, answer_text, prompt
+from sorites.text.reply import Reply
 
 SHORT = "{unnumbered_premises}\nProve {hypothesis}"
 CHAINS = [range(10), (11, 3, 9, 0), (11, 3, 5, 10, 2)]

@@ -17,8 +17,8 @@ from support.chain_questions import chain_examples, fitted
 from support.studies import finish, wait_until
 from support.tiny_models import reference_replies
 
-from sorites.corpus.language.prompts import Style, prompt
 from sorites.models.language.local import LocalModel
+from sorites.text.prompts import Style, prompt
 
 CHAT_MODEL, SEQ2SEQ_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"
 

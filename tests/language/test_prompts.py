@@ -3,8 +3,8 @@ import pytest
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
-from sorites.corpus.language.prompts import Style, answer_text, prompt
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
+from sorites.text.prompts import Style, answer_text, prompt
 
 OWN, OTHER = [[0, 1], [1, 2]], [[2, 0]]
 

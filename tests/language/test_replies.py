@@ -8,8 +8,8 @@ import pytest
 
 import sorites
 from sorites.api.replies import grade_reply
-from sorites.corpus.language.reading import read_reply
 from sorites.logic.implication.kb import ImplicationKB
+from sorites.text.reading import read_reply
 
 PREMISES = ["cat -> pet", "dog -> mammal", "mammal -> animal", "cat -> mammal", "animal -> being"]
 KB = sorites.parse("\n".join(PREMISES))

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sorites.api.replies import grade_reply
-from sorites.corpus.language.reading import read_reply
-from sorites.corpus.language.sentences import sentence, shown
 from sorites.logic.grammar import GRAMMARS
 from sorites.logic.implication.kb import ImplicationKB
+from sorites.text.reading import read_reply
+from sorites.text.sentences import sentence, shown
 
 WORDS = r"""
     a A b I 1 2 03 x1 X1 x_1 P1 H0 N2 é É ß ss 猫 all are if then not no some and or is

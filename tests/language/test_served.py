@@ -18,9 +18,9 @@ from support.faulty_server import (
 )
 
 from sorites.base.errors import InputError
-from sorites.corpus.language.prompts import Style, answer_text
-from sorites.corpus.reply import Reply
 from sorites.models.language.served import ServedModel
+from sorites.text.prompts import Style, answer_text
+from sorites.text.reply import Reply
 
 KEY = "sk-test-0123456789abcdef"
 FAULTS = {

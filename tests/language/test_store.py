@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sorites.corpus.reply import Reply
 from sorites.models.language.store import ReplyStore
+from sorites.text.reply import Reply
 
 
 @pytest.mark.parametrize("reply", [Reply(""), Reply("é\r\n\0 → 🐈"), Reply("X1 ->", "truncated")])

@@ -1,9 +1,9 @@
 import re
 
-from sorites.corpus.language.reading import read_reply
-from sorites.corpus.language.sentences import is_plain
-from sorites.corpus.language.words import nonsense_words
+from sorites.data.words import nonsense_words
 from sorites.formats.loading import parse
+from sorites.text.reading import read_reply
+from sorites.text.sentences import is_plain
 
 
 def test_words_are_distinct_and_pronounceable_past_the_shortest_ones():

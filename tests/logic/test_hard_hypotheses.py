@@ -6,8 +6,8 @@ from support.random_graphs import digraph, distances, random_graphs
 
 from sorites.analysis.audit import audit
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import balanced_items, fresh_items, numbered_names
+from sorites.data.dataset import Dataset
+from sorites.data.generated import balanced_items, fresh_items, numbered_names
 from sorites.logic.implication.logic import ImplicationLogic
 from sorites.logic.implication.sampling.twins import draw_twins
 from sorites.logic.interface import Problems, Recipe

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.fixpoint.graded import scores
 from sorites.models.fixpoint.graph import graph_of
 from sorites.models.fixpoint.lessons import draw_lessons

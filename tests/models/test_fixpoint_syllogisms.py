@@ -12,9 +12,9 @@ from support.fixpoint import answers, context, fitted, gives_the_labels, right
 import sorites
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import fresh_items
-from sorites.corpus.names import numbered_names
+from sorites.data.dataset import Dataset
+from sorites.data.generated import fresh_items
+from sorites.data.names import numbered_names
 from sorites.logic.interface import Recipe
 from sorites.logic.registry import get_logic
 from sorites.models.fixpoint.graph import graph_of

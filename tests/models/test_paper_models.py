@@ -11,7 +11,7 @@ import torch
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.paper import reference
 from sorites.models.paper.encoding import encode, premise_inputs
@@ -375,7 +375,7 @@ def test_another_process_gets_the_same_weights_and_imports_late(tmp_path):
 import sys
 import numpy as np
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.paper.mlp import MLP
 from sorites.models.paper.rnn import RNN

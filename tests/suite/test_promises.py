@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import sorites
 from sorites.analysis.audit import audit
-from sorites.corpus.generated import generated_kb
-from sorites.corpus.shots import choose_shots
+from sorites.data.generated import generated_kb
+from sorites.data.shots import choose_shots
 from sorites.logic.interface import Recipe
 from sorites.logic.registry import get_logic
 from sorites.suite.registry import TESTS

@@ -5,7 +5,7 @@ from itertools import pairwise, permutations
 import numpy as np
 
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.interface import Context
 
 NAMES = tuple(f"X{number}" for number in range(1, 13))

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.interface import Context
 
 

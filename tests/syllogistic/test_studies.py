@@ -7,7 +7,7 @@ import pytest
 from support.studies import share
 
 import sorites
-from sorites.corpus.generated import generated_kb
+from sorites.data.generated import generated_kb
 from sorites.logic.interface import Recipe
 from sorites.suite.registry import TESTS
 from sorites.suite.source import Design, OneKB

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.language.reading import read_reply
-from sorites.corpus.reply import Reply
+from sorites.data.dataset import Dataset
 from sorites.logic.verdict import Verdict
+from sorites.text.reading import read_reply
+from sorites.text.reply import Reply
 
 Answers = Ragged | Sequence[Reply]
 """Positions of premises, or replies in words."""

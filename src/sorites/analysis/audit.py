@@ -6,8 +6,8 @@ import numpy as np
 
 from sorites.analysis.overlap import inside_training_proofs, is_countable
 from sorites.analysis.surface import balanced_accuracy, surface_features
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.isomorphism import item_shapes
+from sorites.data.dataset import Dataset
+from sorites.data.isomorphism import item_shapes
 
 LEAK_THRESHOLD = 0.55
 

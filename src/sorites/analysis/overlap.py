@@ -8,7 +8,7 @@ import numpy as np
 from sorites.analysis.tables import Figure
 from sorites.base.hashing import Hashes, scramble
 from sorites.base.ragged import Bools, Floats, Ints
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 
 # A proof of n steps has n(n+1)/2 contiguous parts, so very deep ones are left out.
 _MOST_PARTS = 20_000_000

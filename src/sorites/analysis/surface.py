@@ -6,7 +6,7 @@ import numpy as np
 
 from sorites.base.hashing import scramble
 from sorites.base.ragged import Bools, Floats, Ints
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.logic.registry import get_logic
 
 _BINS = 8

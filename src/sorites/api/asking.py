@@ -4,7 +4,7 @@ import numpy as np
 
 from sorites.analysis.answered import Answered
 from sorites.base.errors import InputError
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.verdict import Verdict
 from sorites.models.answers import read_answers

@@ -8,7 +8,7 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.progress import Progress
 from sorites.base.seeds import stream
-from sorites.corpus.names import numbered_names
+from sorites.data.names import numbered_names
 from sorites.logic.implication.generators.search import layered_with_counts
 from sorites.logic.implication.kb import ImplicationKB
 from sorites.logic.kb import KnowledgeBase

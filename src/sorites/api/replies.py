@@ -4,11 +4,11 @@ import weakref
 from collections.abc import Iterator
 
 from sorites.base.errors import InputError
-from sorites.corpus.language.grading import verdict_on
-from sorites.corpus.language.lexicon import Lexicon
-from sorites.corpus.language.reading import Reader
 from sorites.logic.kb import Formula, KnowledgeBase, short_name
 from sorites.logic.verdict import Verdict
+from sorites.text.grading import verdict_on
+from sorites.text.lexicon import Lexicon
+from sorites.text.reading import Reader
 
 _READERS: weakref.WeakKeyDictionary[KnowledgeBase, Reader] = weakref.WeakKeyDictionary()
 

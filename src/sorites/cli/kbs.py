@@ -71,7 +71,7 @@ def generate(
         logic: implication or syllogistic.
     """
     from sorites.api.making import searched_kb
-    from sorites.corpus.generated import generated_kb
+    from sorites.data.generated import generated_kb
     from sorites.logic.interface import Recipe
 
     recipe = Recipe(shape, constants, premises, depth)

@@ -11,12 +11,12 @@ from sorites.analysis.answered import Answers, in_item_order
 from sorites.base.errors import InputError, excerpt
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.reply import Reply
 from sorites.export.questions import tasks_of
 from sorites.models.answers import read_answer
 from sorites.study.folder import Folder
 from sorites.study.manifest import ModelEntry, RunEntry
 from sorites.study.record import Record
+from sorites.text.reply import Reply
 
 _LONGEST_LINE = 10_000_000
 _FORM = (

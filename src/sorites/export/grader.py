@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
-from sorites.corpus.language.grading import verdict_on
-from sorites.corpus.language.reading import read_reply
 from sorites.logic.registry import get_logic
 from sorites.logic.verdict import Verdict
+from sorites.text.grading import verdict_on
+from sorites.text.reading import read_reply
 
 if TYPE_CHECKING:
-    from sorites.corpus.dataset import Dataset
+    from sorites.data.dataset import Dataset
 
 _FORMAT = 1
 _COLUMN = 'Pass the "problem" column of a folder from `sorites export --to datasets`.'

@@ -7,12 +7,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from sorites.corpus.language.prompts import Style
 from sorites.export.grader import grade_problem
 from sorites.export.questions import FORMAT, as_json_lines
 from sorites.export.records import Records, group_of
 from sorites.logic.verdict import Verdict
 from sorites.study.folder import Folder
+from sorites.text.prompts import Style
 
 _FOLDER = "lm-eval"
 # The harness's defaults, a blank line and 256 tokens, both cut reasoning short.

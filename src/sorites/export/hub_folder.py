@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from sorites.corpus.language.prompts import Style
 from sorites.export.records import TRAINING_PARTS, Record, Records
 from sorites.study.folder import Folder
+from sorites.text.prompts import Style
 
 _FOLDER = "datasets"
 _MESSAGE = [{"name": name, "dtype": "string"} for name in ("role", "content")]

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from sorites.base.errors import InputError, unknown_choice
-from sorites.corpus.language.prompts import Style
 from sorites.export.questions import FORMAT, INDEX, as_json_lines
 from sorites.export.records import Records, group_of
 from sorites.study.folder import Folder
+from sorites.text.prompts import Style
 
 _FOLDER = "inspect"
 _MAKE = "Make one with: sorites export --out DIR --to inspect"

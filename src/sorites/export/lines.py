@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sorites.corpus.language.prompts import Style
 from sorites.export.questions import QUESTIONS, as_json_lines, write_questions
 from sorites.export.records import TRAINING_PARTS, Records
 from sorites.study.folder import Folder
+from sorites.text.prompts import Style
 
 _CHAT = "chat"
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sorites.base.hashing import digest, scramble, sum_by
 from sorites.base.ragged import Ints
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, TrialEntry
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.language.prompts import Prompt, Style, answer_text, prompt
-from sorites.corpus.questions import Examples
+from sorites.data.dataset import Dataset
+from sorites.data.questions import Examples
 from sorites.export.grader import problem_text
 from sorites.export.questions import FORMAT, INDEX, Task, kb_names, tasks_of
 from sorites.study.folder import Folder
+from sorites.text.prompts import Prompt, Style, answer_text, prompt
 
 TRAINING_PARTS = ("train", "validation")
 COMPARISON = "comparison"

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sorites.corpus.language.prompts import Style
 from sorites.export.harness import write_lm_eval
 from sorites.export.hub_folder import write_datasets
 from sorites.export.inspect_samples import write_inspect
 from sorites.export.lines import write_chat, write_jsonl
 from sorites.study.folder import Folder
+from sorites.text.prompts import Style
 
 EXPORTS: dict[str, Callable[[Folder, Style], Path]] = {
     "jsonl": write_jsonl,

@@ -7,8 +7,8 @@ import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.questions import Questions
-from sorites.corpus.reply import Reply
+from sorites.data.questions import Questions
+from sorites.text.reply import Reply
 
 _FORMS = (
     "An answer is a list of premise positions (empty for no proof), "

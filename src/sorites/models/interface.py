@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 
 
 class Checkpoint(Protocol):

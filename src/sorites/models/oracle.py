@@ -1,7 +1,7 @@
 """The prover as a model: the ceiling, and a check on every test."""
 
 from sorites.base.ragged import Ragged
-from sorites.corpus.questions import Questions
+from sorites.data.questions import Questions
 from sorites.logic.interface import Problems
 from sorites.logic.registry import get_logic
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.logic.grammar import GRAMMARS
 from sorites.models.interface import Context
 

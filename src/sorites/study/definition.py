@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
-from sorites.corpus.language.prompts import Style
-from sorites.corpus.names import Naming
+from sorites.data.names import Naming
 from sorites.logic.grammar import GRAMMARS
 from sorites.logic.registry import get_logic
 from sorites.models.registry import BASELINES
@@ -18,6 +17,7 @@ from sorites.study.kbs import StudyKB
 from sorites.study.manifest import Training
 from sorites.suite.registry import TESTS
 from sorites.suite.source import Design
+from sorites.text.prompts import Style
 
 MOST_SEEDS = 10_000
 MOST_EXAMPLES = 2_000_000

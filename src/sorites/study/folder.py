@@ -21,10 +21,10 @@ from sorites.base.errors import InputError
 from sorites.base.files import PARTIAL_SUFFIX, write_atomically
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ragged
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.reply import Reply
+from sorites.data.dataset import Dataset
 from sorites.study.manifest import FORMAT, Manifest
 from sorites.study.record import Failure, Record
+from sorites.text.reply import Reply
 
 _MANIFEST = "study.json"
 _LOCK = ".sorites-lock"

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.questions import Questions
-from sorites.corpus.splits import even_order
+from sorites.data.dataset import Dataset
+from sorites.data.questions import Questions
+from sorites.data.splits import even_order
 from sorites.models.registry import ORACLE
 from sorites.models.spec import ModelSpec
 from sorites.study.manifest import RunEntry

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints
-from sorites.corpus.generated import generated_kb
+from sorites.data.generated import generated_kb
 from sorites.formats.authors import read_split
 from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, means_default
 from sorites.formats.loading import load

@@ -11,8 +11,8 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.progress import Progress
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.shots import choose_shots
+from sorites.data.dataset import Dataset
+from sorites.data.shots import choose_shots
 from sorites.models.registry import ORACLE
 from sorites.models.spec import ModelSpec
 from sorites.study.definition import Study

@@ -8,8 +8,8 @@ import numpy as np
 from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.base.progress import note
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.names import extended
-from sorites.corpus.questions import Questions
+from sorites.data.names import extended
+from sorites.data.questions import Questions
 from sorites.logic.kb import KnowledgeBase
 from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import MODELS

@@ -10,8 +10,8 @@ from sorites.analysis.answered import Answered, in_item_order
 from sorites.analysis.comparisons import exception_figures
 from sorites.analysis.tables import Figure, shares
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.splits import choose_at_most
+from sorites.data.dataset import Dataset
+from sorites.data.splits import choose_at_most
 from sorites.models.answers import read_answers
 from sorites.study.job import Job, widened
 

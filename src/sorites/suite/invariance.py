@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.transforms import renamed, reordered
+from sorites.data.dataset import Dataset
+from sorites.data.transforms import renamed, reordered
 from sorites.logic.verdict import Verdict
 from sorites.suite.initial import NOTHING_HELD_OUT
 from sorites.suite.source import Source

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sorites.corpus.names import names_of
+from sorites.data.names import names_of
 from sorites.suite.initial import NOTHING_HELD_OUT
 from sorites.suite.source import OneKB, Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.suite.source import Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
 

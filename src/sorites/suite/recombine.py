@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.corpus.splits import choose_share
+from sorites.data.splits import choose_share
 from sorites.suite.source import TRAINING_SHARE, Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
 

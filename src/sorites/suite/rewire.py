@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.logic.interface import Problems
 from sorites.suite.source import Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen

@@ -10,12 +10,12 @@ from sorites.base.errors import InputError
 from sorites.base.hashing import Hashes
 from sorites.base.ragged import Bools, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import balanced_items, distinct, fresh_items
-from sorites.corpus.isomorphism import item_shapes
-from sorites.corpus.names import Naming, extended, names_of
-from sorites.corpus.splits import choose_at_most, choose_share
-from sorites.corpus.transforms import copies
+from sorites.data.dataset import Dataset
+from sorites.data.generated import balanced_items, distinct, fresh_items
+from sorites.data.isomorphism import item_shapes
+from sorites.data.names import Naming, extended, names_of
+from sorites.data.splits import choose_at_most, choose_share
+from sorites.data.transforms import copies
 from sorites.logic.interface import Logic, Recipe
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import get_logic

@@ -7,11 +7,11 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.generated import balanced_items, fresh_items
-from sorites.corpus.isomorphism import kb_shapes
-from sorites.corpus.names import names_of
-from sorites.corpus.splits import evenly_spaced
+from sorites.data.dataset import Dataset
+from sorites.data.generated import balanced_items, fresh_items
+from sorites.data.isomorphism import kb_shapes
+from sorites.data.names import names_of
+from sorites.data.splits import evenly_spaced
 from sorites.logic.interface import Recipe
 from sorites.logic.kb import KnowledgeBase
 from sorites.suite.source import Source

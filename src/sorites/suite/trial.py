@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from sorites.analysis.probing.states import Layer, batches, gather
 from sorites.analysis.probing.targets import TARGETS
 from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 
 if TYPE_CHECKING:
     from sorites.models.fixpoint.trace import Trace

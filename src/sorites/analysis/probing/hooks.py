@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from sorites.analysis.probing.readers import MOST_UNITS, Reader, evenly, known_layers
 from sorites.base.errors import InputError, excerpt
-from sorites.corpus.questions import Questions
+from sorites.data.questions import Questions
 from sorites.models.neural.adapter import TorchModel
 
 Layout = Callable[[Tensor, int], Tensor]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sorites.base.errors import InputError, unknown_choice
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 
 T = TypeVar("T")

@@ -8,9 +8,9 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.questions import Questions
-from sorites.corpus.splits import choose_at_most
+from sorites.data.dataset import Dataset
+from sorites.data.questions import Questions
+from sorites.data.splits import choose_at_most
 from sorites.logic.registry import get_logic
 
 # Of valid items, and again of invalid ones. Half as many are scored.

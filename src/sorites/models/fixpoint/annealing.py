@@ -9,7 +9,7 @@ import numpy as np
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.fixpoint.evidence import Evidence
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.walker import Layout, Word

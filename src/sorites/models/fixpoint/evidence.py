@@ -7,7 +7,7 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.fixpoint.graph import graph_of
 from sorites.models.fixpoint.walker import Layout, Word
 from sorites.models.fixpoint.words import Words

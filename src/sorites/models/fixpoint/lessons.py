@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.fixpoint.graph import renumbered
 
 # Of each validity. Few examples are used several times, with other premises around them.

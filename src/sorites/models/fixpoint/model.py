@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
-from sorites.corpus.questions import Examples, Question, Questions
+from sorites.data.questions import Examples, Question, Questions
 from sorites.logic.grammar import GRAMMARS
 from sorites.models.fixpoint.annealing import Annealing, initial_walkers
 from sorites.models.fixpoint.graph import graph_of, renumbered

@@ -5,7 +5,7 @@ import numpy as np
 from sorites.base.jit import kernel
 from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.fixpoint.graded import scores
 from sorites.models.fixpoint.graph import Graph, graph_of
 from sorites.models.fixpoint.lessons import Lessons, draw_lessons

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sorites.base.errors import InputError
 from sorites.base.hashing import digest
-from sorites.corpus.language.prompts import Prompt, answer_text, prompt
-from sorites.corpus.questions import Examples, Questions
-from sorites.corpus.reply import Reply
+from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.language.prompted import Keep, PromptedModel, require_extra
 from sorites.models.neural.checks import (
@@ -18,6 +16,8 @@ from sorites.models.neural.checks import (
     require_positive,
 )
 from sorites.models.registry import LANGUAGE_MODELS
+from sorites.text.prompts import Prompt, answer_text, prompt
+from sorites.text.reply import Reply
 
 if TYPE_CHECKING:
     from sorites.models.language.pretrained import Pretrained

@@ -11,9 +11,9 @@ import torch
 import transformers
 
 from sorites.base.errors import InputError, excerpt
-from sorites.corpus.language.prompts import Prompt
 from sorites.models.language.tree import Tokens, Tree
 from sorites.models.neural.devices import choose_device
+from sorites.text.prompts import Prompt
 
 _NO_LIMIT = 10**9
 _shared: dict[tuple[str | None, ...], "Pretrained"] = {}

@@ -10,12 +10,12 @@ from typing import Any
 
 from sorites.base.errors import InputError, missing_extra
 from sorites.base.hashing import digest
-from sorites.corpus.language.prompts import Prompt, Style, prompt
-from sorites.corpus.questions import Examples, Questions
-from sorites.corpus.reply import Reply
+from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.language.store import ReplyStore
 from sorites.models.neural.checks import require_counts
+from sorites.text.prompts import Prompt, Style, prompt
+from sorites.text.reply import Reply
 
 Keep = Callable[[int, Reply], None]
 """Takes the reply to the prompt at a position, as soon as it is there, from any thread."""

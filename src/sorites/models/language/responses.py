@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from sorites.corpus.reply import Reply
+from sorites.text.reply import Reply
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 

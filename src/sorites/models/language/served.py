@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from sorites.base.errors import InputError
-from sorites.corpus.language.prompts import Prompt
 from sorites.models.language.prompted import Keep, PromptedModel, require_extra
 from sorites.models.neural.checks import require_counts, require_positive
+from sorites.text.prompts import Prompt
 
 if TYPE_CHECKING:
     from sorites.models.language.server import Server

@@ -10,8 +10,6 @@ import openai
 
 from sorites.base.errors import InputError
 from sorites.base.progress import note
-from sorites.corpus.language.prompts import Prompt
-from sorites.corpus.reply import Reply
 from sorites.models.language.prompted import estimated_tokens
 from sorites.models.language.responses import (
     KEY_VARIABLE,
@@ -20,6 +18,8 @@ from sorites.models.language.responses import (
     read_refusal,
     refused_parameter,
 )
+from sorites.text.prompts import Prompt
+from sorites.text.reply import Reply
 
 _FIRST_WAIT = 0.5
 _LONGEST_BACK_OFF = 30

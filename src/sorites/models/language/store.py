@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from sorites.base.files import write_output
-from sorites.corpus.reply import Reply
+from sorites.text.reply import Reply
 
 _VERSION = 1
 

@@ -10,7 +10,7 @@ from torch import nn
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Floats, Ints
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.neural import checks
 from sorites.models.neural.batches import cut, most_questions, of_equal_size

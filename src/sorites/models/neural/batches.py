@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from sorites.base.ragged import Ints
-from sorites.corpus.questions import Questions
+from sorites.data.questions import Questions
 from sorites.models.neural.encodings import renumbered
 
 # Bounds memory, which for attention and one-hot features grows as the square of a KB's size.

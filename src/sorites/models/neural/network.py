@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
-from sorites.corpus.questions import Questions
+from sorites.data.questions import Questions
 from sorites.models.neural.batches import Batch, make_batch
 from sorites.models.neural.encodings import Encoder, Sizes
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sorites.base.ragged import Ints
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.neural.batches import cut, most_questions, of_equal_size
 
 _BATCH_SIZE = 32

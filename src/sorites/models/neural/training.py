@@ -9,7 +9,7 @@ from torch.nn import functional
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.interface import Context
 from sorites.models.neural.devices import seeded
 from sorites.models.neural.network import Network

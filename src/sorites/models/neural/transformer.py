@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Floats
-from sorites.corpus.questions import Questions
+from sorites.data.questions import Questions
 from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
 from sorites.models.neural.attention import Attention, Block, same_constant

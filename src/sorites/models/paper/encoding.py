@@ -3,7 +3,7 @@
 import numpy as np
 
 from sorites.base.ragged import Floats, Ints
-from sorites.corpus.questions import Questions
+from sorites.data.questions import Questions
 from sorites.models.paper.widths import formula_width
 
 

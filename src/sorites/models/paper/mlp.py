@@ -10,7 +10,7 @@ import numpy as np
 
 from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.paper.encoding import premise_inputs, set_bits
 from sorites.models.paper.keras_defaults import glorot_limit, glorot_uniform
 from sorites.models.paper.network import Network, Trainer, Weights

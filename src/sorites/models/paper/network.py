@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sorites.base.errors import InputError, import_extra
 from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.neural import checks
 from sorites.models.neural.memory import require_room, require_room_for_answers

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from sorites.base.ragged import Ints
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.neural.devices import choose_device
 from sorites.models.paper.encoding import encode
 from sorites.models.paper.keras_defaults import BETA_1, BETA_2, EPSILON

@@ -6,7 +6,7 @@ import numpy as np
 
 from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.paper.encoding import set_bits
 from sorites.models.paper.keras_defaults import glorot_uniform, orthogonal
 from sorites.models.paper.network import Network, Trainer, Weights

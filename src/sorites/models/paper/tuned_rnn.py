@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sorites.base.ragged import Floats, Ints
-from sorites.corpus.questions import Examples
+from sorites.data.questions import Examples
 from sorites.models.paper.encoding import set_bits
 from sorites.models.paper.kernels import (
     adamax,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sorites.analysis.tables import Row
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.report.document import Notice
 from sorites.report.paper import published
 from sorites.report.results import Results, grouped, side

@@ -8,7 +8,7 @@ import numpy as np
 
 from sorites.analysis.probing.readers import evenly
 from sorites.base.ragged import Floats
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.report.charts import own_style
 from sorites.report.document import Picture
 from sorites.report.wording import printable, shortened

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 from sorites.formats.drawing import describe, neighbourhood, render
 from sorites.report.document import Picture
 from sorites.report.wording import shortened

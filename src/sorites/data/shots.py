@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.splits import varied_order
+from sorites.data.dataset import Dataset
+from sorites.data.splits import varied_order
 
 
 def choose_shots(train: Dataset, count: int, rng: np.random.Generator) -> Dataset:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from sorites.corpus.language.sentences import NO_PROOF
+from sorites.text.sentences import NO_PROOF
 
 JSON_START = r'\{(?=\s{0,40}")|\[(?=\s{0,40}["\[{])'
 

@@ -8,10 +8,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sorites.corpus.language.atoms import ARROW, Atom
-from sorites.corpus.language.lexicon import Lexicon
-from sorites.corpus.language.links import Link, LinkFinder, Row
-from sorites.corpus.language.patterns import Pattern, patterns_of
+from sorites.text.atoms import ARROW, Atom
+from sorites.text.lexicon import Lexicon
+from sorites.text.links import Link, LinkFinder, Row
+from sorites.text.patterns import Pattern, patterns_of
 
 _MENTIONS = {
     ("to",): "ENDS",

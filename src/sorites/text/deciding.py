@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
-from sorites.corpus.language.statements import Cited, Statement
+from sorites.text.statements import Cited, Statement
 
 # A KB this small may well be cited whole, as a proof.
 _SMALL_KB = 3

@@ -7,10 +7,10 @@ import numpy as np
 
 from sorites.base.errors import unknown_choice
 from sorites.base.ragged import Ints
-from sorites.corpus.language.sentences import NO_PROOF, sentence, templates_of
-from sorites.corpus.language.template import DEFAULT_TEMPLATE, fill, parse_template
-from sorites.corpus.questions import Example, Examples, Questions
+from sorites.data.questions import Example, Examples, Questions
 from sorites.logic.grammar import GRAMMARS
+from sorites.text.sentences import NO_PROOF, sentence, templates_of
+from sorites.text.template import DEFAULT_TEMPLATE, fill, parse_template
 
 _CUE = "Answer:"
 

@@ -6,7 +6,7 @@ from itertools import count, islice
 from typing import Literal
 
 from sorites.base.seeds import stream
-from sorites.corpus.language.words import nonsense_words
+from sorites.data.words import nonsense_words
 from sorites.logic.kb import KnowledgeBase
 
 Naming = Literal["symbols", "nonsense", "labels"]

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sorites.corpus.language.json_replies import JSON_START, json_in_words
+from sorites.text.json_replies import JSON_START, json_in_words
 
 ARROW, BACK_ARROW, QUOTED = "->", "<-", '"'
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sorites.base.hashing import Hashes, digest, scramble, sum_by
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.corpus.questions import Examples, Questions
+from sorites.data.questions import Examples, Questions
 from sorites.logic.grammar import GRAMMARS, Grammar
 from sorites.logic.interface import Grades, Labels, Problems
 from sorites.logic.kb import KnowledgeBase

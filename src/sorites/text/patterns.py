@@ -4,8 +4,8 @@ import functools
 import re
 from typing import NamedTuple
 
-from sorites.corpus.language.atoms import ARROW, BACK_ARROW
 from sorites.logic.grammar import GRAMMARS
+from sorites.text.atoms import ARROW, BACK_ARROW
 
 Words = tuple[str, ...]
 

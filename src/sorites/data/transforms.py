@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sorites.base.ragged import Ints, Ragged
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 
 
 def renamed(data: Dataset, rng: np.random.Generator) -> Dataset:

@@ -8,9 +8,9 @@ import numpy as np
 from sorites.base.hashing import Hashes
 from sorites.base.ragged import Ints, Ragged
 from sorites.base.seeds import stream
-from sorites.corpus.dataset import Dataset
-from sorites.corpus.names import numbered_names
-from sorites.corpus.splits import evenly_spaced
+from sorites.data.dataset import Dataset
+from sorites.data.names import numbered_names
+from sorites.data.splits import evenly_spaced
 from sorites.logic.interface import Labels, Logic, Problems, Recipe
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC, get_logic

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.ragged import Ints
-from sorites.corpus.language.atoms import atoms_of
-from sorites.corpus.language.deciding import decide
-from sorites.corpus.language.lexicon import Lexicon
-from sorites.corpus.language.links import Row
-from sorites.corpus.language.outline import outline
-from sorites.corpus.language.statements import Parser
 from sorites.logic.grammar import GRAMMARS
+from sorites.text.atoms import atoms_of
+from sorites.text.deciding import decide
+from sorites.text.lexicon import Lexicon
+from sorites.text.links import Row
+from sorites.text.outline import outline
+from sorites.text.statements import Parser
 
 
 def read_reply(

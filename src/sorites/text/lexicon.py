@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sorites.corpus.language.atoms import ARROW, QUOTED, Atom, atoms_of
-from sorites.corpus.language.sentences import is_plain
+from sorites.text.atoms import ARROW, QUOTED, Atom, atoms_of
+from sorites.text.sentences import is_plain
 
 _MOST_ATOMS = 32
 

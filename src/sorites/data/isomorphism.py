@@ -6,7 +6,7 @@ Copies always share a hash. A few things that are no copies do too, which errs o
 import numpy as np
 
 from sorites.base.hashing import Hashes, scramble, sum_by
-from sorites.corpus.dataset import Dataset
+from sorites.data.dataset import Dataset
 
 _ROUNDS = 12
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from sorites.corpus.language.atoms import ARROW, BACK_ARROW, QUOTED, Atom
-from sorites.corpus.language.lexicon import Lexicon
-from sorites.corpus.language.patterns import ARTICLES, Pattern, Words
+from sorites.text.atoms import ARROW, BACK_ARROW, QUOTED, Atom
+from sorites.text.lexicon import Lexicon
+from sorites.text.patterns import ARTICLES, Pattern, Words
 
 Row = tuple[int, int, int]
 """Two constants and a kind. A constant is -1 for a name that the KB lacks."""

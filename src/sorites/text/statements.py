@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sorites.corpus.language import phrases
-from sorites.corpus.language.links import Row
-from sorites.corpus.language.numbering import ITEM, as_cited, number_in, with_numbers
-from sorites.corpus.language.outline import Formula
+from sorites.text import phrases
+from sorites.text.links import Row
+from sorites.text.numbering import ITEM, as_cited, number_in, with_numbers
+from sorites.text.outline import Formula
 
 _SENTENCE = re.compile(r"[^\n.!?]*+[\n.!?]")
 # A model without a chat format goes on to make up the next question.
