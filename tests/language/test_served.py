@@ -42,7 +42,7 @@ FAULTS = {
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr("sorites.models.language.server._FIRST_WAIT", 0.001)
+    monkeypatch.setattr("sorites.models.language.served._FIRST_WAIT", 0.001)
     with faulty_server() as running:
         yield running
 

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sorites.models.language.store import ReplyStore
+from sorites.models.language.prompted import ReplyStore
 from sorites.text.reply import Reply
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,13 +12,10 @@ from sorites.base.ragged import Ints
 from sorites.base.seeds import stream
 from sorites.models.interface import Context
 from sorites.models.language.generation import padded
+from sorites.models.language.prefix_tree import Tokens, Tree, groups
 from sorites.models.language.pretrained import Pretrained
-from sorites.models.language.tree import Tokens, Tree, groups
 from sorites.models.neural.devices import seeded
 from sorites.models.neural.training import torch_seed
-
-if TYPE_CHECKING:
-    from sorites.models.language.local import Tuning
 
 Lesson = tuple[Tokens, Tokens]
 """A prompt, and its answer with the token that ends it."""
@@ -31,19 +27,27 @@ _MOST_PADDED_TOKENS = 2048
 
 
 def finetune(
-    model: Pretrained, lessons: Sequence[Lesson], kbs: Ints, tuning: "Tuning", context: Context
+    model: Pretrained,
+    lessons: Sequence[Lesson],
+    kbs: Ints,
+    context: Context,
+    *,
+    learning_rate: float,
+    epochs: int | None,
+    batch_size: int,
+    only: str | None,
 ) -> None:
     if not lessons:
         raise InputError("There is nothing to fine-tune on. Drop finetune=true for zero-shot.")
     longest_prompt, longest_answer = (max(map(len, part)) for part in zip(*lessons, strict=True))
     model.require_room(longest_prompt, longest_answer)
-    epochs = tuning.epochs or context.epochs or 1
-    steps = epochs * math.ceil(len(lessons) / tuning.batch_size)
+    epochs = epochs or context.epochs or 1
+    steps = epochs * math.ceil(len(lessons) / batch_size)
 
     network = model.network
-    weights = _unfreeze(model, tuning.only)
+    weights = _unfreeze(model, only)
     optimizer = torch.optim.AdamW(
-        weights, tuning.learning_rate, betas=(0.9, 0.95), weight_decay=0, fused=True
+        weights, learning_rate, betas=(0.9, 0.95), weight_decay=0, fused=True
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, steps))
     in_trees = model.reads_trees(longest_prompt + longest_answer)
@@ -52,7 +56,7 @@ def finetune(
         for epoch in range(epochs):
             network.train()
             losses = []
-            for batch in _batches(kbs, tuning.batch_size, stream(context.seed, "batches", epoch)):
+            for batch in _batches(kbs, batch_size, stream(context.seed, "batches", epoch)):
                 losses.append(accumulate(model, [lessons[index] for index in batch], in_trees))
                 if not math.isfinite(losses[-1]):
                     raise InputError("Fine-tuning has diverged. Lower learning_rate.")

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 import transformers
 
+from sorites.models.language.prefix_tree import Tokens, Tree, common_start, groups
 from sorites.models.language.pretrained import Pretrained
-from sorites.models.language.tree import Tokens, Tree, common_start, groups
 from sorites.text.reply import Reply
 
 # A prompt is read in pieces, since the mask of each has a row as long as the whole.

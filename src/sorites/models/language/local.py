@@ -95,7 +95,7 @@ class LocalModel(PromptedModel):
             )
             for index in range(len(train))
         ]
-        finetune(model, lessons, train.kb_index, self._tuning, context)
+        finetune(model, lessons, train.kb_index, context, **asdict(self._tuning))
 
     def predict(self, questions: Questions) -> list[Reply]:
         self._names = _names_in(questions)

@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from sorites.base.errors import InputError, excerpt
-from sorites.models.language.tree import Tokens, Tree
+from sorites.models.language.prefix_tree import Tokens, Tree
 from sorites.models.neural.devices import choose_device
 from sorites.text.prompts import Prompt
 

@@ -1,6 +1,7 @@
 """What local and served models share: prompts out, replies in, and nothing asked for twice."""
 
 import importlib.util
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -9,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from sorites.base.errors import InputError, missing_extra
+from sorites.base.files import write_output
 from sorites.base.hashing import digest
 from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
-from sorites.models.language.store import ReplyStore
 from sorites.models.neural.checks import require_counts
 from sorites.text.prompts import Prompt, Style, prompt
 from sorites.text.reply import Reply
@@ -23,6 +24,7 @@ Keep = Callable[[int, Reply], None]
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|[!-/:-@\[-`{-~]{1,2}|\n+|\S")
 _TOKENS_AROUND_A_MESSAGE = 4
 _NOT_ASKED = Reply("Not asked, since the questions before it got no reply.", "failed")
+_STORE_VERSION = 1
 
 
 class PromptedModel(ABC):
@@ -88,6 +90,42 @@ class PromptedModel(ABC):
 
     @abstractmethod
     def _ask(self, prompts: list[Prompt], keep: Keep) -> None: ...
+
+
+class ReplyStore:
+    """Replies on disk, a file each, so that any number of processes may write and any may die.
+
+    Without a folder, it keeps nothing.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+
+    def get(self, key: str) -> Reply | None:
+        """A failure is no reply, and neither is a file that cannot be read."""
+        if self._folder is None:
+            return None
+        try:
+            stored = json.loads(_path(self._folder, key, has_failed=False).read_bytes())
+        except (OSError, ValueError):
+            return None
+        match stored:
+            case {"version": version, "text": str(text), "status": "complete" | "truncated"}:
+                return Reply(text, stored["status"]) if version == _STORE_VERSION else None
+        return None
+
+    def has_failed(self, key: str) -> bool:
+        return self._folder is not None and _path(self._folder, key, has_failed=True).exists()
+
+    def put(self, key: str, reply: Reply) -> None:
+        if self._folder is not None:
+            content = {"version": _STORE_VERSION, "status": reply.status, "text": reply.text}
+            write_output(_path(self._folder, key, reply.status == "failed"), json.dumps(content))
+
+
+def _path(folder: Path, key: str, has_failed: bool) -> Path:
+    # A failure has a file of its own, so it cannot replace a reply that another process got.
+    return folder / key[:2] / f"{key}.{'failed' if has_failed else 'json'}"
 
 
 def estimated_tokens(asked: Prompt) -> int:
