@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sorites.api.data import generate as generate
     from sorites.api.replies import grade_reply as grade_reply
     from sorites.api.results import Results as Results
     from sorites.api.results import open_results as open_results
@@ -37,6 +38,7 @@ _HOMES = {
     "grade_reply": "api.replies",
     "proof_reward": "export.grader",
     "InputError": "base.errors",
+    "generate": "api.data",
     "test": "api.studies",
     "reproduce": "api.studies",
     "run": "api.studies",

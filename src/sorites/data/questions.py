@@ -67,6 +67,8 @@ class Examples(Questions):
     """Questions with one right answer each, to learn from."""
 
     proofs: Ragged
+    twin_lengths: Ints | None = None
+    """For twins, the length of each question's pair."""
 
     def __getitem__(self, index: int) -> Example:
         question = super().__getitem__(index)

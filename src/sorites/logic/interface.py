@@ -12,6 +12,7 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.logic.dials import Dials, Split
 from sorites.logic.kb import KnowledgeBase
 
 
@@ -115,6 +116,21 @@ class Logic(ABC):
     @abstractmethod
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         """The premises of a new KB, with constants and premises in shuffled order."""
+
+    def twin_constants(self, dials: Dials) -> int:
+        """The size of the vocabulary of twins. Dials that cannot be met are refused."""
+        raise self._no_twins()
+
+    def twins(self, dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
+        """For each of `indices`, a fresh KB with a valid hypothesis and then its invalid twin.
+
+        Pair `i` has the length `dials.lengths[i % len(dials.lengths)]`, and depends on no other
+        pair. `key` is 64 random bits. No KB may be in two splits, whatever the keys.
+        """
+        raise self._no_twins()
+
+    def _no_twins(self) -> InputError:
+        return InputError(f"The {self.name} logic has no twins. Use the implication logic.")
 
     def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
         """The positions of premises over at most `size` constants that keep the deep proofs."""

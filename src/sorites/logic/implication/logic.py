@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.logic.dials import Dials, Split
 from sorites.logic.implication import (
     batch_checker,
     batch_prover,
     generators,
+    lanes,
     rewiring,
     sampling,
     structure,
@@ -51,6 +53,12 @@ class ImplicationLogic(Logic):
 
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         return generators.generate(recipe, rng)
+
+    def twin_constants(self, dials: Dials) -> int:
+        return lanes.constants(dials)
+
+    def twins(self, dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
+        return lanes.twins(dials, indices, key, split)
 
     def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
         return cut(rows, constants, size, rng)

@@ -1,0 +1,90 @@
+"""What twin questions are like, whatever their logic."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from sorites.base.errors import InputError, excerpt, unknown_choice
+
+Order = Literal["shuffled", "forward", "backward"]
+Split = Literal["train", "validation", "test"]
+ORDERS: tuple[Order, ...] = get_args(Order)
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+MOST_LENGTH = 100_000
+MOST_PREMISES = 1_000_000
+MOST_CONSTANTS = 2 * MOST_PREMISES
+
+
+@dataclass(frozen=True)
+class Dials:
+    """The difficulty of twins. Values that make no sense are refused when it is made."""
+
+    length: int | Iterable[int]
+    """Steps in the proof: one number, or several that the pairs take in turn."""
+    forks: int = 2
+    """Dead ends that leave the proof, and as many that join it; at most one for each step."""
+    distractors: int = 0
+    """Further premises that touch no proof."""
+    order: Order = "shuffled"
+    """Where the proof's premises stand."""
+    premises: int | None = None
+    """Add distractors until every KB has this many premises."""
+    constants: int | None = None
+    """The size of the vocabulary; None for the least that the other dials need."""
+
+    def __post_init__(self) -> None:
+        is_several = isinstance(self.length, Iterable) and not isinstance(self.length, str)
+        given: Any = self.length if is_several else [self.length]
+        lengths = [whole("length", n, 1, MOST_LENGTH) for n in islice(given, MOST_LENGTH + 1)]
+        if not 1 <= len(lengths) <= MOST_LENGTH:
+            raise InputError(
+                f"The dial length takes from 1 to {MOST_LENGTH:,} numbers, "
+                "as in length=5 or length=range(1, 6)."
+            )
+        object.__setattr__(self, "length", tuple(lengths))
+        limits = {"forks": MOST_LENGTH, "distractors": MOST_PREMISES}
+        optional = {"premises": MOST_PREMISES, "constants": MOST_CONSTANTS}
+        limits |= {name: most for name, most in optional.items() if getattr(self, name) is not None}
+        for name, most in limits.items():
+            object.__setattr__(self, name, whole(name, getattr(self, name), 0, most))
+        if self.order not in ORDERS:
+            raise unknown_choice("order", str(self.order), ORDERS)
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        assert isinstance(self.length, tuple)
+        return self.length
+
+    def kb_size(self, length: int, needed: int) -> int:
+        """The premises of a KB, distractors included, whose proof and dead ends need `needed`."""
+        size = needed + self.distractors
+        if size > (most := MOST_PREMISES if self.premises is None else self.premises):
+            fix = "raise premises" if size <= MOST_PREMISES else "shorten the proof"
+            raise InputError(
+                f"Twins of length {length:,} with {self.forks:,} forks and {self.distractors:,} "
+                f"distractors need {size:,} premises, but a KB may have only {most:,}. "
+                f"Ask for fewer forks or distractors, or {fix}."
+            )
+        return size if self.premises is None else self.premises
+
+    def vocabulary_size(self, needed: int) -> int:
+        """The size of the vocabulary, where the largest KB has `needed` constants."""
+        if self.constants is not None and self.constants < needed:
+            raise InputError(
+                f"Twins of length {max(self.lengths):,} with these dials need {needed:,} "
+                f"constants, but the vocabulary has {self.constants:,}. Raise constants."
+            )
+        return needed if self.constants is None else self.constants
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    """`value` as an `int`, if it is a whole number within the bounds."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise InputError(f"{name} must be a whole number, not {excerpt(repr(value))}.")
+    if not least <= value <= most:
+        raise InputError(f"{name} must be from {least:,} to {most:,}, not {value:,}.")
+    return int(value)

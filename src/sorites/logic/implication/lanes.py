@@ -1,0 +1,195 @@
+"""Twins on fresh KBs: a valid and an invalid hypothesis that symmetry makes alike.
+
+A KB is `forks + 2` parallel chains, the lanes, which stand in a ring. At `forks` of the steps,
+every lane also leads into the next. From the start of a lane, one proof reaches the end of that
+lane, and none reaches the end of the lane before it. Those two ends are the twins.
+
+Turning the ring maps the KB onto itself, so all constants of a layer look alike at any radius:
+the two ends, and the two branches at every fork. With fewer lanes, every end would be reached.
+"""
+
+import functools
+
+import numpy as np
+
+from sorites.base.errors import InputError
+from sorites.base.jit import kernel
+from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.logic.dials import ORDERS, SPLITS, Dials, Split
+from sorites.logic.implication.compiled import Dice, below
+from sorites.logic.interface import Problems
+
+MOST_ROWS = 200_000_000
+_SHUFFLED, _BACKWARD = ORDERS.index("shuffled"), ORDERS.index("backward")
+_TRAIN, _VALIDATION, _TEST = range(len(SPLITS))
+
+
+def constants(dials: Dials) -> int:
+    return _sizes(dials)[1]
+
+
+def twins(dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
+    """See `Logic.twins`."""
+    table, vocabulary = _sizes(dials)
+    lengths, sizes = table.take(indices % table.shape[1], axis=1)
+    offsets = np.zeros(len(indices) + 1, np.int64)
+    sizes.cumsum(out=offsets[1:])
+    if offsets[-1] > MOST_ROWS:
+        raise InputError(
+            f"These twins would have {offsets[-1]:,} premises in all, and the limit is "
+            f"{MOST_ROWS:,}. Ask for fewer at a time."
+        )
+    rows, hypotheses = _build(
+        np.uint64(key),
+        indices,
+        lengths,
+        offsets,
+        dials.forks,
+        vocabulary,
+        ORDERS.index(dials.order),
+        SPLITS.index(split),
+    )
+    kb_index = np.arange(len(hypotheses), dtype=np.int32) >> 1
+    return Problems(Ragged(offsets, rows), kb_index, hypotheses)
+
+
+@functools.lru_cache(maxsize=64)
+def _sizes(dials: Dials) -> tuple[Ints, int]:
+    """The lengths above their numbers of premises, and the size of the vocabulary."""
+    sizes, most_constants = [], 0
+    for length in dials.lengths:
+        forks = min(dials.forks, length)
+        lanes, root = forks + 2, int(forks == 0)
+        needed = lanes * (length + forks + root)
+        sizes.append(dials.kb_size(length, needed))
+        distractors = sizes[-1] - needed
+        chains = -(-distractors // length)
+        most_constants = max(most_constants, lanes * (length + 1) + root + distractors + chains)
+    return np.array([dials.lengths, sizes], np.int64), dials.vocabulary_size(most_constants)
+
+
+@kernel(inline="always")
+def _mix(bits: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel()
+def _build(
+    key: np.uint64,
+    indices: Ints,
+    lengths: Ints,
+    offsets: Ints,
+    most_forks: int,
+    vocabulary: int,
+    order: int,
+    split: int,
+) -> tuple[Ints, Ints]:
+    rows = np.empty((offsets[-1], 2), np.int32)
+    hypotheses = np.empty((2 * len(indices), 2), np.int32)
+    dice = np.empty(1, np.uint64)
+    names, swaps = np.arange(vocabulary).astype(np.int32), np.empty(vocabulary, np.int32)
+    forking, layer_starts = np.empty(vocabulary, np.bool_), np.empty(vocabulary, np.int64)
+    for pair in range(len(indices)):
+        length, start, stop = lengths[pair], offsets[pair], offsets[pair + 1]
+        dice[0] = _mix(_mix(key + np.uint64(length)) + np.uint64(indices[pair]))
+        forks = min(most_forks, length)
+        lanes = forks + 2
+        _place_forks(dice, forking, length, forks, split == _TEST)
+        distractors = stop - start - lanes * (length + forks + (forks == 0))
+        used = lanes * (length + 1) + (forks == 0) + distractors - (-distractors // length)
+        is_in_split = False
+        while not is_in_split:
+            for place in range(used):
+                other = swaps[place] = place + below(dice, vocabulary - place)
+                names[place], names[other] = names[other], names[place]
+            _lay_out(rows, start, layer_starts, names, forking, length, lanes, distractors)
+            hypotheses[2 * pair, 0] = hypotheses[2 * pair + 1, 0] = names[0]
+            hypotheses[2 * pair, 1] = names[lanes * length]
+            hypotheses[2 * pair + 1, 1] = names[lanes * length + lanes - 1]
+            # The next draw must not depend on this one, or a pair would depend on its batch.
+            for place in range(used):
+                names[place], names[swaps[place]] = place, swaps[place]
+            is_in_split = _split_of(rows, start, stop) == split
+        if order == _SHUFFLED:
+            _shuffle(dice, rows, start, stop)
+            continue
+        for layer in range(length + 1):
+            _shuffle(dice, rows, layer_starts[layer], layer_starts[layer + 1])
+        if order == _BACKWARD:
+            rows[start:stop] = rows[start:stop][::-1].copy()
+    return rows, hypotheses
+
+
+@kernel(inline="always")
+def _place_forks(dice: Dice, forking: Bools, length: int, forks: int, is_test: bool) -> None:
+    """Mark the steps that fork. They are the KB's shape.
+
+    The test split has the shapes whose forks stand 1, 5, 9, ... steps in all behind the earliest
+    places. Fewer than three shapes cannot spare one, so every split has them.
+    """
+    while True:
+        left, delay = forks, 0
+        for step in range(length):
+            forking[step] = below(dice, length - step) < left
+            left -= forking[step]
+            delay += 0 if forking[step] else left
+        if forks * (length - forks) < 2 or (delay % 4 == 1) == is_test:
+            return
+
+
+@kernel(inline="always")
+def _lay_out(
+    rows: Ints,
+    row: int,
+    layer_starts: Ints,
+    names: Ints,
+    forking: Bools,
+    length: int,
+    lanes: int,
+    distractors: int,
+) -> None:
+    """Write the premises layer by layer. Lane `i` of layer `k` is `names[k * lanes + i]`."""
+    spare = lanes * (length + 1)
+    layer_starts[0] = row
+    if lanes == 2:  # no fork joins the lanes, and being connected must not decide validity
+        for lane in range(lanes):
+            rows[row + lane, 0], rows[row + lane, 1] = names[spare], names[lane]
+        row, spare = row + lanes, spare + 1
+    for step in range(length):
+        layer_starts[step + 1] = row
+        here, there = step * lanes, (step + 1) * lanes
+        for lane in range(lanes):
+            rows[row + lane, 0], rows[row + lane, 1] = names[here + lane], names[there + lane]
+        row += lanes
+        if forking[step]:
+            for lane in range(lanes):
+                rows[row + lane, 0] = names[here + lane]
+                rows[row + lane, 1] = names[there + (lane + 1 if lane + 1 < lanes else 0)]
+            row += lanes
+        # Distractors are chains as long as the proof, of which the last may be shorter.
+        distractor, constant = step, spare + step
+        while distractor < distractors:
+            rows[row, 0], rows[row, 1] = names[constant], names[constant + 1]
+            row, distractor, constant = row + 1, distractor + length, constant + length + 1
+    layer_starts[length + 1] = row
+
+
+@kernel(inline="always")
+def _split_of(rows: Ints, start: int, stop: int) -> int:
+    """The one split that may hold this set of premises, whatever the seed and the dials."""
+    total = np.uint64(0)
+    for row in range(start, stop):
+        total += _mix((np.uint64(rows[row, 0]) << np.uint64(32)) + np.uint64(rows[row, 1]))
+    eighth = _mix(total) >> np.uint64(61)
+    return _TEST if eighth == 0 else _VALIDATION if eighth == 1 else _TRAIN
+
+
+@kernel(inline="always")
+def _shuffle(dice: Dice, rows: Ints, start: int, stop: int) -> None:
+    for row in range(start, stop - 1):
+        other = row + below(dice, stop - row)
+        rows[row, 0], rows[other, 0] = rows[other, 0], rows[row, 0]
+        rows[row, 1], rows[other, 1] = rows[other, 1], rows[row, 1]
