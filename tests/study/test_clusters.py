@@ -1,21 +1,65 @@
-"""One study, the same tables: on one job, on two, on a real Dask cluster and on a real Slurm."""
+"""On local workers, a real Dask cluster and a real Slurm: the same tables, and nothing left."""
 
+import asyncio
 import getpass
 import os
+import pickle
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
+import psutil
 import pytest
-from support.studies import GUESSER, finish, lines_in, start, wait_until
+from support.studies import GUESSER, finish, is_running, lines_in, start, wait_until
 
+import sorites
+from sorites.study.backends import Cluster, Place, open_backend
+from sorites.study.backends.worker import execute_apart
+from sorites.study.job import pack
+from sorites.study.plan import plan
+from sorites.study.study_file import read_study
+
+MODELS = f"""{GUESSER}
+class Naps(Guesser):
+    def __init__(self):
+        self.pause = 0.3
+
+class Hangs(Guesser):
+    def __init__(self, log):
+        self.log = log
+
+    def fit(self, train):
+        os.fork()
+        with open(self.log, "a") as file:
+            print(os.getpid(), file=file)
+        time.sleep(600)
+
+class Pids:
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, index):
+        return os.getpid()
+
+class Loads(Guesser):
+    def fit(self, train, context):
+        from torch.utils.data import DataLoader
+
+        first, second = DataLoader(Pids(), num_workers=1)
+        assert first == second != os.getpid()
+        super().fit(train, context)
+"""
 STUDY = """
-models = ["m.py:Guesser", {{name = "mlp", hidden = 32}}]
-kbs = ["{kb}"]
+models = ["m.py:Guesser", {name = "mlp", hidden = 32}]
+kbs = ["small.kb"]
 tests = ["initial", "longer", "rename"]
 longer = [2]
 epochs = 5
@@ -26,8 +70,9 @@ LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 @pytest.fixture(scope="module")
 def home(tmp_path_factory, small_kb):
     folder = tmp_path_factory.mktemp("clusters")
-    (folder / "m.py").write_text(GUESSER)
-    (folder / "study.toml").write_text(STUDY.format(kb=small_kb.as_posix()))
+    (folder / "m.py").write_text(MODELS)
+    (folder / "study.toml").write_text(STUDY)
+    shutil.copy(small_kb, folder / "small.kb")
     finish("run", "study.toml", "--jobs", 1, "--out", "one-job", cwd=folder)
     return folder
 
@@ -59,25 +104,142 @@ def test_two_jobs(home):
     assert_same_tables(home, "two-jobs")
 
 
-def test_dask_with_a_worker_killed_midway(home, tmp_path):
-    dask, port, log = (sys.executable, "-m", "dask"), free_port(), tmp_path / "fits"
-    address = f"tcp://127.0.0.1:{port}"
-    worker = (*dask, "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
-    # The first worker hangs in a fit, so it is sure to be killed with a run under way.
-    (tmp_path / "elsewhere").mkdir()
-    options = {"cwd": tmp_path / "elsewhere"}
-    stuck = os.environ | {"FITS_LOG": str(log), "FIT_PAUSE": "600"}
-    with (
-        serving(*dask, "scheduler", "--port", port, *LOOPBACK, **options),
-        serving(*worker, env=stuck, **options) as doomed,
-    ):
+def job_of(home, model):
+    """The first run of a model of m.py, as a backend gets it."""
+    file = home / f"{model}.toml"
+    file.write_text(f'models = "m.py:{model}"\nkbs = "small.kb"\ntests = "initial"')
+    planned = plan(read_study(file)[0])
+    spec = planned.study.models[0]
+    return pack(planned, spec, [r for r in planned.manifest.runs if r.model == spec.label], "cpu")
+
+
+def outcomes(place, folder, *jobs):
+    with closing(open_backend(place, folder, 1)) as backend:
+        return [future.result(120) for future in [backend.submit(job) for job in jobs]]
+
+
+def assert_loads_data(home, place, folder):
+    [outcome] = outcomes(place, folder, job_of(home, "Loads"))
+    assert outcome.failure is None and outcome.answers
+
+
+def processes_in(log):
+    """The process of a model that hangs, and its child."""
+    wait_until(lambda: lines_in(log) >= 2)
+    return [psutil.Process(int(line)) for line in log.read_text().split()]
+
+
+def assert_all_end(processes):
+    wait_until(lambda: not any(map(is_running, processes)), 60)
+
+
+def stop_midway(home, out, number, *where, settings="", env=None, to_group=False):
+    """Send a signal to a study whose run hangs, and see that nothing of it is left."""
+    log, file = out.with_suffix(".log"), home / f"{out.name}.toml"
+    model = f'{{name = "m.py:Hangs", log = "{log.as_posix()}"}}'
+    file.write_text(f'models = {model}\nkbs = "small.kb"\ntests = "initial"\n{settings}')
+    run = start("run", file, "--jobs", 1, "--out", out, *where, env=env, start_new_session=True)
+    try:
+        processes = processes_in(log) + psutil.Process(run.pid).children(recursive=True)
+        (os.killpg if to_group else os.kill)(run.pid, number)
+        _, err = run.communicate(timeout=60)
+    finally:
+        run.kill()
+    assert run.returncode == 128 + number and "resume" in err, err
+    assert "Traceback" not in err and "Failed" not in err and "Warning" not in err
+    assert_all_end(processes)
+
+
+@pytest.mark.parametrize("to_group", [False, True])
+def test_sigterm_stops_a_local_study(home, tmp_path, to_group):
+    stop_midway(home, tmp_path / "local", signal.SIGTERM, to_group=to_group)
+
+
+def test_a_data_loader_in_a_local_worker(home, tmp_path):
+    assert_loads_data(home, Place(jobs=1), tmp_path)
+
+
+@pytest.mark.parametrize("error", [asyncio.CancelledError, KeyboardInterrupt, GeneratorExit])
+def test_whatever_a_model_raises_costs_only_its_run(quick, small_kb, error):
+    class Raises:
+        def predict(self, questions):
+            raise error
+
+    rows = sorites.test({"raises": Raises}, kb=small_kb, tests="initial", out="study").rows
+    assert "oracle" in {row["model"] for row in rows}
+    assert error.__name__ in Path("study/failures.log").read_text()
+
+
+def test_a_worker_follows_its_owner_and_not_its_parent(home, tmp_path, monkeypatch):
+    """As in a virtual environment on Windows, where python.exe only launches the interpreter."""
+    launcher = tmp_path / "python"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    job = pickle.dumps(job_of(home, "Naps"))
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    assert execute_apart(job, False).answers
+
+
+@pytest.mark.parametrize(
+    ("device", "jobs", "visible", "expected"),
+    [
+        ("auto", 3, None, ["GPU-a", "GPU-b", "GPU-a"]),
+        ("cuda", 2, "5,2,7", ["5", "2"]),
+        ("cuda:1", 2, "5,2", [None, None]),
+        ("cpu", 2, None, [None, None]),
+        ("auto", 1, None, [None]),
+        ("auto", 2, "", [None, None]),
+    ],
+)
+def test_local_workers_take_the_gpus_in_turn(
+    tmp_path, monkeypatch, device, jobs, visible, expected
+):
+    put_on_path(tmp_path / "nvidia-smi", "echo GPU-a; echo GPU-b", monkeypatch)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    given = []
+
+    def pool(*_, env, **__):
+        given.append(env.get("CUDA_VISIBLE_DEVICES"))
+        return Mock(submit=lambda *_: Future())
+
+    monkeypatch.setattr("loky.ProcessPoolExecutor", pool)
+    backend = open_backend(Place(jobs=jobs, device=device), tmp_path, 1)
+    futures = [backend.submit(None) for _ in range(jobs)]
+    futures[-1].set_exception(RuntimeError("died"))
+    backend.submit(None)
+    assert given == [*expected, expected[-1]]  # a new worker takes the GPU of the one that died
+
+
+def put_on_path(file, script, monkeypatch):
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{file.parent}:{os.environ['PATH']}")
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    """The address of a scheduler, and a function that starts a worker, away from the study."""
+    command, port = (sys.executable, "-m", "dask"), free_port()
+    address, elsewhere = f"tcp://127.0.0.1:{port}", tmp_path_factory.mktemp("elsewhere")
+    worker = (*command, "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
+    with serving(*command, "scheduler", "--port", port, *LOOPBACK, cwd=elsewhere):
         wait_until(lambda: is_listening(port))
+        yield address, partial(serving, *worker, cwd=elsewhere)
+
+
+def test_dask_with_a_worker_killed_midway(home, tmp_path, dask):
+    (address, worker), log = dask, tmp_path / "fits"
+    # The first worker hangs in a fit, so it is sure to be killed with a run under way.
+    with worker(env=os.environ | {"FITS_LOG": str(log), "FIT_PAUSE": "600"}) as doomed:
         run = start(
             "run", "study.toml", "--on", "dask", "--scheduler", address, "--out", "dask", cwd=home
         )
         try:
             wait_until(lambda: lines_in(log) or run.poll() is not None)
-            with serving(*worker, **options):
+            orphans = psutil.Process(doomed.pid).children()
+            with worker():
                 wait_until(lambda: count_workers(address) == 2)
                 doomed.kill()
                 _, err = run.communicate(timeout=300)
@@ -86,6 +248,22 @@ def test_dask_with_a_worker_killed_midway(home, tmp_path):
     assert run.returncode == 0, err
     assert lines_in(log) == 1
     assert_same_tables(home, "dask")
+    assert_all_end(orphans)
+
+
+def test_dask_waits_for_a_gpu_and_stops_at_ctrl_c(home, tmp_path, dask, capsys):
+    address, worker = dask
+    place = Place("dask", cluster=Cluster(address, resources={"GPU": 2}))
+    with worker("--resources", "GPU=1"):
+        settings = "[dask]\nresources = {GPU = 1}"
+        where = "--on", "dask", "--scheduler", address
+        stop_midway(home, tmp_path / "stopped", signal.SIGINT, *where, settings=settings)
+        with closing(open_backend(place, tmp_path, 1)) as backend:
+            too_large = backend.submit(job_of(home, "Guesser"))
+            # The worker is free again, and takes a later run that asks for less.
+            assert_loads_data(home, Place("dask", cluster=Cluster(address)), tmp_path)
+            assert not too_large.done()
+    assert '--resources "GPU=2"' in capsys.readouterr().err
 
 
 def is_listening(port):
@@ -100,8 +278,8 @@ def count_workers(address):
         return len(client.nthreads())
 
 
-@pytest.fixture
-def slurm(missing_component):
+@pytest.fixture(scope="module")
+def slurm_cluster(missing_component):
     """The environment for a one-node cluster on loopback."""
     path = f"{os.environ['PATH']}:/usr/sbin"
     if not all(
@@ -126,7 +304,8 @@ def slurm(missing_component):
             f"StateSaveLocation={folder}/state\nSlurmdSpoolDir={folder}/spool\n"
             f"SlurmctldPidFile={folder}/ctld.pid\nSlurmdPidFile={folder}/d.pid\n"
             f"NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=2000\n"
-            "PartitionName=debug Nodes=ALL Default=YES State=UP\n"
+            "PartitionName=debug Nodes=ALL Default=YES Hidden=YES State=UP\n"
+            "PartitionName=other Nodes=ALL State=UP\n"
         )
         env = os.environ | {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": path}
         key, munge = folder / "munge.key", folder / "munge.sock"
@@ -136,22 +315,63 @@ def slurm(missing_component):
         wait_until(munge.exists, 30)
         daemons.enter_context(serving("slurmctld", "-D", "-c", env=env))
         daemons.enter_context(serving("slurmd", "-D", env=env))
-        state = ["sinfo", "--noheader", "--format=%t"]
+        state = ["sinfo", "--all", "--noheader", "--format=%t"]
         wait_until(
             lambda: b"idle" in subprocess.run(state, env=env, capture_output=True).stdout, 60
         )
         yield env
 
 
-def test_slurm(home, slurm):
-    finish("run", "study.toml", "--on", "slurm", "--out", "slurm", cwd=home, env=slurm)
+@pytest.fixture
+def slurm(slurm_cluster, monkeypatch):
+    """A user whose shell hides our jobs from squeue and scancel. No job may be left afterwards."""
+    hiding = {"SQUEUE_PARTITION": "other", "SQUEUE_NAMES": "other", "SCANCEL_PARTITION": "other"}
+    for name, value in (slurm_cluster | hiding).items():
+        monkeypatch.setenv(name, value)
+    queue = partial(
+        subprocess.check_output, ["squeue", "-ah", "-o%i"], env=slurm_cluster, text=True
+    )
+    yield lambda: queue().split()
+    wait_until(lambda: not queue(), 60)
+
+
+def test_slurm_with_a_limit_on_submitted_jobs(home, slurm, tmp_path, monkeypatch):
+    # Slurm keeps such limits in its accounting database, which this cluster lacks.
+    limit = (
+        'if [ "$(env -i SLURM_CONF="$SLURM_CONF" squeue -ah | wc -l)" -ge 2 ]; then\n'
+        "  echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1\nfi\n"
+        f'exec {shutil.which("sbatch")} "$@"'
+    )
+    put_on_path(tmp_path / "sbatch", limit, monkeypatch)
+    _, err = finish("run", "study.toml", "--on", "slurm", "--out", "slurm", cwd=home)
+    assert err.count("will be submitted again") == 1 and "QOSMaxSubmitJobPerUserLimit" in err
     assert len(list((home / "slurm" / "slurm").glob("*_submission.sh"))) == 4
+    assert not list((home / "slurm" / "slurm").glob("*.pkl"))
     assert_same_tables(home, "slurm")
 
+
+def test_slurm_refuses_bad_settings(home, slurm, cli, tmp_path):
     refused = home / "refused.toml"
-    refused.write_text((home / "study.toml").read_text() + '[slurm]\npartition = "none"\n')
-    _, err = finish("run", refused, "--on", "slurm", status=2, cwd=home, env=slurm)
-    assert "partition" in err
+    refused.write_text('models = "m.py:Guesser"\nkbs = "small.kb"\n[slurm]\npartition = "none"')
+    status, _, err = cli("run", refused, "--on", "slurm", "--out", tmp_path / "out")
+    assert status == 2 and "partition" in err
+
+
+def test_sigterm_cancels_the_slurm_jobs(home, slurm, tmp_path):
+    stop_midway(home, tmp_path / "cancelled", signal.SIGTERM, "--on", "slurm")
+
+
+def test_slurm_tells_a_live_job_from_a_lost_one(home, slurm, tmp_path, monkeypatch):
+    monkeypatch.setattr("sorites.study.backends.slurm._SECONDS_BETWEEN_QUEUE_CHECKS", 0)
+    assert_loads_data(home, Place("slurm"), tmp_path)
+    wait_until(lambda: not slurm())
+    held = Place("slurm", cluster=Cluster(slurm={"additional_parameters": {"hold": True}}))
+    with closing(open_backend(held, tmp_path, 1)) as killed:
+        future = killed.submit(job_of(home, "Guesser"))
+        wait_until(slurm)
+        # The next command in the folder cancels what an earlier one has left.
+        open_backend(held, tmp_path, 1).close()
+        assert "ended with no result" in str(future.exception(60))
 
 
 def test_dask_needs_a_scheduler(home, cli, tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support.studies import GUESSER, finish, lines_in, start, wait_until
+from support.studies import GUESSER, finish, is_running, lines_in, start, wait_until
 
 import sorites
 
@@ -167,7 +167,7 @@ def test_a_second_command_is_refused_and_ctrl_c_stops_the_first(cli, command):
         _, err = first.communicate(timeout=60)
     finally:
         first.kill()
-    assert first.returncode == 130 and "goes on" in err and "Traceback" not in err
+    assert first.returncode == 130 and "resume" in err and "Traceback" not in err
     wait_until(lambda: not any(map(is_running, workers)))
 
 
@@ -194,10 +194,3 @@ def kill_at(process, files, delay):
     time.sleep(delay)
     process.kill()
     process.communicate(timeout=60)  # returns only once the workers have gone too
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

@@ -6,6 +6,8 @@ import time
 from concurrent.futures import Future
 from pathlib import Path
 
+import psutil
+
 from sorites.study.execution import execute
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -68,6 +70,13 @@ def wait_until(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def read_csv(path):

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,7 +13,11 @@ import sorites
 from sorites.base.errors import InputError
 from sorites.cli import kbs, probe, proofs, saved, studies
 
-BAD_INPUT, INTERRUPTED, OTHER = 2, 130, 1
+BAD_INPUT, INTERRUPTED, TERMINATED, OTHER = 2, 130, 143, 1
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, by which a scheduler stops a job. It takes the same way out as Ctrl-C."""
 
 
 def build_app() -> App:
@@ -47,9 +52,9 @@ def run_command(arguments: Sequence[str]) -> int:
         return _fail(f"{error} See --help.", BAD_INPUT)
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
-    except KeyboardInterrupt:
-        print("\nStopped. In a study, the same command goes on from here.", file=sys.stderr)
-        return INTERRUPTED
+    except KeyboardInterrupt as stop:
+        print("\nStopped. To resume a study, run the same command again.", file=sys.stderr)
+        return TERMINATED if isinstance(stop, _Terminated) else INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return OTHER
@@ -59,7 +64,7 @@ def run_command(arguments: Sequence[str]) -> int:
         if error.filename is None and error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         place = "" if error.filename is None else f"{error.filename}: "
-        advice = "Finished work is saved. Mend that, and run the same command again."
+        advice = "Finished work is saved. Fix that, and run the same command again."
         return _fail(f"{place}{error.strerror}. {advice}", OTHER)
 
 
@@ -68,7 +73,14 @@ def main() -> None:
         # A name must not stop a command in a terminal that cannot show it.
         with suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, _terminate)
     sys.exit(run_command(sys.argv[1:]))
+
+
+def _terminate(*_: object) -> None:
+    # `timeout` and others send it twice, and the second must not cut the clean-up short.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise _Terminated
 
 
 def _fail(message: str, status: int) -> int:

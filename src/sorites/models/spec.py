@@ -159,7 +159,9 @@ def _build_or_explain(load: Callable[[], Any], settings: Mapping[str, Any], labe
         return _build(load(), settings)
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         if isinstance(error, ModuleNotFoundError) and error.name == "torch":
             raise missing_extra("torch", "torch", label) from None
         place = place_in_own_code(error)

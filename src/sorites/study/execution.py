@@ -137,7 +137,7 @@ def _recording_failure(outcome: Outcome) -> Iterator[None]:
         yield
     except InputError as error:
         outcome.failure = outcome.failure or Failure(str(error), is_bad_input=True)
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # a worker ignores Ctrl-C, so even that is the model's doing
         message = f"{place_in_own_code(error)}{type(error).__name__}: {error}"
         outcome.failure = outcome.failure or Failure(message, traceback=traceback.format_exc())
 

@@ -1,7 +1,7 @@
 """Run what a folder still lacks of a plan. Only this process writes, a run at a time."""
 
 import tempfile
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import loky
 
 from sorites.analysis.answered import in_item_order
+from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.progress import Progress, note
 from sorites.models.registry import BASELINES
@@ -113,10 +114,12 @@ class _Runner:
             shown = under_way.values() if is_local else ()
             self._progress.show(self._done, {self._title(k): self._share(k) for k in shown})
             ended = wait(under_way, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
-            finished = [(under_way.pop(future), future) for future in ended]
+            # In the order of submission, so that all that ran before a refused job is saved.
+            finished = [(under_way.pop(f), f) for f in list(under_way) if f in ended]
             for key, future in finished:
-                failure, model = _outcome_of(future).failure, self.model_of(key)
-                if model.is_served and failure is not None and failure.is_bad_input:
+                model = self.model_of(key)
+                failure = _outcome_of(future).failure if model.is_served else None
+                if failure is not None and failure.is_bad_input:
                     # A bad key or a spent quota would stop its other runs in the same way.
                     waiting = [other for other in waiting if self.model_of(other) is not model]
 
@@ -152,8 +155,11 @@ class _Runner:
 
 
 def _outcome_of(future: Future[Outcome]) -> Outcome:
-    try:
+    # Looked at and not raised, so that an error of any class is told apart from our own Ctrl-C.
+    error = CancelledError("the cluster cancelled it") if future.cancelled() else future.exception()
+    if error is None:
         return future.result()
-    except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
-        return Outcome(failure=Failure(f"Its worker was lost ({cause})"))
+    if isinstance(error, InputError):
+        raise error
+    cause = " ".join(f"{type(error).__name__}: {error}".split())
+    return Outcome(failure=Failure(f"Its worker was lost ({cause})"))

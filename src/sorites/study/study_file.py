@@ -40,6 +40,7 @@ class _File(Settings):
 
 class _Dask(Strict):
     scheduler: str | None = None
+    resources: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
 
 
 class _FileKB(Strict):
@@ -68,7 +69,7 @@ def read_study(path: Path) -> tuple[Study, Cluster]:
     values = _read_toml(path)
     try:
         file = _File.checked(values)
-        cluster = Cluster(_Dask.checked(file.dask).scheduler, file.slurm)
+        cluster = Cluster(slurm=file.slurm, **_Dask.checked(file.dask).model_dump())
         return _study(file, path), cluster
     except InputError as error:
         raise InputError.at(path, None, str(error)) from None

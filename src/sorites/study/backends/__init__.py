@@ -20,6 +20,8 @@ class Cluster:
     """The address of a Dask scheduler."""
     slurm: Mapping[str, Any] = field(default_factory=dict)
     """Parameters of each Slurm job, by submitit's names."""
+    resources: Mapping[str, float] = field(default_factory=dict)
+    """What each run takes of a Dask worker's resources, such as {"GPU": 1}."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Backend(Protocol):
     slots: int
     """How many jobs to have under way at once."""
 
-    def submit(self, job: Job) -> Future[Outcome]: ...
+    def submit(self, job: Job) -> Future[Outcome]:
+        """An `InputError` in the future stops the study. Any other error costs only its run."""
 
     def close(self) -> None:
         """Stop whatever is still running."""

@@ -1,6 +1,8 @@
-"""Worker processes on this machine, one a core."""
+"""Worker processes on this machine, one a core, which share out its GPUs."""
 
 import os
+import shutil
+import subprocess
 import warnings
 from concurrent.futures import Future
 from pathlib import Path
@@ -11,6 +13,8 @@ from sorites.study.backends import Place, worker
 from sorites.study.execution import Outcome, execute
 from sorites.study.job import Job
 
+_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
+
 
 class Backend:
     """A pool for each worker: one that dies breaks its whole pool, and must cost only its job."""
@@ -18,26 +22,45 @@ class Backend:
     def __init__(self, place: Place, folder: Path, threads: int) -> None:
         # loky takes a loaded model for a leak, and renews its worker. That costs no run.
         warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs")
-        self._environment = worker.environment(threads)
         self.slots = place.jobs or loky.cpu_count()
-        self._last_jobs: dict[loky.ProcessPoolExecutor, Future[Outcome]] = {}
+        self._environment = worker.environment(threads)
+        self._gpus = _gpus() if place.device in ("auto", "cuda") and self.slots > 1 else []
+        self._workers: dict[int, tuple[loky.ProcessPoolExecutor, Future[Outcome]]] = {}
+        """By slot: its pool, and the last job that it was given."""
 
     def submit(self, job: Job) -> Future[Outcome]:
-        pool = self._idle_pool()
-        self._last_jobs[pool] = pool.submit(execute, job)
-        return self._last_jobs[pool]
+        slot = next(s for s in range(self.slots) if s not in self._workers or self._is_idle(s))
+        pool = self._pool(slot)
+        future = pool.submit(execute, job)
+        self._workers[slot] = pool, future
+        return future
 
     def close(self) -> None:
-        for pool in self._last_jobs:
+        for pool, _ in self._workers.values():
             pool.shutdown(kill_workers=True)
 
-    def _idle_pool(self) -> loky.ProcessPoolExecutor:
-        for pool, future in list(self._last_jobs.items()):
-            if future.done() and future.exception() is None:
+    def _is_idle(self, slot: int) -> bool:
+        return self._workers[slot][1].done()
+
+    def _pool(self, slot: int) -> loky.ProcessPoolExecutor:
+        if slot in self._workers:
+            pool, last_job = self._workers[slot]
+            if last_job.exception() is None:
                 return pool
-            if future.done():
-                pool.shutdown(kill_workers=True)
-                del self._last_jobs[pool]
+            pool.shutdown(kill_workers=True)
+        # Hiding the other GPUs also places a model that asks for plain "cuda", in any framework.
+        gpu = {_VISIBLE_GPUS: self._gpus[slot % len(self._gpus)]} if len(self._gpus) > 1 else {}
         return loky.ProcessPoolExecutor(
-            1, initializer=worker.prepare, initargs=(os.getpid(),), env=self._environment
+            1, initializer=worker.prepare, initargs=(os.getpid(),), env=self._environment | gpu
         )
+
+
+def _gpus() -> list[str]:
+    """Those that this process may use. Asking PyTorch would take seconds, if it is installed."""
+    if _VISIBLE_GPUS in os.environ:
+        return os.environ[_VISIBLE_GPUS].replace(",", " ").split()
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    listing = subprocess.run(query, capture_output=True, text=True)
+    return listing.stdout.split() if listing.returncode == 0 else []

@@ -1,15 +1,21 @@
 """A Slurm cluster, through submitit. The study folder must be on a disk that the nodes share."""
 
+import os
 import pickle
 import shutil
 import subprocess
 import threading
 import time
+from collections import deque
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from sorites.base.errors import InputError, import_extra
+from sorites.base.progress import note
 from sorites.study.backends import Place
 from sorites.study.backends.worker import execute_apart
 from sorites.study.execution import Outcome
@@ -17,67 +23,134 @@ from sorites.study.job import Job
 
 _DEFAULTS = {"job_name": "sorites", "time": 240, "cpus_per_task": 1}
 _MOST_QUEUED = 100
-_SECONDS_BETWEEN_LOOKS = 0.5
+_SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BETWEEN_QUEUE_CHECKS = 15
 # A shared disk may show a result some time after its job has left the queue.
 _CHECKS_BEFORE_LOST = 3
+_MOST_SECONDS_BETWEEN_TRIES = 60
+# With none of our jobs in the queue. The pause doubles from a second, so these are 1 s and 2 min.
+_TRIES_AT_FIRST, _TRIES_ONCE_ACCEPTED = 2, 8
 
 
 class Backend:
+    """One thread submits the jobs and collects their results, so Ctrl-C cannot lose one."""
+
     def __init__(self, place: Place, folder: Path, threads: int) -> None:
         self._submitit = import_extra("submitit", "slurm", "--on slurm")
         if not shutil.which("sbatch"):
             raise InputError("--on slurm needs sbatch, which is not here. Run it on a login node.")
-        self._executor = self._submitit.SlurmExecutor(folder.resolve() / "slurm")
+        self._folder = folder.resolve() / "slurm"
+        self._executor = self._submitit.SlurmExecutor(self._folder)
         try:
             self._executor.update_parameters(**_DEFAULTS | dict(place.cluster.slurm))
         except ValueError as error:
             raise InputError(f"[slurm]: {error}") from None
         self.slots = place.jobs or _MOST_QUEUED
-        self._waiting: dict[Future[Outcome], Any] = {}
+        self._unsent: deque[tuple[Future[Outcome], Job]] = deque()
+        self._sent: dict[Future[Outcome], Any] = {}
         self._absences: dict[str, int] = {}
+        self._refusals, self._next_try, self._most_tries = 0, 0.0, _TRIES_AT_FIRST
+        self._has_told_of_refusal = False
+        self._cancel_all()  # the jobs of a command that was killed, whose results nobody awaits
         self._closed = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self._watcher.start()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
 
     def submit(self, job: Job) -> Future[Outcome]:
-        try:
-            submitted = self._executor.submit(
-                execute_apart, pickle.dumps(job), job.model.reads_text
-            )
-        except self._submitit.core.utils.FailedJobError as error:
-            raise InputError(f"Slurm refused a job: {error} Check the [slurm] settings.") from None
         future: Future[Outcome] = Future()
-        self._waiting[future] = submitted
+        self._unsent.append((future, job))
         return future
 
     def close(self) -> None:
         self._closed.set()
-        self._watcher.join()
-        for submitted in self._waiting.values():
-            submitted.cancel(check=False)
+        self._thread.join(1)
+        while self._thread.is_alive():  # sbatch waits for minutes where the whole queue is full
+            for child in psutil.Process().children():
+                with suppress(psutil.Error):
+                    if any(map(self._is_our_script, child.cmdline())):
+                        child.kill()
+            self._thread.join(1)
+        self._cancel_all()
 
-    def _watch(self) -> None:
+    def _work(self) -> None:
         last_check = time.monotonic()
         while not self._closed.wait(_SECONDS_BETWEEN_LOOKS):
             if time.monotonic() - last_check > _SECONDS_BETWEEN_QUEUE_CHECKS:
                 self._count_absences()
                 last_check = time.monotonic()
-            for future, submitted in list(self._waiting.items()):
-                is_lost = self._absences.get(submitted.job_id, 0) >= _CHECKS_BEFORE_LOST
-                if is_lost or submitted.paths.result_pickle.exists():
-                    del self._waiting[future]
-                    _settle(future, submitted)
+            self._collect()
+            while self._unsent and time.monotonic() >= self._next_try and not self._closed.is_set():
+                self._send_next()
+
+    def _send_next(self) -> None:
+        future, job = self._unsent.popleft()
+        try:
+            self._sent[future] = self._executor.submit(
+                execute_apart, pickle.dumps(job), job.model.reads_text
+            )
+        except self._submitit.core.utils.FailedJobError as error:
+            self._unsent.appendleft((future, job))
+            self._back_off(" ".join(str(error).split()))
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            self._refusals, self._most_tries = 0, _TRIES_ONCE_ACCEPTED
+
+    def _back_off(self, refusal: str) -> None:
+        """Sites word their limits as they like, so every refusal is taken as one that may pass."""
+        for leftover in self._folder.glob("?" * 32 + ".pkl"):  # submitit's copy of the job
+            with suppress(OSError):
+                leftover.unlink()
+        self._next_try = time.monotonic() + min(2**self._refusals, _MOST_SECONDS_BETWEEN_TRIES)
+        self._refusals += 1
+        if not self._sent and self._refusals >= self._most_tries:
+            error = InputError(f"Slurm refused a job: {refusal} Check the [slurm] settings.")
+            self._unsent.popleft()[0].set_exception(error)
+        elif self._sent and not self._has_told_of_refusal and not self._closed.is_set():
+            self._has_told_of_refusal = True
+            note(f"Slurm refused a job, which will be submitted again as others end: {refusal}")
+
+    def _collect(self) -> None:
+        for future, submitted in list(self._sent.items()):
+            is_lost = self._absences.get(submitted.job_id, 0) >= _CHECKS_BEFORE_LOST
+            if is_lost or os.path.exists(submitted.paths.result_pickle):  # noqa: PTH110 (never raises)
+                del self._sent[future]
+                self._refusals, self._next_try = 0, 0
+                _settle(future, submitted)
 
     def _count_absences(self) -> None:
         """submitit asks Slurm's accounting, and without that never learns that a job was killed."""
-        ours = [submitted.job_id for submitted in list(self._waiting.values())]
-        queue = subprocess.run(
-            ["squeue", "--me", "--noheader", "--format=%i"], capture_output=True, text=True
-        )
-        if queue.returncode == 0:
-            gone = set(ours) - set(queue.stdout.split())
+        if (queue := _queue()) is not None:
+            gone = {submitted.job_id for submitted in self._sent.values()} - queue.keys()
             self._absences = {job_id: self._absences.get(job_id, 0) + 1 for job_id in gone}
+
+    def _cancel_all(self) -> None:
+        """By their scripts too, since an interrupted sbatch may never have told us the id."""
+        ours = {
+            job_id for job_id, script in (_queue() or {}).items() if self._is_our_script(script)
+        }
+        ours |= {submitted.job_id for submitted in self._sent.values()}
+        if ours:
+            _slurm("scancel", *sorted(ours))
+
+    def _is_our_script(self, path: str) -> bool:
+        return Path(path).parent == self._folder
+
+
+def _queue() -> dict[str, str] | None:
+    """The script of each of the user's jobs, by id. None if Slurm does not answer."""
+    listing = _slurm("squeue", "--me", "--all", "--noheader", "--format=%i %o")
+    lines = (line.partition(" ") for line in listing.stdout.splitlines())
+    return {job_id: script for job_id, _, script in lines} if listing.returncode == 0 else None
+
+
+def _slurm(*command: str) -> subprocess.CompletedProcess[str]:
+    """Without the variables by which a user's shell makes these commands pass over some jobs."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+    # In a session of its own, where a second Ctrl-C does not reach it.
+    return subprocess.run(
+        command, env=env, capture_output=True, text=True, errors="replace", start_new_session=True
+    )
 
 
 def _settle(future: Future[Outcome], submitted: Any) -> None:
