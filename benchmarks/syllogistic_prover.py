@@ -18,9 +18,8 @@ from pysat.solvers import Solver
 
 import sorites
 from sorites.base.ragged import Ints
-from sorites.logic.interface import Problems, Recipe
-from sorites.logic.registry import get_logic
-from sorites.logic.syllogistic.formula import A, E, I
+from sorites.logic.interface import Problems, Recipe, get_logic
+from sorites.logic.syllogistic.syntax import A, E, I
 
 SOLVERS = ("minisat22", "glucose4", "cadical195")
 TARGET = 500

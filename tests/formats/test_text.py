@@ -6,7 +6,7 @@ from support.format_samples import brief, pairs, says
 from sorites.base.errors import InputError
 from sorites.formats.authors import read_split
 from sorites.formats.loading import load, parse
-from sorites.logic.implication.formula import Implication, parse_implication
+from sorites.logic.implication.syntax import Implication, parse_implication
 
 
 @pytest.mark.parametrize(

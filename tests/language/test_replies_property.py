@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sorites.api.replies import grade_reply
-from sorites.logic.grammar import GRAMMARS
 from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.syntax import get_syntax
 from sorites.text.reading import read_reply
 from sorites.text.sentences import sentence, shown
 
@@ -58,7 +58,7 @@ NO_PROOF = ["no proof", "No proof.", "None", "It does not follow.", '{"proof": [
 @st.composite
 def cases(draw, logic):
     """A KB, a hypothesis, some rows that are cited, and a reply that cites them."""
-    names, grammar = draw(NAMES), GRAMMARS[logic]
+    names, grammar = draw(NAMES), get_syntax(logic)
     kinds = len(next(iter(grammar.forms.values())))
     order = draw(st.permutations(range(len(names))))
     pairs = st.permutations(range(len(names))).map(lambda order: tuple(order[:2]))
@@ -73,7 +73,7 @@ def cases(draw, logic):
     )
 
     def written(row):
-        return sentence(row, names, draw(st.sampled_from(list(grammar.forms.values()))))
+        return sentence(row, names, logic, draw(st.sampled_from(list(grammar.forms))))
 
     way = draw(st.sampled_from(["text", "chain", "number", "named number", "both"]))
     if way == "chain" and cited == path:

@@ -10,8 +10,7 @@ from support.fixpoint import context, fitted, gives_the_labels, right
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
 from sorites.data.dataset import Dataset
-from sorites.logic.interface import Problems, Recipe
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import Problems, Recipe, get_logic
 from sorites.models.fixpoint.model import Fixpoint
 from sorites.models.spec import specify
 

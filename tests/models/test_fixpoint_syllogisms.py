@@ -15,8 +15,7 @@ from sorites.base.ragged import Ragged
 from sorites.data.dataset import Dataset
 from sorites.data.generated import fresh_items
 from sorites.data.names import numbered_names
-from sorites.logic.interface import Recipe
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import Recipe, get_logic
 from sorites.models.fixpoint.graph import graph_of
 from sorites.models.fixpoint.model import Fixpoint
 from sorites.models.fixpoint.packed import Gates, marks

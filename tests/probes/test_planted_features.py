@@ -11,8 +11,7 @@ from sorites.analysis.probing.findings import Probing
 from sorites.analysis.probing.sample import Sample
 from sorites.base.errors import InputError
 from sorites.formats.default import default_kb
-from sorites.logic.interface import Recipe
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import Recipe, get_logic
 from sorites.suite.source import Design, FreshKBs, OneKB
 
 TARGETS = ("validity", "length", "depth", "use")

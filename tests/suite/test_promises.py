@@ -12,8 +12,7 @@ import sorites
 from sorites.analysis.audit import audit
 from sorites.data.generated import generated_kb
 from sorites.data.shots import choose_shots
-from sorites.logic.interface import Recipe
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import Recipe, get_logic
 from sorites.suite.registry import TESTS
 from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB
 from sorites.suite.trial import BrokenPromiseError, Trial

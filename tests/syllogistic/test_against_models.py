@@ -10,9 +10,8 @@ from support.brute_force import A, E, I, O, minimal_proofs, satisfiable
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
-from sorites.logic.interface import Problems
-from sorites.logic.registry import get_logic
-from sorites.logic.syllogistic.formula import parse_sentence
+from sorites.logic.interface import Problems, get_logic
+from sorites.logic.syllogistic.syntax import parse_sentence
 from sorites.logic.verdict import Verdict
 
 LOGIC = get_logic("syllogistic")

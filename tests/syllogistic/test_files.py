@@ -12,8 +12,7 @@ from sorites.base.ragged import Ragged
 from sorites.formats import limits
 from sorites.formats.authors import read_split
 from sorites.formats.saving import save
-from sorites.logic.interface import Problems
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import Problems, get_logic
 from sorites.logic.verdict import Verdict
 
 LOGIC = get_logic("syllogistic")

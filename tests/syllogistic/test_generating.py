@@ -8,13 +8,12 @@ from support.brute_force import A, minimal_proofs, satisfiable
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
-from sorites.logic.grammar import GRAMMARS
-from sorites.logic.interface import Problems, Recipe
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import Problems, Recipe, get_logic
+from sorites.logic.syntax import get_syntax
 from sorites.logic.verdict import Verdict
 
 LOGIC = get_logic("syllogistic")
-canonical = GRAMMARS["syllogistic"].canonical
+canonical = get_syntax("syllogistic").canonical
 
 
 def generated(recipe, seed=0):

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
-from sorites.logic.interface import Problems
-from sorites.logic.registry import get_logic
-from sorites.logic.syllogistic.formula import Sentence, parse_sentence
+from sorites.logic.interface import Problems, get_logic
+from sorites.logic.syllogistic.syntax import Sentence, parse_sentence
 from sorites.logic.verdict import Verdict
 
 LOGIC = get_logic("syllogistic")

@@ -9,6 +9,7 @@ from sorites.analysis.tables import Figure
 from sorites.base.hashing import Hashes, scramble
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.data.dataset import Dataset
+from sorites.logic.interface import get_logic
 
 # A proof of n steps has n(n+1)/2 contiguous parts, so very deep ones are left out.
 _MOST_PARTS = 20_000_000
@@ -21,7 +22,7 @@ def is_countable(*datasets: Dataset) -> bool:
 
 @dataclass(frozen=True)
 class _Parts:
-    """Every contiguous part of every proof, whole proofs included."""
+    """Every part of every proof that is a proof itself, whole proofs included."""
 
     item: Ints
     steps: Ints
@@ -32,9 +33,7 @@ class _Parts:
     def of(cls, data: Dataset) -> "_Parts":
         proofs = data.proofs
         owners = proofs.owners
-        left = proofs.sizes[owners] - proofs.ranks
-        first = np.repeat(np.arange(len(owners)), left)
-        steps = np.arange(len(first)) - np.repeat(np.cumsum(left) - left, left) + 1
+        first, steps = get_logic(data.logic).subproofs(data.problems, proofs)
         # A proof has no premise twice, so the sum over its premises identifies it.
         premises = scramble(data.kb_hashes[data.kb_index[owners]], proofs.values)
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(premises)])
@@ -54,7 +53,7 @@ def training_overlap(train: Dataset) -> Iterator[Figure]:
 
 
 def inside_training_proofs(train: Dataset, test: Dataset) -> Bools:
-    """For each test item, whether its proof is a contiguous part of a training proof."""
+    """For each test item, whether its proof is part of a training proof."""
     parts = _Parts.of(test)
     inside = np.zeros(len(test), dtype=bool)
     inside[parts.item[parts.is_whole & np.isin(parts.hashes, _Parts.of(train).hashes)]] = True

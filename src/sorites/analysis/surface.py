@@ -7,7 +7,7 @@ import numpy as np
 from sorites.base.hashing import scramble
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.data.dataset import Dataset
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import get_logic
 
 _BINS = 8
 _PROPERTIES = ("out", "in", "position", "depth")

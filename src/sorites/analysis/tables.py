@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sorites.analysis.answered import Answered
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import get_logic
 from sorites.logic.verdict import Verdict
 
 

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from sorites.base.errors import InputError
 from sorites.base.progress import Progress
 from sorites.base.seeds import stream
 from sorites.data.names import numbered_names
 from sorites.logic.implication.generators.search import layered_with_counts
 from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.interface import get_logic
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.registry import get_logic
 
 
 def searched_kb(layers: Sequence[int], counts: Sequence[int], seed: int) -> KnowledgeBase:
@@ -27,8 +25,7 @@ def searched_kb(layers: Sequence[int], counts: Sequence[int], seed: int) -> Know
 def cut_kb(kb: KnowledgeBase, constants: int, seed: int) -> KnowledgeBase:
     logic = get_logic(kb.logic)
     rows = kb.rows[logic.cut(kb.rows, len(kb.constants), constants, stream(seed, "cut"))]
-    used, renumbered = np.unique(rows[:, :2], return_inverse=True)
-    rows[:, :2] = renumbered.reshape(-1, 2)
+    used, rows = kb.syntax.compacted(rows)
     names = [kb.constants[constant] for constant in used.tolist()]
     labels = {name: kb.labels[name] for name in names if name in kb.labels}
     return type(kb)(names, rows, labels)

@@ -4,7 +4,8 @@ import weakref
 from collections.abc import Iterator
 
 from sorites.base.errors import InputError
-from sorites.logic.kb import Formula, KnowledgeBase, short_name
+from sorites.logic.kb import KnowledgeBase, short_name
+from sorites.logic.syntax import Formula
 from sorites.logic.verdict import Verdict
 from sorites.text.grading import verdict_on
 from sorites.text.lexicon import Lexicon

@@ -35,8 +35,8 @@ def prove(
         print(dumps({"valid": proof is not None, "premises": premises, **explained}))
         return
     if proof is not None and kb.labels:
-        rows = kb.rows[list(proof.positions), :2].tolist()
-        names = ([kb.constants[constant] for constant in row] for row in rows)
+        rows = kb.syntax.names(kb.rows[list(proof.positions)]).tolist()
+        names = ([kb.constants[constant] for constant in row if constant >= 0] for row in rows)
         labels = (", ".join(excerpt(kb.labels.get(n, n)) for n in row) for row in names)
         premises = [
             f"{premise}    ({each})" for premise, each in zip(premises, labels, strict=True)

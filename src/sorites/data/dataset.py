@@ -9,10 +9,9 @@ import numpy as np
 from sorites.base.hashing import Hashes, digest, scramble, sum_by
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.data.questions import Examples, Questions
-from sorites.logic.grammar import GRAMMARS, Grammar
-from sorites.logic.interface import Grades, Labels, Problems
+from sorites.logic.interface import Grades, Labels, Problems, get_logic
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.registry import get_logic
+from sorites.logic.syntax import Syntax, get_syntax
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +64,8 @@ class Dataset:
         return len(self.hypotheses)
 
     @property
-    def grammar(self) -> Grammar:
-        return GRAMMARS[self.logic]
+    def syntax(self) -> Syntax:
+        return get_syntax(self.logic)
 
     @property
     def problems(self) -> Problems:
@@ -142,7 +141,7 @@ class Dataset:
     @cached_property
     def item_hashes(self) -> Hashes:
         """Equal for items whose hypothesis and premises say the same, in any order."""
-        premises, hypotheses = map(self.grammar.canonical, (self.kbs.values, self.hypotheses))
+        premises, hypotheses = map(self.syntax.canonical, (self.kbs.values, self.hypotheses))
         kbs = sum_by(self.kbs.owners, scramble(*premises.T), len(self.kbs))
         return scramble(kbs[self.kb_index], *hypotheses.T)
 

@@ -11,15 +11,15 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.names import numbered_names
 from sorites.data.splits import evenly_spaced
-from sorites.logic.interface import Labels, Logic, Problems, Recipe
+from sorites.logic.interface import Labels, Logic, Problems, Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.registry import DEFAULT_LOGIC, get_logic
+from sorites.logic.registry import DEFAULT_LOGIC
 
 
 def generated_kb(recipe: Recipe, seed: int, logic_name: str = DEFAULT_LOGIC) -> KnowledgeBase:
     logic = get_logic(logic_name)
     rows = logic.generate(recipe, stream(seed, "generate"))
-    return logic.kb(numbered_names(int(rows[:, :2].max()) + 1), rows)
+    return logic.kb(numbered_names(int(logic.syntax.names(rows).max()) + 1), rows)
 
 
 def balanced_items(
@@ -66,10 +66,8 @@ def fresh_items(
         rows = logic.generate(recipe, rng)
         drawn, drawn_labels = logic.sample_few(rows, per_length, rng)
         names = rng.permutation(len(vocabulary))
-        for formulas in (rows, drawn):
-            formulas[:, :2] = names[formulas[:, :2]]
-        kbs.append(rows)
-        hypotheses.append(drawn)
+        kbs.append(logic.syntax.renamed(rows, names))
+        hypotheses.append(logic.syntax.renamed(drawn, names))
         labels.append(drawn_labels)
         total += len(drawn)
     kb_index = np.repeat(np.arange(len(kbs)), [len(drawn) for drawn in hypotheses])

@@ -6,6 +6,7 @@ Copies always share a hash. A few things that are no copies do too, which errs o
 import numpy as np
 
 from sorites.base.hashing import Hashes, scramble, sum_by
+from sorites.base.ragged import Ints
 from sorites.data.dataset import Dataset
 
 _ROUNDS = 12
@@ -21,32 +22,38 @@ def item_shapes(data: Dataset) -> Hashes:
 
     It depends on the KBs beside it, so compare only sets about the same KBs.
     """
-    kbs, ends = _refine(data, to_the_end=True)
-    kinds = data.hypotheses[:, 2:]
-    turnable = np.isin(kinds, data.grammar.symmetric).any(axis=1)
-    ends[turnable] = np.sort(ends[turnable], axis=1)
-    return scramble(kbs[data.kb_index], *ends.T, *kinds.T, data.strata)
+    kbs, hypotheses = _refine(data, to_the_end=True)
+    return scramble(kbs[data.kb_index], hypotheses, data.strata)
+
+
+class _Formulas:
+    """Rows about many KBs, with a node for each constant of each KB."""
+
+    def __init__(self, data: Dataset, rows: Ints, kb_index: Ints) -> None:
+        self.kinds = data.syntax.kinds_of(rows)
+        self.position, role, constant = data.syntax.mentions(rows)
+        self.role = np.where(np.isin(self.kinds, data.syntax.symmetric)[self.position], 0, role)
+        self.node = kb_index[self.position].astype(np.int64) * len(data.vocabulary) + constant
+
+    def hashes(self, colours: Hashes) -> Hashes:
+        slots = scramble(self.role, colours[self.node])
+        return scramble(self.kinds, sum_by(self.position, slots, len(self.kinds)))
 
 
 def _refine(data: Dataset, *, to_the_end: bool) -> tuple[Hashes, Hashes]:
-    """The hash of each KB, and the colours of each hypothesis's two constants."""
-    rows, owners = data.kbs.values, data.kbs.owners
-    turnable = np.isin(rows[:, 2:], data.grammar.symmetric).any(axis=1)
-    rows = np.vstack([rows, np.hstack([rows[turnable, 1::-1], rows[turnable, 2:]])])
-    owners = np.concatenate([owners, owners[turnable]])
-    of_kb = np.concatenate([owners, data.kb_index])[:, None] * len(data.vocabulary)
-    nodes, ends = np.unique(of_kb + np.vstack([rows, data.hypotheses])[:, :2], return_inverse=True)
-    ends = ends.reshape(-1, 2)
-    first, second = ends[: len(rows)].T
+    """The hash of each KB, and that of each hypothesis within its KB."""
+    premises = _Formulas(data, data.kbs.values, data.kbs.owners)
+    hypotheses = _Formulas(data, data.hypotheses, data.kb_index)
+    nodes, numbers = np.unique(np.append(premises.node, hypotheses.node), return_inverse=True)
+    premises.node, hypotheses.node = np.split(numbers, [len(premises.node)])
     colours = np.zeros(len(nodes), np.uint64)
     kinds_of_node = 0
     for _ in range(len(nodes) if to_the_end else _ROUNDS):
-        premises = scramble(colours[first], colours[second], *rows[:, 2:].T)
-        colours = scramble(
-            sum_by(first, premises, len(nodes)), sum_by(second, premises, len(nodes))
-        )
+        hashes = premises.hashes(colours)
+        slots = scramble(premises.role, hashes[premises.position])
+        colours = sum_by(premises.node, slots, len(nodes))
         if to_the_end:
             before, kinds_of_node = kinds_of_node, len(np.unique(colours))
             if kinds_of_node <= before:
                 break
-    return sum_by(owners, premises, len(data.kbs)), colours[ends[len(rows) :]]
+    return sum_by(data.kbs.owners, hashes, len(data.kbs)), hypotheses.hashes(colours)

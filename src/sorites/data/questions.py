@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.logic.syntax import Syntax, get_syntax
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +15,7 @@ class Question:
 
     id: str
     premises: Ints
-    """A row for each: its two constants, then its kind where the logic has several."""
+    """A row for each: its constants, then its kind where the logic has several."""
     hypothesis: Ints
     """One such row."""
 
@@ -48,6 +49,11 @@ class Questions:
 
     def __iter__(self) -> Iterator[Question]:
         return (self[index] for index in range(len(self)))
+
+    @property
+    def syntax(self) -> Syntax:
+        """How a row is laid out in this logic."""
+        return get_syntax(self.logic)
 
     @property
     def sizes(self) -> Ints:

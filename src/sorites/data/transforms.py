@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sorites.base.ragged import Ints, Ragged
+from sorites.base.ragged import Ragged
 from sorites.data.dataset import Dataset
 
 
@@ -12,14 +12,8 @@ def renamed(data: Dataset, rng: np.random.Generator) -> Dataset:
     """Permute the vocabulary, anew for each KB. Premises keep their positions."""
     identity = np.arange(len(data.vocabulary), dtype=np.int32)
     names = rng.permuted(np.tile(identity, (len(data.kbs), 1)), axis=1)
-
-    def rename(rows: Ints, kb_index: Ints) -> Ints:
-        result = rows.copy()
-        result[:, :2] = names[kb_index[:, None], rows[:, :2]]
-        return result
-
-    hypotheses = rename(data.hypotheses, data.kb_index)
-    kbs = Ragged(data.kbs.offsets, rename(data.kbs.values, data.kbs.owners))
+    hypotheses = data.syntax.renamed(data.hypotheses, names, data.kb_index)
+    kbs = Ragged(data.kbs.offsets, data.syntax.renamed(data.kbs.values, names, data.kbs.owners))
     return replace(data, kbs=kbs, hypotheses=hypotheses, asked=hypotheses, origin=data.original)
 
 

@@ -13,8 +13,8 @@ from sorites.data.dataset import Dataset
 from sorites.data.names import numbered_names
 from sorites.data.questions import Examples
 from sorites.logic.dials import Dials, Split
-from sorites.logic.interface import Labels, Problems
-from sorites.logic.registry import DEFAULT_LOGIC, get_logic
+from sorites.logic.interface import Labels, Problems, get_logic
+from sorites.logic.registry import DEFAULT_LOGIC
 
 _names = functools.lru_cache(maxsize=8)(numbered_names)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import get_logic
 from sorites.logic.verdict import Verdict
 from sorites.text.grading import verdict_on
 from sorites.text.reading import read_reply

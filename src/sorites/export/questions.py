@@ -10,6 +10,7 @@ import numpy as np
 from sorites.base.hashing import digest, scramble, sum_by
 from sorites.base.ragged import Ints
 from sorites.data.dataset import Dataset
+from sorites.logic.syntax import NO_NAME
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, TrialEntry
 
@@ -66,8 +67,9 @@ def write_questions(folder: Folder) -> list[Task]:
 def kb_names(data: Dataset) -> list[str]:
     """Equal for KBs that read the same. Two sets may give the same rows different words."""
     words = np.array([int(digest(name)[:16], 16) for name in data.vocabulary], np.uint64)
-    rows = data.kbs.values
-    premises = scramble(data.kbs.ranks, *words[rows[:, :2]].T, *rows[:, 2:].T)
+    rows, names = data.kbs.values, data.syntax.names(data.kbs.values)
+    slots = np.where(names == NO_NAME, 0, words[names])
+    premises = scramble(data.kbs.ranks, *slots.T, *rows[:, data.syntax.slots :].T)
     return [f"kb-{kb:016x}" for kb in sum_by(data.kbs.owners, premises, len(data.kbs)).tolist()]
 
 
@@ -79,8 +81,7 @@ def _lines(
     task: Task, data: Dataset, kbs: dict[str, dict[str, Any]], labelled: bool
 ) -> Iterator[dict[str, Any]]:
     def named(row: Ints) -> list[Any]:
-        first, second, *rest = row.tolist()
-        return [data.vocabulary[first], data.vocabulary[second], *rest]
+        return list(data.syntax.statement(row.tolist(), data.vocabulary.__getitem__))
 
     names = kb_names(data)
     for name, rows in zip(names, data.kbs, strict=True):

@@ -10,11 +10,10 @@ from sorites.base.ragged import Bools, Ints
 from sorites.formats.names import PackedNames, take
 from sorites.formats.reading import Pair, Reading, counted, listed
 from sorites.formats.source import Source
-from sorites.logic.grammar import GRAMMARS
 from sorites.logic.implication import structure
-from sorites.logic.kb import KnowledgeBase
-from sorites.logic.notation import notation
+from sorites.logic.kb import KnowledgeBase, kb_class
 from sorites.logic.registry import DEFAULT_LOGIC
+from sorites.logic.syntax import NO_NAME, get_syntax
 
 # Comparing more names in Python would take longer than reading them did.
 _MOST_COMPARED = 100_000
@@ -24,15 +23,14 @@ def assemble(
     source: Source, reading: Reading, logic: str | None, *, reverse: bool, reduce: bool
 ) -> KnowledgeBase:
     """Plain pairs are inclusions, which every logic can state."""
-    chosen = notation(logic or reading.logic)
+    chosen = kb_class(logic or reading.logic)
     if reading.logic not in (logic or reading.logic, DEFAULT_LOGIC):
         raise source.error(None, f"is {reading.logic}, not {logic}. Leave out --logic.")
     if not len(reading.rows):
         raise source.error(None, "holds no premises. It needs at least one, such as A -> B.")
-    if reading.rows.shape[1] == 2:
+    if reading.logic == DEFAULT_LOGIC:
         names, rows = _hierarchy(source, reading, reverse, reduce)
-        if chosen.inclusion:
-            rows = np.column_stack([rows, np.tile(chosen.inclusion, (len(rows), 1))])
+        rows = get_syntax(chosen.logic).of_pairs(rows)
     elif reverse or reduce:
         option = "--reverse" if reverse else "--reduce"
         raise source.error(
@@ -42,20 +40,21 @@ def assemble(
         names, rows = _formulas(source, reading)
     labels = _labels(source, names, reading)
     try:
-        return chosen.kb(names, rows, labels, source.notices)
+        return chosen(names, rows, labels, source.notices)
     except InputError as error:
         raise source.error(None, str(error)) from None
 
 
 def _formulas(source: Source, reading: Reading) -> tuple[Sequence[str], Ints]:
-    """Rows with a kind. A self-loop that can be false is kept, for the logic to judge."""
-    rows = reading.rows
-    loops = (rows[:, 0] == rows[:, 1]) & np.isin(rows[:, 2], notation(reading.logic).reflexive)
-    rows = _without_loops(source, rows, loops)
-    firsts = np.unique(GRAMMARS[reading.logic].canonical(rows), axis=0, return_index=True)[1]
+    """A self-loop that can be false is kept, for the logic to judge."""
+    syntax = get_syntax(reading.logic)
+    rows = _without_loops(source, reading.rows, syntax.is_trivial(reading.rows))
+    firsts = np.unique(syntax.canonical(rows), axis=0, return_index=True)[1]
     _note_repeats(source, len(rows) - len(firsts))
     rows = rows[np.sort(firsts)]
-    names, rows[:, :2] = _renumbered(reading.names, rows[:, :2])
+    slots = syntax.names(rows)
+    filled = slots != NO_NAME
+    names, slots[filled] = _renumbered(reading.names, slots[filled])
     return names, rows
 
 

@@ -17,8 +17,8 @@ from sorites.base.ragged import Ints
 from sorites.formats import formulas, json_text
 from sorites.formats.reading import counted
 from sorites.formats.source import Source
-from sorites.logic.kb import Formula, KnowledgeBase
-from sorites.logic.notation import Statement
+from sorites.logic.kb import KnowledgeBase
+from sorites.logic.syntax import Formula, Statement
 from sorites.logic.verdict import Verdict
 
 _FIX = "Give the split together with the knowledge base that it was made from (--kb)."

@@ -14,8 +14,8 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.base.progress import note
-from sorites.logic.grammar import GRAMMARS, Grammar
 from sorites.logic.kb import KnowledgeBase, short_name
+from sorites.logic.syntax import Syntax, get_syntax
 
 MOST_PREMISES = 500
 """In one picture. Past this it cannot be read, and the layout can take minutes."""
@@ -106,12 +106,12 @@ def describe(
         lines.append(f'  n{constant} [label="{_label(kb.labels.get(name, name))}"{style}];')
     for position in shown:
         first, second, *kind = kb.rows[position].tolist()
-        style = _edge_style(GRAMMARS[kb.logic], kind[0] if kind else 0, marks.get(position))
+        style = _edge_style(get_syntax(kb.logic), kind[0] if kind else 0, marks.get(position))
         lines.append(f"  n{first} -> n{second}{f' [{style}]' if style else ''};")
     return "\n".join([*lines, "}", ""])
 
 
-def _edge_style(grammar: Grammar, kind: int, mark: Mark | None) -> str:
+def _edge_style(grammar: Syntax, kind: int, mark: Mark | None) -> str:
     """A logic's first kind of formula is a plain arrow. The others are spelt out."""
     words = [next(iter(grammar.forms.values()))[kind].format("…", "…")] if kind else []
     styles = ["dir=none"] if kind in grammar.symmetric else []

@@ -8,8 +8,8 @@ import numpy as np
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.reading import Reading
 from sorites.formats.source import Source
-from sorites.logic.notation import Statement, logic_shown_by, notation
 from sorites.logic.registry import DEFAULT_LOGIC
+from sorites.logic.syntax import Statement, get_syntax, logic_shown_by
 
 
 class _OtherLogic(Exception):
@@ -31,7 +31,7 @@ def parser(
     source: Source, logic: str | None, hint: Callable[[str], str] = lambda text: ""
 ) -> Callable[[int | None, str], Statement]:
     """From a line's number and its text to its statement. No logic means within `in_any_logic`."""
-    parse = notation(logic or DEFAULT_LOGIC).parse
+    parse = get_syntax(logic or DEFAULT_LOGIC).parse
 
     def statement(line: int | None, text: str) -> Statement:
         try:
@@ -56,7 +56,8 @@ def collect(
     logic: str | None,
 ) -> Reading:
     logic = logic or DEFAULT_LOGIC
-    most, width = notation(logic).most_premises, 2 + len(notation(logic).inclusion)
+    syntax = get_syntax(logic)
+    most, width = syntax.most_premises, syntax.width
     numbers: dict[str, int] = {}
     flat: list[int] = []
     for line, text in texts:
@@ -64,10 +65,7 @@ def collect(
             raise source.error(
                 line, f"is past the limit of {most:,} premises for a {logic} KB. Use a part of it."
             )
-        statement = parse(line, text)
-        flat.append(numbers.setdefault(statement[0], len(numbers)))
-        flat.append(numbers.setdefault(statement[1], len(numbers)))
-        flat += statement[2:]
+        flat += syntax.row(parse(line, text), lambda name: numbers.setdefault(name, len(numbers)))
     return Reading(list(numbers), np.array(flat, np.int32).reshape(-1, width), logic=logic)
 
 
@@ -85,7 +83,7 @@ def declared_logic(source: Source) -> str | None:
         return None
     logic = match[1].decode().lower()
     try:
-        notation(logic)
+        get_syntax(logic)
     except InputError as error:
         raise source.error(1, str(error)) from None
     return logic

@@ -8,7 +8,7 @@ from sorites.formats import json_records
 from sorites.formats.edges import Edge, read_edges
 from sorites.formats.reading import Options, Pair, Reading
 from sorites.formats.source import Source
-from sorites.logic.implication.formula import Implication
+from sorites.logic.implication.syntax import Implication
 
 _FIX = 'Give a path, a directed networkx graph, or pairs such as [("cat", "mammal")].'
 

@@ -8,6 +8,7 @@ from sorites.base.files import write_output
 from sorites.formats import registry
 from sorites.formats.reading import counted
 from sorites.logic.kb import KnowledgeBase
+from sorites.logic.registry import DEFAULT_LOGIC
 
 
 def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -22,7 +23,7 @@ def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = N
         raise InputError.at(
             target, None, f"the {chosen.name} format is only read. Choose one of: {writable}."
         )
-    if kb.rows.shape[1] > 2 and not chosen.holds_any_logic:
+    if kb.logic != DEFAULT_LOGIC and not chosen.holds_any_logic:
         raise InputError.at(
             target,
             None,
@@ -47,5 +48,5 @@ def losses(kb: KnowledgeBase, path: str | os.PathLike[str]) -> list[str]:
     if not lost:
         return []
     notice = f"Left out {counted(lost, 'label')}, which a {target.suffix} file cannot hold."
-    are_pairs = kb.rows.shape[1] == 2
+    are_pairs = kb.logic == DEFAULT_LOGIC
     return [notice + " To keep labels, save as .csv, .tsv, .xlsx or .json." * are_pairs]

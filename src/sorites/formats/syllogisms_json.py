@@ -7,7 +7,7 @@ from sorites.base.errors import excerpt
 from sorites.formats import formulas
 from sorites.formats.reading import Reading
 from sorites.formats.source import Source
-from sorites.logic.notation import Statement
+from sorites.logic.syntax import Statement
 
 _KINDS = "AEIO"
 _CODE = re.compile(rf"([{_KINDS}])([a-z]+[0-9]+)([a-z]+[0-9]+)")

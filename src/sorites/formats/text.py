@@ -7,10 +7,10 @@ from sorites.base.errors import excerpt
 from sorites.formats import formulas, limits, paths
 from sorites.formats.reading import Options, Pair, Reading, counted, named_pairs
 from sorites.formats.source import Source
-from sorites.logic.implication.formula import quote
+from sorites.logic.implication.syntax import quote
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.notation import Statement, logic_shown_by
 from sorites.logic.registry import DEFAULT_LOGIC
+from sorites.logic.syntax import Statement, get_syntax, logic_shown_by
 
 _ARROW = re.compile("->|→|=>")
 _SENTENCE = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
@@ -33,12 +33,13 @@ def read(source: Source, options: Options) -> Reading:
 
 def _read_formulas(source: Source, logic: str | None) -> Reading:
     parse = formulas.parser(source, logic, _hint)
+    last = get_syntax(logic or DEFAULT_LOGIC).slots - 1
     trailers: list[tuple[int, str]] = []
 
     def statement(number: int, line: str) -> Statement:
         found = parse(number, line)
-        if not line.endswith('"') and _TRAILER.search(found[1]):
-            trailers.append((number, found[1]))
+        if not line.endswith('"') and _TRAILER.search(found[last]):
+            trailers.append((number, found[last]))
         return found
 
     def scanned_pair(number: int, raw: bytes) -> Pair | None:
@@ -62,7 +63,7 @@ def _read_formulas(source: Source, logic: str | None) -> Reading:
 
 
 def write(kb: KnowledgeBase) -> str:
-    if kb.rows.shape[1] > 2:
+    if kb.logic != DEFAULT_LOGIC:
         lines = [f"{premise}\n" for premise in kb]
         is_evident = kb.logic in map(logic_shown_by, lines)
         return "".join(lines if is_evident else [f"# logic: {kb.logic}\n", *lines])

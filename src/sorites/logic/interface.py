@@ -1,19 +1,23 @@
 """What a logic supplies, so that the rest of the package need not know which one it has.
 
-A formula is a row of integers whose first two columns are constants. Many KBs are one `Ragged`
-of such rows, and a proof or an answer is a set of positions in its KB.
+A formula is a row of integers, laid out by the logic's `Syntax`. Many KBs are one `Ragged` of such
+rows, and a proof or an answer is a list of positions in its KB.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.logic.dials import Dials, Split
-from sorites.logic.kb import KnowledgeBase
+from sorites.logic.kb import KnowledgeBase, kb_class
+from sorites.logic.registry import part_of
+from sorites.logic.syntax import Syntax, get_syntax
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,22 @@ class Grades:
     """The distance to the nearest correct answer; an upper bound in a KB with cycles."""
 
 
+class Joints(NamedTuple):
+    """Every place where a premise of a proof supplies another, as positions in the item's KB."""
+
+    item: Ints
+    supplier: Ints
+    consumer: Ints
+
+
+class Subproofs(NamedTuple):
+    """Every run of a proof's premises that is a proof itself, whole proofs included."""
+
+    start: Ints
+    """A position in the values of the proofs."""
+    size: Ints
+
+
 @dataclass(frozen=True)
 class Recipe:
     """What to generate. A size left out is chosen to suit the others."""
@@ -82,9 +102,12 @@ class Logic(ABC):
     small: Recipe
     """KBs that a Transformer can learn to read in minutes of one core."""
 
-    @abstractmethod
+    @property
+    def syntax(self) -> Syntax:
+        return get_syntax(self.name)
+
     def kb(self, constants: Sequence[str], rows: Ints) -> KnowledgeBase:
-        """A KB of these premises."""
+        return kb_class(self.name)(constants, rows)
 
     @abstractmethod
     def hypotheses(self, rows: Ints) -> Ints:
@@ -149,6 +172,12 @@ class Logic(ABC):
         """Whether each hypothesis is valid and has no proof but the given one."""
 
     @abstractmethod
+    def joints(self, problems: Problems, proofs: Ragged) -> Joints: ...
+
+    @abstractmethod
+    def subproofs(self, problems: Problems, proofs: Ragged) -> Subproofs: ...
+
+    @abstractmethod
     def halves(self, premises: Ints, hypothesis: Ints, rng: np.random.Generator) -> Ints | None:
         """Two hypotheses whose proofs together are `premises`, which prove `hypothesis`.
 
@@ -164,3 +193,22 @@ class Logic(ABC):
     @abstractmethod
     def depths(self, rows: Ints, constants: int) -> Ints:
         """Each constant's level in the hierarchy."""
+
+
+class ChainLogic(Logic):
+    """A logic in which each premise of a proof supplies the next."""
+
+    def joints(self, problems: Problems, proofs: Ragged) -> Joints:
+        owners, steps = proofs.owners, proofs.values
+        inside = owners[1:] == owners[:-1]
+        return Joints(owners[1:][inside], steps[:-1][inside], steps[1:][inside])
+
+    def subproofs(self, problems: Problems, proofs: Ragged) -> Subproofs:
+        left = proofs.sizes[proofs.owners] - proofs.ranks
+        start = np.repeat(np.arange(len(left)), left)
+        return Subproofs(start, np.arange(len(start)) - np.repeat(np.cumsum(left) - left, left) + 1)
+
+
+@functools.cache
+def get_logic(name: str) -> Logic:
+    return part_of(name, "logic")

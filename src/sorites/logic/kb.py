@@ -6,19 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.base.ragged import Ints
+from sorites.logic.registry import part_of
+from sorites.logic.syntax import Formula, Row, Syntax, get_syntax
 from sorites.logic.verdict import Verdict
-
-
-class Formula(Protocol):
-    """A premise or hypothesis. `str` gives the text that reads back as the same formula."""
-
-    def __str__(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -67,35 +63,52 @@ class KnowledgeBase(ABC):
         self.constants = constants
         """The names. A constant's number is its position here."""
         self.rows: Ints = np.ascontiguousarray(rows, dtype=np.int32)
-        """A row for each premise. Its first two columns are numbers of constants."""
+        """A row for each premise: the numbers of its constants, then any kind."""
         self.labels = labels
         """From a name to the text to show for it, where the source gave one."""
         self.notices = tuple(notices)
         """What a reader should know of how the source was read."""
 
     @abstractmethod
-    def formula(self, row: Ints) -> Formula:
-        """The formula that a row of numbers stands for."""
-
-    @abstractmethod
-    def hypothesis_row(self, hypothesis: str | Formula) -> Ints:
-        """The row of numbers that stands for a hypothesis."""
-
-    @abstractmethod
     def prove(self, hypothesis: str | Formula) -> Proof | None:
         """A shortest proof of the hypothesis, or None if it is invalid."""
-
-    @abstractmethod
-    def check(self, hypothesis: str | Formula, premises: Iterable[str | Formula]) -> Verdict:
-        """Grade `premises` as an answer to the hypothesis. No premises means "no proof"."""
 
     @abstractmethod
     def stats(self) -> Stats:
         """Count the hypotheses by validity and length."""
 
+    @abstractmethod
+    def _verdict(self, goal: Row, answer: set[Row]) -> Verdict:
+        """The checker's verdict on canonical rows, which the KB may lack."""
+
+    def check(self, hypothesis: str | Formula, premises: Iterable[str | Formula]) -> Verdict:
+        """Grade `premises` as an answer to the hypothesis. No premises means "no proof"."""
+        goal = self._goal(hypothesis)
+
+        def number(name: str) -> int:
+            found = self._find(name)
+            return len(self.constants) if found is None else found
+
+        listed = [premises] if isinstance(premises, str) else premises
+        rows = [self.syntax.row(self.syntax.parse(str(premise)), number) for premise in listed]
+        answer = self.syntax.canonical(np.array(rows, np.int32))
+        return self._verdict(goal, set(map(tuple, answer.tolist())))
+
+    def formula(self, row: Ints | Sequence[int]) -> Formula:
+        """The formula that a row of numbers stands for."""
+        return self.syntax.formula(self.syntax.statement(list(row), self.constants.__getitem__))
+
+    def hypothesis_row(self, hypothesis: str | Formula) -> Ints:
+        """The row of numbers that stands for a hypothesis."""
+        return np.array(self._goal(hypothesis), np.int32)
+
+    @property
+    def syntax(self) -> Syntax:
+        return get_syntax(self.logic)
+
     @cached_property
     def premises(self) -> tuple[Formula, ...]:
-        return tuple(self.formula(row) for row in self.rows)
+        return tuple(self.formula(row) for row in self.rows.tolist())
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -105,6 +118,12 @@ class KnowledgeBase(ABC):
 
     def __repr__(self) -> str:
         return f"<knowledge base: {len(self.constants):,} constants, {len(self):,} premises>"
+
+    def _goal(self, hypothesis: str | Formula) -> Row:
+        row = self.syntax.row(self.syntax.parse(str(hypothesis)), self._number)
+        # On the constants' own names, since two nicknames may mean one of them.
+        self.syntax.require_hypothesis(self.syntax.statement(row, self.constants.__getitem__))
+        return row
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -138,6 +157,10 @@ class KnowledgeBase(ABC):
             hint = hint or f" Its names look like {excerpt(self.constants[0])}."
             raise InputError(f"The knowledge base has no constant {excerpt(name)}.{hint}")
         return number
+
+
+def kb_class(logic: str) -> type[KnowledgeBase]:
+    return part_of(logic, "kb")
 
 
 def short_name(name: str) -> str | None:

@@ -1,21 +1,23 @@
-"""The logics by name. Each is imported when it is first needed, since it brings Numba."""
+"""The logics by name.
 
-import functools
+A logic is a package of three modules: `syntax` holds `SYNTAX`, `kb` holds `KB` and `logic` holds
+`LOGIC`. Each is imported only when it is needed, since the last one brings Numba.
+"""
+
 import pkgutil
+from typing import Any
 
 from sorites.base.errors import unknown_choice
-from sorites.logic.interface import Logic
 
 DEFAULT_LOGIC = "implication"
 
-_LOGICS = {
-    "implication": "sorites.logic.implication.logic:ImplicationLogic",
-    "syllogistic": "sorites.logic.syllogistic.logic:SyllogisticLogic",
+LOGICS = {
+    "implication": "sorites.logic.implication",
+    "syllogistic": "sorites.logic.syllogistic",
 }
 
 
-@functools.cache
-def get_logic(name: str) -> Logic:
-    if name not in _LOGICS:
-        raise unknown_choice("logic", name, _LOGICS)
-    return pkgutil.resolve_name(_LOGICS[name])()
+def part_of(logic: str, module: str) -> Any:
+    if logic not in LOGICS:
+        raise unknown_choice("logic", str(logic), LOGICS)
+    return pkgutil.resolve_name(f"{LOGICS[logic]}.{module}:{module.upper()}")

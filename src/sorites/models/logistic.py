@@ -1,4 +1,4 @@
-"""Logistic regression on rows with two active features, by Newton's method.
+"""Logistic regression on rows with a few active features, by Newton's method.
 
 A study solves one for each premise of each training set, which is thousands, so the cost of a
 general solver's every call would outweigh the arithmetic.
@@ -46,7 +46,10 @@ def _dot(a: Floats, b: Floats) -> float:
 def _logits(features: Ints, weights: Floats) -> Floats:
     logits = np.empty(len(features))
     for row in range(len(features)):
-        logits[row] = weights[features[row, 0]] + weights[features[row, 1]] + weights[-1]
+        total = 0.0
+        for slot in range(features.shape[1]):
+            total += weights[features[row, slot]]
+        logits[row] = total + weights[-1]
     return logits
 
 
@@ -55,8 +58,8 @@ def _gather(features: Ints, values: Floats, weights: Floats) -> Floats:
     """The transposed design matrix times `values`, plus the penalty's slope at `weights`."""
     sums = 2 * PENALTY * weights
     for row in range(len(features)):
-        sums[features[row, 0]] += values[row]
-        sums[features[row, 1]] += values[row]
+        for slot in range(features.shape[1]):
+            sums[features[row, slot]] += values[row]
     sums[-1] = values.sum()
     return sums
 

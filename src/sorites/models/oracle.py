@@ -2,8 +2,7 @@
 
 from sorites.base.ragged import Ragged
 from sorites.data.questions import Questions
-from sorites.logic.interface import Problems
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import Problems, get_logic
 
 
 class Oracle:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sorites.base.ragged import Bools, Ints
 from sorites.data.questions import Examples, Questions
-from sorites.logic.grammar import GRAMMARS
+from sorites.logic.syntax import NO_NAME
 from sorites.models.interface import Context
 
 
@@ -22,7 +22,7 @@ class Local:
 
     def predict(self, questions: Questions) -> list[list[int]]:
         answers: list[list[int]] = [[] for _ in range(len(questions))]
-        canonical = GRAMMARS[questions.logic].canonical
+        canonical = questions.syntax.canonical
         hypotheses = _tuples(canonical(questions.hypotheses))
         for premises, indices in questions.by_kb():
             positions = _positions(canonical(premises))
@@ -41,19 +41,19 @@ class Lookup:
     def fit(self, train: Examples, context: Context) -> None:
         # With nothing to tune, a baseline learns from the validation examples too.
         for examples in (train, context.validation):
-            ends = _ends(examples).tolist()
+            ends = _ends(examples)
             for index in np.flatnonzero(examples.proofs.sizes).tolist():
                 example = examples[index]
-                for end in ends[index]:
+                for end in _filled(ends[index]):
                     self._seen[end].update(_tuples(example.premises[example.proof]))
 
     def predict(self, questions: Questions) -> list[list[int]]:
         answers: list[list[int]] = [[] for _ in range(len(questions))]
-        ends = _ends(questions).tolist()
+        ends = _ends(questions)
         for premises, indices in questions.by_kb():
             positions = _positions(premises)
             for index in indices.tolist():
-                shared = self._seen[ends[index][0]] & self._seen[ends[index][1]]
+                shared = set.intersection(*(self._seen[end] for end in _filled(ends[index])))
                 answers[index] = [positions[premise] for premise in shared if premise in positions]
         return answers
 
@@ -80,14 +80,19 @@ class Linear:
         weights = self._weights[:, : questions.sizes.max(initial=0)]
         ends = _ends(questions)
         rows = np.where(np.isin(ends, self._known), np.searchsorted(self._known, ends), -2)
-        first, second = rows.T
-        return weights[first] + weights[second] + weights[-1] > 0
+        return sum(weights[slot] for slot in rows.T) + weights[-1] > 0
 
 
 def _ends(questions: Questions) -> Ints:
-    """A number for each constant of each hypothesis, with its side and the kind of formula."""
-    rows = questions.hypotheses.astype(np.int64)
-    return (rows[:, 2:].sum(axis=1, keepdims=True) << 32) + 2 * rows[:, :2] + np.arange(2)
+    """A number for each slot of each hypothesis, from its constant, its role and the kind."""
+    syntax, rows = questions.syntax, questions.hypotheses.astype(np.int64)
+    names, roles = syntax.names(rows), np.array(syntax.roles)
+    ends = (syntax.kinds_of(rows)[:, None] << 32) + (roles[-1] + 1) * names + roles
+    return np.where(names == NO_NAME, NO_NAME, ends)
+
+
+def _filled(ends: Ints) -> list[int]:
+    return [end for end in ends.tolist() if end != NO_NAME]
 
 
 def _tuples(rows: Ints) -> list[tuple[int, ...]]:

@@ -38,6 +38,8 @@ class ModelSpec:
     trains: bool
     any_size: bool
     sees_names: bool
+    most_slots: int | None
+    """The most constants that a formula may have for it; None for any number."""
     reads_text: bool
     """Whether it is a language model. Each of its answers is costly, so none is asked in vain."""
     in_context: bool
@@ -114,6 +116,7 @@ def specify(
         trains=hasattr(built, "fit"),
         any_size=bool(getattr(built, "any_size", True)),
         sees_names=bool(getattr(built, "sees_names", True)),
+        most_slots=getattr(built, "most_slots", None),
         reads_text=reads_text,
         in_context=bool(getattr(built, "in_context", False)),
         is_served=is_served,

@@ -3,10 +3,11 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import Any
 
 from sorites.analysis.scores import FITS_FROM
-from sorites.logic.grammar import GRAMMARS
+from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
 from sorites.report.results import grouped
@@ -25,7 +26,7 @@ _ORIGINS = {"default": "built in", "file": "given", "generated": "generated"}
 def task(graded: Graded) -> str:
     """What a reader must know first."""
     logic = graded.folder.set(graded.manifest.trials[0].train).logic
-    plain, *others = (form.format("A", "B") for form in next(iter(GRAMMARS[logic].forms.values())))
+    plain, *others = (form.format(*ascii_uppercase) for form in get_syntax(logic).templates())
     return (
         f"A model is shown a knowledge base (KB) of premises such as “{plain}”, and a hypothesis. "
         "If the hypothesis follows, it is valid, and the model must name the premises that prove "

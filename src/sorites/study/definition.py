@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
 from sorites.data.names import Naming
-from sorites.logic.grammar import GRAMMARS
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import get_logic
+from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.models.spec import ModelSpec, specify
 from sorites.study.kbs import StudyKB
@@ -124,7 +124,7 @@ class Study:
             raise InputError("A KB to transfer to is named, so add transfer to the tests.")
         if len({kb.kb.logic for kb in (*self.kbs, *self.transfer_to)}) > 1:
             raise InputError("The KBs of one study must share a logic. Run a study for each.")
-        forms = GRAMMARS[self.kbs[0].kb.logic].forms
+        forms = get_syntax(self.kbs[0].kb.logic).forms
         if self.settings.style.form not in (None, *forms):
             raise unknown_choice("form in this logic called", str(self.settings.form), forms)
         for kb in self.kbs:

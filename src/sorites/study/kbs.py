@@ -12,9 +12,9 @@ from sorites.data.generated import generated_kb
 from sorites.formats.authors import read_split
 from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, means_default
 from sorites.formats.loading import load
-from sorites.logic.interface import Recipe
+from sorites.logic.interface import Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.registry import DEFAULT_LOGIC, get_logic
+from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.study.manifest import KBEntry, Training
 from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB, Source
 

@@ -1,5 +1,6 @@
 """From a study to its runs. Tests that share a training set share a run."""
 
+import math
 import platform
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -166,6 +167,8 @@ class _Draft:
     def _obstacle(self, model: ModelSpec, trial: TrialEntry, condition: ConditionEntry) -> str:
         """Why the model cannot take this condition; empty if it can."""
         test = TESTS[condition.test]
+        if (model.most_slots or math.inf) < self.sets[condition.data].syntax.slots:
+            return f"the model takes formulas of at most {model.most_slots} constants"
         if test.needs_names and model.name != ORACLE:
             if not model.trains:
                 return "the model sees no examples, so it cannot learn a second name"

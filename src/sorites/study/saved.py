@@ -46,7 +46,8 @@ class SavedModel:
         if kb.logic != self.logic:
             raise InputError(f"{self.spec.label} was trained on {self.logic} KBs. Name one such.")
         numbers = {name: number for number, name in enumerate(self.vocabulary)}
-        used = np.unique(np.append(kb.rows[:, :2], hypothesis[:2])).tolist()
+        rows: Ints = np.vstack([kb.rows, hypothesis]).astype(np.int32)
+        used = kb.syntax.constants(rows).tolist()
         names = [kb.constants[constant] for constant in used]
         strangers = [name for name in names if name not in numbers]
         spare = sorted(set(numbers.values()) - {numbers[n] for n in names if n in numbers})
@@ -61,8 +62,7 @@ class SavedModel:
         )
         renumbered = np.zeros(len(kb.constants), np.int32)
         renumbered[used] = [numbers[name] for name in names]
-        rows = np.vstack([kb.rows, hypothesis]).astype(np.int32)
-        rows[:, :2] = renumbered[rows[:, :2]]
+        rows = kb.syntax.renamed(rows, renumbered)
         kbs = Ragged.of([rows[:-1]])
         return Questions(vocabulary, kbs, np.zeros(1, np.int32), rows[-1:], logic=kb.logic)
 

@@ -1,4 +1,4 @@
-"""Two premises that were each used with others, but never one after the other."""
+"""Two premises that were each used with others, but of which one never supplied the other."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.data.dataset import Dataset
 from sorites.data.splits import choose_share
+from sorites.logic.interface import get_logic
 from sorites.suite.source import TRAINING_SHARE, Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
 
@@ -17,7 +19,7 @@ _SHARES_HELD_OUT = (0.3, 0.7)
 
 
 class _Joints(NamedTuple):
-    """Every place where one premise follows another in a proof."""
+    """The joints of a set's proofs, with the proofs."""
 
     item: Ints
     first: Ints
@@ -26,14 +28,12 @@ class _Joints(NamedTuple):
     owners: Ints
 
     @classmethod
-    def of(cls, proofs: Ragged) -> "_Joints":
-        owners = proofs.owners
-        inside = owners[1:] == owners[:-1]
-        steps = proofs.values
-        return cls(owners[1:][inside], steps[:-1][inside], steps[1:][inside], proofs, owners)
+    def of(cls, data: Dataset) -> "_Joints":
+        joints = get_logic(data.logic).joints(data.problems, data.proofs)
+        return cls(*joints, data.proofs, data.proofs.owners)
 
     def through(self, pair: Ints) -> Ints:
-        """The items whose proof has both, which in a chain means one after the other."""
+        """The items whose proof has both, where the first then supplies the second."""
         return np.intersect1d(*(self.owners[self.proofs.values == premise] for premise in pair))
 
     def witnesses(self, pair: Ints, among: Bools) -> list[Ints]:
@@ -48,7 +48,7 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
         return
     pool = source.pool
     pool = pool.take(~pool.valid | source.logic.has_one_proof(pool.problems, pool.proofs))
-    joints, rng = _Joints.of(pool.proofs), source.stream("recombine")
+    joints, rng = _Joints.of(pool), source.stream("recombine")
     for share in _SHARES_HELD_OUT:
         pairs, held = _choose_pairs(joints, len(pool), share, rng)
         if pairs:
@@ -95,7 +95,7 @@ def _choose_pairs(
 def _check(trial: Trial, pairs: list[Ints]) -> None:
     test = trial.conditions[0].data
     promise_unseen(trial, test)
-    seen, trained, tested = (_Joints.of(data.proofs) for data in (trial.seen, trial.train, test))
+    seen, trained, tested = map(_Joints.of, (trial.seen, trial.train, test))
     covered = ~test.valid
     for pair in pairs:
         promise(not len(seen.through(pair)), "no training proof has a held-out pair")

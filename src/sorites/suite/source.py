@@ -16,9 +16,8 @@ from sorites.data.isomorphism import item_shapes
 from sorites.data.names import Naming, extended, names_of
 from sorites.data.splits import choose_at_most, choose_share
 from sorites.data.transforms import copies
-from sorites.logic.interface import Logic, Recipe
+from sorites.logic.interface import Logic, Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
-from sorites.logic.registry import get_logic
 from sorites.suite.trial import Condition, Trial
 
 TRAINING_SHARE = 0.75
@@ -254,7 +253,7 @@ class FreshKBs(Source):
 
     @cached_property
     def pool(self) -> Dataset:
-        constants = int(self.logic.generate(self.recipe, self.stream("size"))[:, :2].max()) + 1
-        vocabulary = self.room_for_larger((), constants)
+        rows = self.logic.generate(self.recipe, self.stream("size"))
+        vocabulary = self.room_for_larger((), int(self.logic.syntax.names(rows).max()) + 1)
         size = round((self.design.examples or _DRAWN_FROM_MANY_KBS) / TRAINING_SHARE)
         return fresh_items(self.logic, self.recipe, vocabulary, 1, size, self.stream("pool"))

@@ -14,9 +14,10 @@ _SHARE_OF_MENTIONS = 0.1
 
 def synonym(source: Source) -> Iterator[Trial | Skip]:
     train, held_out = source.initial.train, source.held_out
+    syntax, names = train.syntax, train.syntax.names
     rng, size = source.stream("synonym"), len(train.vocabulary)
     trained, tested = (
-        np.bincount(data.hypotheses[data.valid, :2].ravel(), minlength=size)
+        np.bincount(syntax.mentions(data.hypotheses[data.valid]).constant, minlength=size)
         for data in (train, held_out)
     )
     # Three mentions leave the first name in the majority after one goes to the second.
@@ -32,16 +33,14 @@ def synonym(source: Source) -> Iterator[Trial | Skip]:
     asked = train.hypotheses.copy()
     for constant in chosen:
         for valid in (True, False):
-            mentions = (train.hypotheses[:, :2] == constant) & (train.valid == valid)[:, None]
+            mentions = (names(train.hypotheses) == constant) & (train.valid == valid)[:, None]
             places = rng.permutation(np.argwhere(mentions))
             rare = places[: max(int(valid), round(_SHARE_OF_MENTIONS * len(places)))]
             asked[rare[:, 0], rare[:, 1]] = second[constant]
 
-    items = held_out.take(np.flatnonzero(np.isin(held_out.hypotheses[:, :2], chosen).any(axis=1)))
+    items = held_out.take(np.flatnonzero(np.isin(names(held_out.hypotheses), chosen).any(axis=1)))
     items = replace(items, vocabulary=vocabulary)
-    under_second = items.hypotheses.copy()
-    under_second[:, :2] = second[items.hypotheses[:, :2]]
-    test = replace(items, asked=under_second)
+    test = replace(items, asked=syntax.renamed(items.hypotheses, second))
     trial = Trial(
         replace(train, vocabulary=vocabulary, asked=asked),
         replace(source.initial.validation, vocabulary=vocabulary),
@@ -49,8 +48,8 @@ def synonym(source: Source) -> Iterator[Trial | Skip]:
     )
 
     promise_unseen(trial, test)
-    promise((test.asked[:, :2] >= size).any(axis=1).all(), "each test question has a second name")
-    uses = np.bincount(trial.train.asked[:, :2].ravel(), minlength=len(vocabulary))
+    promise((names(test.asked) >= size).any(axis=1).all(), "each test question has a second name")
+    uses = np.bincount(syntax.mentions(trial.train.asked).constant, minlength=len(vocabulary))
     promise((uses[size:] > 0).all(), "training shows each second name")
     promise((uses[size:] < uses[chosen]).all(), "a second name is the rarer one")
     yield trial

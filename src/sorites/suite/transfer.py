@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sorites.base.errors import InputError
-from sorites.base.ragged import Ints, Ragged
+from sorites.base.ragged import Ragged
 from sorites.data.dataset import Dataset
 from sorites.data.generated import balanced_items, fresh_items
 from sorites.data.isomorphism import kb_shapes
@@ -44,7 +44,7 @@ def transfer(source: Source) -> Iterator[Trial | Skip]:
 
 def _scaled(source: Source, scale: int) -> list[KnowledgeBase | Recipe]:
     rows = source.pool.kbs[0]
-    constants = len(np.unique(rows[:, :2]))
+    constants = len(source.logic.syntax.constants(rows))
     depth = scale * int(source.pool.lengths.max())
     return [
         Recipe(shape, scale * constants, scale * len(rows), depth)
@@ -92,7 +92,7 @@ def _items(
         names = names_of(target, source.design.names, source.seed)
         items = balanced_items(target, 2 * _ITEMS, rng, _MOST_LENGTHS)
         return _within(replace(items, vocabulary=names), vocabulary)
-    constants = int(source.logic.generate(target, rng)[:, :2].max()) + 1
+    constants = int(source.logic.syntax.names(source.logic.generate(target, rng)).max()) + 1
     vocabulary = source.more_names(vocabulary, constants)
     return fresh_items(source.logic, target, vocabulary, _PER_LENGTH_AND_KB, _ITEMS, rng)
 
@@ -101,12 +101,8 @@ def _within(data: Dataset, vocabulary: tuple[str, ...]) -> Dataset:
     """The same items, with their own names added to the vocabulary."""
     numbers = {name: n for n, name in enumerate(dict.fromkeys(vocabulary + data.vocabulary))}
     new_numbers = np.array([numbers[name] for name in data.vocabulary], np.int32)
-
-    def renumber(rows: Ints) -> Ints:
-        return np.hstack([new_numbers[rows[:, :2]], rows[:, 2:]])
-
-    hypotheses = renumber(data.hypotheses)
-    kbs = Ragged(data.kbs.offsets, renumber(data.kbs.values))
+    hypotheses = data.syntax.renamed(data.hypotheses, new_numbers)
+    kbs = Ragged(data.kbs.offsets, data.syntax.renamed(data.kbs.values, new_numbers))
     return replace(
         data, vocabulary=tuple(numbers), kbs=kbs, hypotheses=hypotheses, asked=hypotheses
     )

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from sorites.logic.grammar import GRAMMARS
+from sorites.logic.syntax import all_syntaxes, get_syntax
 from sorites.text.atoms import ARROW, BACK_ARROW
 
 Words = tuple[str, ...]
@@ -51,12 +51,12 @@ def _templates(logic: str) -> dict[str, int]:
     """The logic's own, and those that any logic gives as another form of one of them."""
     own = {
         template: kind
-        for templates in GRAMMARS[logic].forms.values()
+        for templates in get_syntax(logic).forms.values()
         for kind, template in enumerate(templates)
     }
     lent = {
         template: own[known]
-        for grammar in GRAMMARS.values()
+        for grammar in all_syntaxes()
         for alike in zip(*grammar.forms.values(), strict=True)
         for known in alike
         if known in own

@@ -1,6 +1,6 @@
 """Questions as prompts. All that the questions about one KB share comes first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from sorites.base.errors import unknown_choice
 from sorites.base.ragged import Ints
 from sorites.data.questions import Example, Examples, Questions
-from sorites.logic.grammar import GRAMMARS
-from sorites.text.sentences import NO_PROOF, sentence, templates_of
+from sorites.logic.syntax import all_syntaxes, get_syntax
+from sorites.text.sentences import NO_PROOF, sentence
 from sorites.text.template import DEFAULT_TEMPLATE, fill, parse_template
 
 _CUE = "Answer:"
@@ -18,12 +18,12 @@ _CUE = "Answer:"
 @dataclass(frozen=True)
 class Style:
     form: str | None = None
-    """One of `Grammar.forms`; None for the logic's usual one."""
+    """One of `Syntax.forms`; None for the logic's usual one."""
     template: str | None = None
     """The text of a prompt template; None for ours."""
 
     def __post_init__(self) -> None:
-        forms = dict.fromkeys(form for grammar in GRAMMARS.values() for form in grammar.forms)
+        forms = dict.fromkeys(form for syntax in all_syntaxes() for form in syntax.forms)
         if self.form is not None and self.form not in forms:
             raise unknown_choice("form", self.form, forms)
         if self.template is not None:
@@ -52,33 +52,37 @@ class Prompt:
 def prompt(questions: Questions, index: int, shots: Examples | None, style: Style) -> Prompt:
     """Question `index`, after the solved `shots`. Each KB is stated once, the question's last."""
     template = parse_template(style.template or DEFAULT_TEMPLATE)
-    forms, names = templates_of(questions.logic, style.form), questions.vocabulary
+    write = _writer(questions, style)
     question = questions[index]
     turns: list[str] = []
-    stated, fields = None, {"rules": GRAMMARS[questions.logic].rules}
+    stated, fields = None, {"rules": get_syntax(questions.logic).rules}
     for item in (*_in_order(shots, question.premises), question):
         text = template.question
         if stated is None or not np.array_equal(stated, item.premises):
             stated, text = item.premises, template.kb + text
-            lines = [sentence(row, names, forms) for row in stated.tolist()]
+            lines = list(map(write, stated.tolist()))
             fields["premises"] = "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))
             fields["unnumbered_premises"] = "\n".join(lines)
         text = text.lstrip() if turns else template.opening + text
-        hypothesis = sentence(item.hypothesis.tolist(), names, forms)
+        hypothesis = write(item.hypothesis.tolist())
         turns.append(fill(text, hypothesis=hypothesis, **fields))
         if item is not question and isinstance(item, Example):
-            turns.append(_answer(item, names, forms))
+            turns.append(_answer(item, write))
     return Prompt(tuple(turns))
 
 
 def answer_text(examples: Examples, index: int, style: Style) -> str:
     """The reply to teach."""
-    return _answer(examples[index], examples.vocabulary, templates_of(examples.logic, style.form))
+    return _answer(examples[index], _writer(examples, style))
 
 
-def _answer(example: Example, names: Sequence[str], forms: Sequence[str]) -> str:
+def _writer(questions: Questions, style: Style) -> Callable[[Sequence[int]], str]:
+    return lambda row: sentence(row, questions.vocabulary, questions.logic, style.form)
+
+
+def _answer(example: Example, write: Callable[[Sequence[int]], str]) -> str:
     rows = example.premises[example.proof].tolist()
-    return ", ".join(sentence(row, names, forms) for row in rows) or NO_PROOF
+    return ", ".join(map(write, rows)) or NO_PROOF
 
 
 def _in_order(shots: Examples | None, own: Ints) -> list[Example]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.ragged import Ints
-from sorites.logic.grammar import GRAMMARS
+from sorites.logic.syntax import get_syntax
 from sorites.text.atoms import atoms_of
 from sorites.text.deciding import decide
 from sorites.text.lexicon import Lexicon
@@ -50,7 +50,7 @@ class Reader:
 
     def _spellings(self, row: Row) -> list[Row]:
         first, second, kind = row
-        return [row, (second, first, kind)] if kind in GRAMMARS[self._logic].symmetric else [row]
+        return [row, (second, first, kind)] if kind in get_syntax(self._logic).symmetric else [row]
 
     def _position(self, row: Row) -> int:
         return next((self._positions[r] for r in self._spellings(row) if r in self._positions), -1)

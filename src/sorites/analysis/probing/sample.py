@@ -11,7 +11,7 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Questions
 from sorites.data.splits import choose_at_most
-from sorites.logic.registry import get_logic
+from sorites.logic.interface import get_logic
 
 # Of valid items, and again of invalid ones. Half as many are scored.
 _MOST_LEARNED, _LEAST_LEARNED = 600, 100
@@ -67,10 +67,11 @@ class Sample:
 
     @cached_property
     def formulas(self) -> Ints:
-        """Shape (items, 1 + picks, 2): the constants of the hypothesis, then of each pick."""
+        """Shape (items, 1 + picks, slots): the constants of the hypothesis, then of each pick."""
         kbs = self.data.kbs
         picked = kbs.values[kbs.offsets[self.data.kb_index, None] + self.picks]
-        return np.concatenate([self.data.hypotheses[:, None], picked], axis=1)[..., :2]
+        rows = np.concatenate([self.data.hypotheses[:, None], picked], axis=1)
+        return self.data.syntax.names(rows)
 
     @cached_property
     def depths(self) -> Ints:

@@ -2,7 +2,7 @@
 
 import json
 
-from sorites.logic.implication.formula import json_string
+from sorites.logic.implication.syntax import json_string
 
 _ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#ERROR!"})
 NULLS = _ERRORS | {"NULL", "null", "\\N", "None", "none", "nan", "NaN", "N/A", "n/a", "-"}

@@ -18,16 +18,13 @@ from sorites.logic.implication import (
 from sorites.logic.implication.cut import cut
 from sorites.logic.implication.kb import ImplicationKB
 from sorites.logic.implication.sampling.twins import draw_twins
-from sorites.logic.interface import Grades, Labels, Logic, Problems, Recipe
+from sorites.logic.interface import ChainLogic, Grades, Labels, Problems, Recipe
 
 
-class ImplicationLogic(Logic):
+class ImplicationLogic(ChainLogic):
     name = ImplicationKB.logic
     shapes = ("layered", "dag")
     small = Recipe("layered", 16, 18, 5)
-
-    def kb(self, constants: Sequence[str], rows: Ints) -> ImplicationKB:
-        return ImplicationKB(constants, rows)
 
     def hypotheses(self, rows: Ints) -> Ints:
         constants = np.unique(rows)
@@ -85,3 +82,6 @@ class ImplicationLogic(Logic):
 
     def depths(self, rows: Ints, constants: int) -> Ints:
         return structure.depths(rows, constants)
+
+
+LOGIC = ImplicationLogic()

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from sorites.logic.syllogistic.formula import A, I, Row
 from sorites.logic.syllogistic.prover import CONVERSE, MOVES, NONE
+from sorites.logic.syllogistic.syntax import A, I, Row
 
 
 def path(premises: Sequence[Row], subject: int) -> tuple[list[Row], list[int]]:

@@ -10,7 +10,7 @@ import numpy as np
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.logic.interface import Grades, Problems
-from sorites.logic.syllogistic.formula import A, E, I, O
+from sorites.logic.syllogistic.syntax import A, E, I, O
 from sorites.logic.verdict import Verdict
 
 _INSIDE, _OUTSIDE = 0, 1

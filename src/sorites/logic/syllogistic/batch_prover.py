@@ -6,8 +6,8 @@ from sorites.base.jit import kernel
 from sorites.base.ragged import Ints, Ragged
 from sorites.logic.interface import Labels, Problems
 from sorites.logic.syllogistic import prover
-from sorites.logic.syllogistic.formula import KINDS
 from sorites.logic.syllogistic.prover import NONE, OTHER_PREMISES, STEP, TYPES
+from sorites.logic.syllogistic.syntax import KINDS
 
 explore = kernel()(prover.explore)
 _trace = kernel()(prover.trace)

@@ -6,8 +6,8 @@ from sorites.base.ragged import Ints
 from sorites.logic.interface import Problems
 from sorites.logic.kb import Stats
 from sorites.logic.syllogistic import batch_checker, batch_prover
-from sorites.logic.syllogistic.formula import KINDS, A
 from sorites.logic.syllogistic.prover import NONE, STEP, TYPES
+from sorites.logic.syllogistic.syntax import KINDS, A
 
 # Looking for second proofs costs about this: the premises of the KB, for each step of each proof.
 _MOST_WORK = 200_000_000

@@ -9,7 +9,7 @@ than the `all` formulas demand. Every model holds such individuals, in at least 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sorites.logic.syllogistic.formula import A, E, I, O, Row, negation
+from sorites.logic.syllogistic.syntax import A, E, I, O, Row, negation
 from sorites.logic.verdict import Verdict
 
 

@@ -8,9 +8,9 @@ from sorites.base.errors import InputError, unknown_choice
 from sorites.base.ragged import Ints
 from sorites.logic.interface import Recipe
 from sorites.logic.syllogistic.forest import Forest, grow_forest
-from sorites.logic.syllogistic.formula import SYMMETRIC, A, E, I, O, Row
 from sorites.logic.syllogistic.kb import MOST_PREMISES, MOST_TERMS, check_size
 from sorites.logic.syllogistic.links import Links
+from sorites.logic.syllogistic.syntax import SYMMETRIC, A, E, I, O, Row
 
 SHAPES = ("layered",)
 _USUAL_TERMS, _USUAL_PREMISES = 66, 78

@@ -2,31 +2,29 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
-from sorites.logic.kb import Formula, KnowledgeBase, Proof, Stats
+from sorites.logic.kb import KnowledgeBase, Proof, Stats
 from sorites.logic.syllogistic import argument, checker
-from sorites.logic.syllogistic.formula import (
+from sorites.logic.syllogistic.prover import shortest_proof
+from sorites.logic.syllogistic.syntax import (
+    MOST_PREMISES,
+    MOST_TERMS,
     Row,
-    Sentence,
     canonical,
     negation,
-    parse_sentence,
     term,
 )
-from sorites.logic.syllogistic.prover import shortest_proof
+from sorites.logic.syntax import Formula
 from sorites.logic.verdict import Verdict
-
-# Counting and sampling take time and memory in the square of the terms.
-MOST_TERMS = 2_000
-MOST_PREMISES = 5_000
 
 
 class SyllogisticKB(KnowledgeBase):
-    """Each row is (subject, predicate, kind). The premises have a model, and none repeats."""
+    """The premises have a model, and none repeats."""
 
     logic = "syllogistic"
 
@@ -43,14 +41,9 @@ class SyllogisticKB(KnowledgeBase):
         if (denied := checker.false_formula(self._formulas)) is not None:
             raise InputError(self._clash(denied))
 
-    def formula(self, row: Ints | Row) -> Sentence:
-        return Sentence(self.constants[row[0]], self.constants[row[1]], int(row[2]))
-
-    def hypothesis_row(self, hypothesis: str | Formula) -> Ints:
-        return np.array(self._hypothesis(hypothesis), np.int32)
-
     def prove(self, hypothesis: str | Formula) -> Proof | None:
-        goal = self._hypothesis(hypothesis)
+        subject, predicate, kind = self._goal(hypothesis)
+        goal = subject, predicate, kind
         found = shortest_proof(self.rows, len(self.constants), *goal)
         if found is None:
             return None
@@ -61,29 +54,13 @@ class SyllogisticKB(KnowledgeBase):
         )
         return Proof(tuple(map(self.formula, proof)), tuple(positions), str(inference), (*steps,))
 
-    def check(self, hypothesis: str | Formula, premises: Iterable[str | Formula]) -> Verdict:
-        goal = self._hypothesis(hypothesis)
-        answer = set()
-        for premise in [premises] if isinstance(premises, str) else premises:
-            sentence = _sentence(premise)
-            a, b = self._find(sentence.subject), self._find(sentence.predicate)
-            answer.add(canonical((-1 if a is None else a, -1 if b is None else b, sentence.kind)))
+    def _verdict(self, goal: Any, answer: set[Any]) -> Verdict:
         return checker.verdict([canonical(row) for row in self._formulas], goal, answer)
 
     def stats(self) -> Stats:
         from sorites.logic.syllogistic.census import census
 
         return census(self.rows, len(self.constants))
-
-    def _hypothesis(self, hypothesis: str | Formula) -> Row:
-        sentence = _sentence(hypothesis)
-        subject, predicate = self._number(sentence.subject), self._number(sentence.predicate)
-        if subject == predicate:
-            raise InputError(
-                f"{excerpt(str(sentence))} names one constant twice. "
-                "A hypothesis needs two different constants."
-            )
-        return subject, predicate, sentence.kind
 
     def _clash(self, denied: Row) -> str:
         # Only a negative premise can be false in the least model. Its negation is proved from
@@ -105,5 +82,4 @@ def check_size(terms: int, premises: int) -> None:
         )
 
 
-def _sentence(formula: str | Formula) -> Sentence:
-    return formula if isinstance(formula, Sentence) else parse_sentence(str(formula))
+KB = SyllogisticKB

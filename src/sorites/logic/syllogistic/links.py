@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sorites.logic.syllogistic.forest import Forest
-from sorites.logic.syllogistic.formula import E, I, O, Row
+from sorites.logic.syllogistic.syntax import E, I, O, Row
 
 
 class _Block(NamedTuple):

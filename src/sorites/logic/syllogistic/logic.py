@@ -6,7 +6,7 @@ import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.logic.implication import structure
-from sorites.logic.interface import Grades, Labels, Logic, Problems, Recipe
+from sorites.logic.interface import ChainLogic, Grades, Labels, Problems, Recipe
 from sorites.logic.syllogistic import (
     argument,
     batch_checker,
@@ -15,18 +15,15 @@ from sorites.logic.syllogistic import (
     rewiring,
     sampling,
 )
-from sorites.logic.syllogistic.formula import KINDS, A
 from sorites.logic.syllogistic.kb import SyllogisticKB
+from sorites.logic.syllogistic.syntax import KINDS, A
 
 
-class SyllogisticLogic(Logic):
+class SyllogisticLogic(ChainLogic):
     name = SyllogisticKB.logic
     types = ("", "1", "2", "3", "4", "5", "6", "7")
     shapes = generator.SHAPES
     small = Recipe("layered", 16, 18, 6)
-
-    def kb(self, constants: Sequence[str], rows: Ints) -> SyllogisticKB:
-        return SyllogisticKB(constants, rows)
 
     def hypotheses(self, rows: Ints) -> Ints:
         terms = np.unique(rows[:, :2])
@@ -73,3 +70,6 @@ class SyllogisticLogic(Logic):
 
     def depths(self, rows: Ints, constants: int) -> Ints:
         return structure.depths(np.ascontiguousarray(rows[rows[:, 2] == A, :2]), constants)
+
+
+LOGIC = SyllogisticLogic()

@@ -8,7 +8,7 @@ formula is the path's state, and each entry of `MOVES` is a syllogism that takes
 import numpy as np
 
 from sorites.base.ragged import Ints
-from sorites.logic.syllogistic.formula import KINDS, A, E, I, O
+from sorites.logic.syllogistic.syntax import KINDS, A, E, I, O
 
 CONVERSE = 4
 """The state `all t are s`. The states A, E, I and O have `s` for their subject."""

@@ -5,8 +5,8 @@ import numpy as np
 from sorites.base.ragged import Bools, Ints
 from sorites.logic.syllogistic.batch_checker import is_consistent
 from sorites.logic.syllogistic.batch_prover import explore
-from sorites.logic.syllogistic.formula import SYMMETRIC, A, E, I, O
 from sorites.logic.syllogistic.prover import CONVERSE, MOVES, NONE
+from sorites.logic.syllogistic.syntax import SYMMETRIC, A, E, I, O
 
 _TRIES = 30
 # By kind of hypothesis: a path from the subject in the first state, and one from the predicate

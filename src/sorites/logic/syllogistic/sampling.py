@@ -8,8 +8,8 @@ from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints
 from sorites.logic.syllogistic.batch_prover import compact, cost_table
-from sorites.logic.syllogistic.formula import KINDS, SYMMETRIC, A, E, I
 from sorites.logic.syllogistic.prover import NONE, STEP
+from sorites.logic.syllogistic.syntax import KINDS, SYMMETRIC, A, E, I
 
 _IS_SYMMETRIC = np.isin(np.arange(KINDS), SYMMETRIC)
 # A lookalike is the best of this many invalid hypotheses of its kind, where there are more.

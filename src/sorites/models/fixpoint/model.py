@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
 from sorites.data.questions import Examples, Question, Questions
-from sorites.logic.grammar import GRAMMARS
 from sorites.models.fixpoint.annealing import Annealing, initial_walkers
 from sorites.models.fixpoint.graph import graph_of, renumbered
 from sorites.models.fixpoint.network import Network
@@ -33,6 +32,7 @@ class Fixpoint:
     """
 
     sees_names = False
+    most_slots = 2
 
     def __init__(self, *, channels: int = 8, restarts: int = 48, epochs: int | None = None) -> None:
         require_counts(channels=channels, restarts=restarts)
@@ -121,11 +121,10 @@ class Fixpoint:
 
 
 def _count_kinds(train: Examples) -> int:
-    """From the grammar, since a question may have a kind that no example has."""
-    templates, *_ = GRAMMARS[train.logic].forms.values()
-    if (len(templates) > 1) != (train.hypotheses.shape[-1] > 2):
+    """From the syntax, since a question may have a kind that no example has."""
+    if train.syntax.width != train.hypotheses.shape[-1]:
         raise InputError(
             f"These formulas are not those of the {train.logic} logic. "
             "Give the examples the name of their own."
         )
-    return len(templates)
+    return train.syntax.kinds

@@ -127,7 +127,8 @@ class LocalModel(PromptedModel):
 
 
 def _names_in(questions: Questions) -> set[str]:
-    numbers = {*questions.kbs.values[:, :2].flat, *questions.hypotheses[:, :2].flat}
+    rows = (questions.kbs.values, questions.hypotheses)
+    numbers = {number for part in rows for number in questions.syntax.constants(part).tolist()}
     return {questions.vocabulary[number] for number in numbers}
 
 

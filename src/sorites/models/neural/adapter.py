@@ -40,6 +40,7 @@ class TorchModel:
     An option left at None is read from the module's attribute of that name, if it has one.
     """
 
+    most_slots = 2
     _budget: ClassVar[int] = 5_000_000
     """How many premises training reads, unless a number of epochs is given."""
     _footprint = Footprint()

@@ -39,6 +39,7 @@ class Network(ABC):
     """A network with a sigmoid output for each premise, trained by Adamax."""
 
     any_size = False
+    most_slots = 2
     name: ClassVar[str]
     paper_epochs: ClassVar[int]
     _bit_rows: ClassVar[str]

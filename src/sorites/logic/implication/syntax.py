@@ -3,8 +3,11 @@
 import json
 import re
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from sorites.base.errors import InputError, excerpt
+from sorites.base.ragged import Ints
+from sorites.logic.syntax import Statement, Syntax
 
 _ARROW = re.compile("->|→|=>")
 # "a --> b" and "a <-> b" must not make the names "a -" and "a <".
@@ -26,6 +29,32 @@ class Implication:
 
     def __str__(self) -> str:
         return f"{quote(self.antecedent)} -> {quote(self.consequent)}"
+
+
+class ImplicationSyntax(Syntax):
+    """Each row is (antecedent, consequent)."""
+
+    forms = MappingProxyType(
+        {
+            "symbols": ("{0} -> {1}",),
+            "if-then": ("if {0} then {1}",),
+            "all-are": ("all {0} are {1}",),
+        }
+    )
+    rules = "Premises can be chained, but only in the direction in which they are written."
+
+    def parse(self, text: str) -> Statement:
+        formula = parse_implication(text)
+        return formula.antecedent, formula.consequent
+
+    def formula(self, statement: Statement) -> Implication:
+        return Implication(*statement)
+
+    def of_pairs(self, pairs: Ints) -> Ints:
+        return pairs
+
+
+SYNTAX = ImplicationSyntax()
 
 
 def quote(name: str) -> str:

@@ -3,18 +3,25 @@
 import json
 import re
 from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
 
 from sorites.base.errors import InputError, excerpt
-from sorites.logic.grammar import GRAMMARS
-from sorites.logic.implication.formula import json_string, parse_implication, quote
+from sorites.base.ragged import Bools, Ints
+from sorites.logic.implication.syntax import json_string, parse_implication, quote
+from sorites.logic.syntax import Statement, Syntax
 
 A, E, I, O = range(4)  # noqa: E741  (the traditional letters)
 KINDS = 4
-SYMMETRIC = GRAMMARS["syllogistic"].symmetric
+SYMMETRIC = (E, I)
+# Counting and sampling take time and memory in the square of the terms.
+MOST_TERMS = 2_000
+MOST_PREMISES = 5_000
 
 Row = tuple[int, int, int]
 
-_TEMPLATES = GRAMMARS["syllogistic"].forms["all-are"]
+_TEMPLATES = ("all {0} are {1}", "no {0} are {1}", "some {0} are {1}", "some {0} are not {1}")
 _KINDS = {("all", False): A, ("no", False): E, ("some", False): I, ("some", True): O}
 _QUANTIFIER = re.compile(r"(?a:(all|no|some))\s+", re.IGNORECASE)
 _ARE = re.compile(r"(?<!\S)are(?!\S)", re.IGNORECASE)
@@ -35,6 +42,35 @@ class Sentence:
 
     def __str__(self) -> str:
         return _TEMPLATES[self.kind].format(term(self.subject), term(self.predicate))
+
+
+class SyllogisticSyntax(Syntax):
+    """Each row is (subject, predicate, kind)."""
+
+    forms = MappingProxyType({"all-are": _TEMPLATES})
+    rules = "Every term names a set that is not empty."
+    symmetric = SYMMETRIC
+    most_premises = MOST_PREMISES
+
+    def parse(self, text: str) -> Statement:
+        sentence = parse_sentence(text)
+        return sentence.subject, sentence.predicate, sentence.kind
+
+    def formula(self, statement: Statement) -> Sentence:
+        return Sentence(*statement)
+
+    def is_evident(self, text: str) -> bool:
+        """A `no` or `some` sentence is, whether it is well formed or not."""
+        quantifier = _QUANTIFIER.match(text.lstrip())
+        if quantifier is None or quantifier[1].lower() == "all":
+            return False
+        return not _ARROW.search(_masked(text))
+
+    def is_trivial(self, rows: Ints) -> Bools:
+        return super().is_trivial(rows) & np.isin(self.kinds_of(rows), (A, I))
+
+
+SYNTAX = SyllogisticSyntax()
 
 
 def term(name: str) -> str:
@@ -73,14 +109,6 @@ def parse_sentence(text: str) -> Sentence:
         raise _refusal(body, '"are not" goes only with "some"')
     predicate = predicate[denial.end() :] if denial else predicate
     return Sentence(_name(subject, body), _name(predicate, body), kind)
-
-
-def is_beyond_implication(text: str) -> bool:
-    """Whether the text is meant as a `no` or `some` sentence, well formed or not."""
-    quantifier = _QUANTIFIER.match(text.lstrip())
-    if quantifier is None or quantifier[1].lower() == "all":
-        return False
-    return not _ARROW.search(_masked(text))
 
 
 def _masked(text: str) -> str:
