@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from sorites.api.defining import Location
@@ -60,9 +61,22 @@ def _prepare(study: Study, out: Location | None) -> tuple[Plan, Folder]:
     if out is None:
         planned = plan(study)
         stem = re.sub(r"[^\w-]+", "-", study.name).strip("-")[:80] or "study"
-        return planned, choose_folder(planned.manifest, stem)
+        folder = choose_folder(planned.manifest, stem)
+        return _as_begun(planned, folder), folder
     folder = Folder(Path(out).expanduser())
     folder.manifest()  # refuses a folder of other files before the data is made
-    planned = plan(study)
+    planned = _as_begun(plan(study), folder)
     continued(folder, planned.manifest)
     return planned, folder
+
+
+def _as_begun(planned: Plan, folder: Folder) -> Plan:
+    """Version 0.1 cut hard invalid hypotheses to `per_length`. Its folders keep their questions."""
+    old = folder.manifest()
+    if old is None or not planned.study.design.balances_invalid:
+        return planned
+    asked = {key for run in old.runs for key in old.sets_of(run)}
+    if asked <= planned.sets.keys():
+        return planned
+    unbalanced = plan(replace(planned.study, keeps_unbalanced_sets=True))
+    return max(planned, unbalanced, key=lambda each: len(asked & each.sets.keys()))

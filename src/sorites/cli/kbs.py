@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from sorites.base.errors import InputError, excerpt
+from sorites.base.files import require_apart, write_output
 from sorites.base.progress import note
 from sorites.cli.options import PLAINLY, Json, KBFile, Reading, Seed, numbers
 
@@ -87,7 +88,7 @@ def generate(
 
 def convert(file: KBFile, /, *, out: Out, reading: Reading = PLAINLY) -> None:
     """Write a knowledge base, as it was read, in another format."""
-    _require_apart(file, out)
+    require_apart(file, out)
     _save(reading.load(file), out)
 
 
@@ -101,7 +102,7 @@ def cut(
     """
     from sorites.api.making import cut_kb
 
-    _require_apart(file, out)
+    require_apart(file, out)
     _save(cut_kb(reading.load(file), constants, seed), out)
 
 
@@ -126,9 +127,8 @@ def sample(
         lengths: Keep to these lengths, as in 1,2,10.
     """
     from sorites.api.making import sampled_lines
-    from sorites.base.files import write_output
 
-    _require_apart(file, out)
+    require_apart(file, out)
     chosen = numbers(lengths, "--lengths") or None
     lines = sampled_lines(reading.load(file), per_length, invalid, hard, chosen, seed)
     wrote = _wrote(out)
@@ -152,7 +152,7 @@ def draw(
     """
     from sorites.formats import drawing
 
-    _require_apart(file, out)
+    require_apart(file, out)
     kb = reading.load(file)
     found = None if proof is None else kb.prove(proof)
     if proof is not None and found is None:
@@ -174,9 +174,4 @@ def _save(kb: "KnowledgeBase", out: Path) -> None:
 
 def _wrote(out: Path) -> str:
     """To be called before the file is written."""
-    return f"{'Replaced' if os.path.lexists(out) else 'Wrote'} {out}"
-
-
-def _require_apart(file: Path, out: Path) -> None:
-    if out.exists() and file.exists() and out.samefile(file):
-        raise InputError.at(out, None, "it is the input too, which would be lost. Choose another.")
+    return f"{'Replaced' if os.path.isfile(out) else 'Wrote'} {out}"  # noqa: PTH113

@@ -36,18 +36,20 @@ def read_answers(returned: Any, questions: Questions) -> Ragged | list[Reply]:
     if isinstance(answers, np.ndarray) and answers.ndim == 2 and answers.dtype.kind in "bf":
         return _from_scores(answers, sizes)
     cited: list[Any] = []
+    widest = int(sizes.max(initial=0))
     for index, (answer, size) in enumerate(zip(answers, sizes.tolist(), strict=True)):
         if type(answer) in (list, tuple) and not answer:
             cited.append(answer)
             continue
         try:
-            cited.append(read_answer(answer, size))
+            cited.append(read_answer(answer, size, widest))
         except InputError as error:
             raise InputError(f"The answer to question {index}: {error}") from None
     return Ragged.of(cited)
 
 
-def read_answer(answer: Any, premises: int) -> Ints:
+def read_answer(answer: Any, premises: int, widest: int = 0) -> Ints:
+    """`widest` is the number of premises that a row of 0s and 1s may be padded to."""
     answer = _plain(answer)
     try:
         values = np.asarray(list(answer) if isinstance(answer, set | frozenset) else answer)
@@ -57,8 +59,10 @@ def read_answer(answer: Any, premises: int) -> Ints:
         raise InputError(f"{excerpt(repr(answer))} has the wrong form. {_FORMS}")
     if not len(values):
         return np.zeros(0, np.int32)
-    # Three or more integers that are all 0 or 1 repeat themselves, so they are no positions.
-    if values.dtype.kind in "bf" or (len(values) > 2 and values.min() >= 0 and values.max() <= 1):
+    # Integers are positions, unless there is a 0 or 1 for each premise and so some must repeat.
+    if len(values) > 2 and len(values) in (premises, widest) and np.isin(values, (0, 1)).all():
+        return np.flatnonzero(values[:premises])
+    if values.dtype.kind in "bf":
         return _from_scores(values[None], np.array([premises])).values
     return np.unique(np.clip(values.astype(np.int64), -1, _LARGEST_POSITION))
 

@@ -110,6 +110,8 @@ class Study:
     seeds: int
     settings: Settings
     transfer_to: Sequence[StudyKB] = ()
+    keeps_unbalanced_sets: bool = False
+    """Set only to resume a folder that version 0.1 began with `hard` and `per_length`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.seeds, int) or not 1 <= self.seeds <= MOST_SEEDS:
@@ -149,6 +151,8 @@ class Study:
             **self.settings.model_dump(include={field.name for field in fields(Design)}),
             transfer_to=tuple((kb.name, kb.recipe or kb.kb) for kb in self.transfer_to),
             paper=self.kind == "reproduce",
+            balances_invalid=bool(self.settings.hard and self.settings.per_length)
+            and not self.keeps_unbalanced_sets,
         )
 
 

@@ -1,5 +1,7 @@
 """A study's results, graded afresh from the raw answers in its folder."""
 
+import csv
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -8,6 +10,8 @@ from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit, audit
 from sorites.analysis.comparisons import compare, exception_figures
 from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
+from sorites.base.hashing import digest
+from sorites.base.progress import note
 from sorites.base.ragged import Floats
 from sorites.study.folder import Folder
 from sorites.study.manifest import ConditionEntry, Manifest, RunEntry, TrialEntry
@@ -31,7 +35,29 @@ class Graded:
     unfinished: list[RunEntry] = field(default_factory=list)
     """Runs that have not failed, but whose answers are missing or damaged."""
 
+    def _keep_lost_results(self) -> None:
+        """The tables may be the last trace of runs that have since been deleted or damaged."""
+        path, manifest = self.folder.path, self.manifest
+        if not self.unfinished or not (path / "results.csv").is_file():
+            return
+        earlier = (path / "results.csv").read_text("utf-8", "replace")
+        lost = (_cell(manifest, r, c) for r in self.unfinished for c in manifest.conditions_of(r))
+        gone = _cells(as_csv(Cell._fields, lost)) - _cells(as_csv(Cell._fields, self.rows))
+        if not gone & _cells(earlier):
+            return
+        if not self.rows:
+            raise self.folder.refuse(
+                "the answers in runs/ are missing or damaged, so the results and the report were "
+                "left as they are. Restore runs/, or run the study's command again."
+            )
+        copies = f"earlier-{digest(earlier)[:8]}"
+        for name in ("results.csv", "measures.csv"):
+            if (path / name).is_file():
+                self.folder.write(f"{copies}/{name}", (path / name).read_bytes())
+        note(f"Some runs are missing or damaged. The tables that held them are in {path / copies}.")
+
     def save_tables(self) -> None:
+        self._keep_lost_results()
         self.folder.write("results.csv", as_csv(Row._fields, self.rows))
         self.folder.write("measures.csv", as_csv(Measure._fields, self.measures))
         log = "".join(
@@ -42,6 +68,16 @@ class Graded:
             self.folder.write(FAILURES, log.encode(errors="backslashreplace"))
         else:
             (self.folder.path / FAILURES).unlink(missing_ok=True)
+
+
+def _cells(table: str) -> set[tuple[str, ...]]:
+    _, *rows = [*csv.reader(io.StringIO(table))] or [[]]
+    return {tuple(row[: len(Cell._fields)]) for row in rows}
+
+
+def _cell(manifest: Manifest, run: RunEntry, condition: ConditionEntry) -> Cell:
+    trial = manifest.trials[run.trial]
+    return Cell(run.model, trial.training, trial.kb, condition.test, condition.name, trial.seed)
 
 
 def grade_study(folder: Folder) -> Graded:
@@ -78,7 +114,6 @@ def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry
 
 
 def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats | None) -> None:
-    trial = graded.manifest.trials[run.trial]
     answered = {
         key: Answered.of(graded.folder.set(key), record.answers[key])
         for key in graded.manifest.sets_of(run)
@@ -90,7 +125,7 @@ def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats |
     for condition in graded.manifest.conditions_of(run):
         if not answered.keys() >= set(condition.sets):
             continue
-        cell = Cell(run.model, trial.training, trial.kb, condition.test, condition.name, trial.seed)
+        cell = _cell(graded.manifest, run, condition)
         main, *others = (answered[key] for key in condition.sets)
         graded.rows.extend(tally(cell, main))
         figures = [*fit, *curves, *_figures(condition.test, main, others, overlaps)]

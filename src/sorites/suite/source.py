@@ -44,6 +44,8 @@ class Design:
     """About how many items to draw, where they are drawn rather than listed."""
     hard: bool = False
     """Draw hard invalid hypotheses even where all hypotheses could be listed."""
+    balances_invalid: bool = False
+    """Keep as many invalid items as valid ones, where `per_length` would count them as a length."""
     longer: tuple[int, ...] = ()
     """The longest trained length in each condition of `longer`; empty to suit the KB."""
     shorter: tuple[int, ...] = ()
@@ -90,8 +92,14 @@ class Source(ABC):
         return data
 
     def within_limit(self, data: Dataset, purpose: str) -> Bools:
-        rng = self.stream(f"{purpose} limit")
-        return choose_at_most(data.strata, self.per_length or len(data), rng)
+        def at_most(count: int) -> Bools:
+            return choose_at_most(data.strata, count, self.stream(f"{purpose} limit"))
+
+        most = self.per_length or len(data)
+        chosen = at_most(most)
+        if not self.design.balances_invalid:
+            return chosen
+        return np.where(data.valid, chosen, at_most(max(most, int(chosen[data.valid].sum()))))
 
     def limit(self, data: Dataset, purpose: str) -> Dataset:
         return data.take(self.within_limit(data, purpose))
