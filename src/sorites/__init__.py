@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sorites.api.data import generate as generate
+    from sorites.api.data import grade as grade
+    from sorites.api.data import sample as sample
+    from sorites.api.data import stream as stream
     from sorites.api.replies import grade_reply as grade_reply
     from sorites.api.results import Results as Results
     from sorites.api.results import open_results as open_results
@@ -39,6 +42,9 @@ _HOMES = {
     "proof_reward": "export.grader",
     "InputError": "base.errors",
     "generate": "api.data",
+    "stream": "api.data",
+    "sample": "api.data",
+    "grade": "api.data",
     "test": "api.studies",
     "reproduce": "api.studies",
     "run": "api.studies",

@@ -1,30 +1,42 @@
 """Data for a training loop of one's own, and grading in the same process."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, NoReturn, Self
 
+from sorites.analysis.answered import Answered
+from sorites.analysis.grading import Grading
+from sorites.base import seeds
 from sorites.base.errors import InputError, unknown_choice
-from sorites.data.questions import Examples
-from sorites.data.twins import twin_batch
-from sorites.logic.dials import SPLITS, Dials, Order, Split, whole
+from sorites.data.dataset import Dataset
+from sorites.data.questions import Examples, Questions
+from sorites.data.twins import Twins, TwinsOf
+from sorites.logic.dials import SPLITS, Dials, Split, whole
+from sorites.logic.interface import Problems, get_logic
+from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
+from sorites.models.answers import read_answers
+
+Lengths = int | Iterable[int]
 
 _MOST_ITEMS = 20_000_000
+_MOST_STEPS = 10**10
+_MOST_RANKS = 100_000
 _MOST_SEED = 2**64 - 1
 
 
 def generate(
     size: int,
     *,
-    length: int | Iterable[int],
-    forks: int = Dials.forks,
-    distractors: int = 0,
-    order: Order = "shuffled",
-    premises: int | None = None,
-    constants: int | None = None,
+    length: Lengths,
+    kb: KnowledgeBase | None = None,
     invalid: float = 0.5,
     split: Split = "test",
     seed: int = 0,
     logic: str = DEFAULT_LOGIC,
+    **dials: Any,
 ) -> Examples:
     """Twins in random order: valid hypotheses, each with an invalid one that looks the same.
 
@@ -33,24 +45,224 @@ def generate(
     Args:
         size: The number of questions. A pair is two.
         length: Steps in the proof: a number, or several, such as `range(1, 6)`.
-        forks: Dead ends that leave the proof, and as many that join it; at most one a step.
-        distractors: Further premises that touch no proof.
-        order: Where the proof's premises stand: "shuffled", "forward" or "backward".
-        premises: Add distractors until every KB has this many premises.
-        constants: The size of the vocabulary. By default, the least that the dials need.
-        invalid: The share of invalid questions. Away from 0.5, some lose their twin.
+        kb: Make each pair's KB from two copies of this one. Then `order` is the only other dial.
+        invalid: The share of invalid questions. Unless it is 0.5, each KB is asked only once.
         split: "train", "validation" or "test". No KB is in two of them, whatever the seeds.
         seed: The same seed gives the same questions.
-        logic: The logic of the questions.
+        logic: The logic of the fresh KBs.
+        dials: `forks` (2) is the number of dead ends that leave the proof, and of those that join
+            it. `distractors` (0) are further premises that touch no proof. `order` ("shuffled",
+            "forward" or "backward") says where the proof's premises stand. `premises` adds
+            distractors until every KB has that size. `constants` fixes the vocabulary's size.
     """
-    dials = Dials(length, forks, distractors, order, premises, constants)
-    _check(invalid, split, seed)
-    return twin_batch(dials, whole("size", size, 0, _MOST_ITEMS), 0, invalid, seed, split, logic)
+    twins = _twins({"length": length, **dials}, kb, split, seed, logic)
+    return twins.batch(whole("size", size, 0, _MOST_ITEMS), 0, _share(invalid))
 
 
-def _check(invalid: float, split: Split, seed: int) -> None:
-    whole("seed", seed, 0, _MOST_SEED)
+def stream(
+    size: int,
+    *,
+    length: Lengths | Callable[[int], Lengths],
+    kb: KnowledgeBase | None = None,
+    invalid: float = 0.5,
+    split: Split = "train",
+    seed: int = 0,
+    logic: str = DEFAULT_LOGIC,
+    start: int = 0,
+    rank: int | None = None,
+    world_size: int | None = None,
+    **dials: Any,
+) -> "Stream":
+    """Endless batches of twins. Iterate over it, or give it to `DataLoader(batch_size=None)`.
+
+    The arguments that are not listed here are those of `generate`.
+
+    Args:
+        size: The number of questions in a batch.
+        length: As for `generate`, or a function from the step to that, for a curriculum. Any dial
+            may be such a function. Then `constants` must fix the vocabulary's size.
+        start: The step to resume from. The first step is 0.
+        rank: Which share of the batches this process takes. By default, its rank in
+            `torch.distributed` if that is initialised, and otherwise 0.
+        world_size: The number of processes that share the batches; by default likewise.
+    """
+    if (rank is None) != (world_size is None):
+        raise InputError("Give both rank and world_size, or neither.")
+    if world_size is None:
+        group = sys.modules.get("torch.distributed")
+        rank, world_size = 0, 1
+        if group is not None and group.is_available() and group.is_initialized():
+            rank, world_size = group.get_rank(), group.get_world_size()
+    world_size = whole("world_size", world_size, 1, _MOST_RANKS)
+    # An iterator of lengths could be read only once.
+    dials["length"] = Dials(length).lengths if isinstance(length, Iterator) else length
+    is_fixed = kb is not None or not any(map(callable, dials.values()))
+    if callable(dials.get("constants")) or not (is_fixed or dials.get("constants")):
+        raise InputError(
+            "With dials that change, the vocabulary's size must be fixed. Set constants to what "
+            "the hardest dials need: len(sorites.generate(0, length=..., forks=...).vocabulary)."
+        )
+    return Stream(
+        whole("size", size, 1, _MOST_ITEMS),
+        dials,
+        (kb, split, seed, logic),
+        _share(invalid),
+        whole("start", start, 0, _MOST_STEPS),
+        whole("rank", rank, 0, world_size - 1),
+        world_size,
+    )
+
+
+@dataclass(eq=False)
+class Stream:
+    """What `stream` returns: an iterator, and a dataset whose item `i` is the step `start + i`.
+
+    A batch depends only on its step and rank, so a `DataLoader`'s workers share nothing.
+    """
+
+    size: int
+    _dials: dict[str, Any]
+    _source: tuple[KnowledgeBase | None, Split, int, str] = field(repr=False)
+    invalid: float
+    start: int
+    rank: int
+    world_size: int
+    step: int = field(init=False)
+    """The step of the batch that iteration gives next. Pass it as `start` to resume."""
+    vocabulary: tuple[str, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.step = self.start
+        self._changes = any(map(callable, self._dials.values()))
+        self._first = self._at(self.start)
+        self.vocabulary = self._first.pairs([0]).vocabulary  # which also tries the dials
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Examples:
+        batch = self[self.step - self.start]
+        self.step += 1
+        return batch
+
+    def __getitem__(self, index: int) -> Examples:
+        step = self.start + whole("The index of a batch", index, 0, _MOST_STEPS)
+        twins = self._at(step) if self._changes else self._first
+        return twins.batch(self.size, step * self.world_size + self.rank, self.invalid)
+
+    def __getitems__(self, _: list[int]) -> NoReturn:
+        """A `DataLoader` calls this when it wants to make the batches itself."""
+        raise InputError("The stream gives whole batches. Use DataLoader(stream, batch_size=None).")
+
+    def __len__(self) -> int:
+        """It has no end, but a `DataLoader` asks."""
+        return sys.maxsize
+
+    def __getstate__(self) -> bytes:
+        """A curriculum is often a lambda, which `pickle` cannot send to a spawned worker."""
+        import cloudpickle
+
+        return cloudpickle.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        import cloudpickle
+
+        vars(self).update(cloudpickle.loads(state))
+
+    def _at(self, step: int) -> Twins:
+        dials = {name: dial(step) if callable(dial) else dial for name, dial in self._dials.items()}
+        return _twins(dials, *self._source)
+
+
+def sample(
+    kb: KnowledgeBase,
+    per_length: int = 100,
+    *,
+    invalid: int | None = None,
+    hard: bool = False,
+    lengths: Lengths | None = None,
+    seed: int = 0,
+) -> Examples:
+    """Distinct labelled hypotheses about one KB of any size, in random order.
+
+    Args:
+        kb: From `sorites.load` or `parse`.
+        per_length: The most valid hypotheses of each length.
+        invalid: The number of invalid ones. By default, as many as there are valid ones.
+        hard: Make the invalid ones resemble the valid ones. Twins leak less: see `generate`.
+        lengths: Keep the valid ones to these lengths.
+        seed: The same seed gives the same hypotheses, which are those of `sorites kb sample`.
+    """
+    _require_kb(kb)
+    rng = seeds.stream(whole("seed", seed, 0, _MOST_SEED), "sample")
+    hypotheses, labels = get_logic(kb.logic).sample(
+        kb.rows,
+        whole("per_length", per_length, 0, sys.maxsize),
+        None if invalid is None else whole("invalid", invalid, 0, sys.maxsize),
+        hard,
+        rng,
+        None if lengths is None else Dials(lengths).lengths,
+    )
+    if not len(hypotheses):
+        raise InputError("No hypothesis fits that request. See `kb.stats()` for the lengths.")
+    order = rng.permutation(len(hypotheses))
+    problems = Problems.about(kb.rows, hypotheses[order])
+    return Examples(
+        tuple(kb.constants),
+        problems.kbs,
+        problems.kb_index,
+        problems.hypotheses,
+        f"sample-{seed}",
+        kb.logic,
+        proofs=labels.proofs.take(order),
+    )
+
+
+def grade(data: Questions, answers: Any) -> Grading:
+    """Verify an answer to each question, in this process.
+
+    The result has `verdicts`, `correct`, `accuracy`, `by_class`, `by_length`, `pair_accuracy`
+    and `pairs_by_length`.
+
+    Args:
+        data: `Examples`, as `generate`, `stream` and `sample` give them, or `Questions`.
+        answers: What a model's `predict` may return. For each question, that is the positions of
+            the premises cited, a bool or probability for each premise, or a reply in words.
+    """
+    if not isinstance(data, Questions):
+        raise InputError(
+            f"The data is a {type(data).__name__}. Pass Examples first, and then the answers."
+        )
+    given = read_answers(answers, data, "grade was given")
+    problems = Problems(data.kbs, data.kb_index, data.hypotheses)
+    answered = Answered.of(Dataset.labelled(data.logic, data.vocabulary, problems), given)
+    return Grading(answered, data.twin_lengths if isinstance(data, Examples) else None)
+
+
+def _twins(
+    dials: dict[str, Any], kb: KnowledgeBase | None, split: Split, seed: int, logic: str
+) -> Twins:
+    seed = whole("seed", seed, 0, _MOST_SEED)
     if split not in SPLITS:
         raise unknown_choice("split", str(split), SPLITS)
-    if not isinstance(invalid, int | float) or not 0 <= invalid <= 1:
+    known = [dial.name for dial in fields(Dials)]
+    for name in dials:
+        if name not in known:
+            raise unknown_choice("dial", name, known)
+        if kb is not None and name not in ("length", "order"):
+            raise InputError(f"Twins of a given KB have that KB's shape. Leave out {name}.")
+    if kb is None:
+        return Twins(Dials(**dials), seed, split, logic)
+    _require_kb(kb)
+    return TwinsOf(Dials(**dials), seed, split, kb.logic, kb=kb)
+
+
+def _share(invalid: Any) -> float:
+    if not isinstance(invalid, Real) or not 0 <= float(invalid) <= 1:
         raise InputError("invalid is the share of invalid questions, so it must be from 0 to 1.")
+    return float(invalid)
+
+
+def _require_kb(kb: Any) -> None:
+    if not isinstance(kb, KnowledgeBase):
+        raise InputError(f"The KB is a {type(kb).__name__}. Get one from sorites.load or parse.")

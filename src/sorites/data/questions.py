@@ -1,12 +1,26 @@
 """What a model sees: questions that give nothing away, and examples with their proofs."""
 
+import json
+import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, overload
 
 import numpy as np
 
+from sorites.base.errors import InputError, import_extra
+from sorites.base.files import write_output
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.syntax import Syntax, get_syntax
+from sorites.logic.syntax import NO_NAME, Syntax, get_syntax
+
+FORMAT = 1
+# One key, since safetensors writes several in an order that changes from process to process.
+_KEY = "sorites examples"
+
+Index = int | np.integer[Any]
+Choice = slice | list[int] | list[bool] | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +42,10 @@ class Example(Question):
 
 @dataclass(frozen=True, eq=False)
 class Questions:
-    """Questions as arrays. Iterate over it to get them one at a time."""
+    """Questions as arrays. Iterate over it to get them one at a time.
+
+    An integer index gives one question. A slice, a list of positions or a mask gives a set.
+    """
 
     vocabulary: tuple[str, ...]
     kbs: Ragged
@@ -38,17 +55,32 @@ class Questions:
     hypotheses: Ints
     id_prefix: str = "q"
     logic: str = "implication"
+    id_numbers: Ints | None = field(default=None, kw_only=True)
+    """For a part of a set, each question's position in the whole, so that it keeps its id."""
 
     def __len__(self) -> int:
         return len(self.hypotheses)
 
-    def __getitem__(self, index: int) -> Question:
-        index = range(len(self))[index]
-        premises = self.kbs[self.kb_index[index]]
-        return Question(f"{self.id_prefix}-{index}", premises, self.hypotheses[index])
+    @overload
+    def __getitem__(self, index: Index) -> Question: ...
+    @overload
+    def __getitem__(self, index: Choice) -> Self: ...
+    def __getitem__(self, index: Index | Choice) -> Question | Self:
+        if not isinstance(index, slice) and not np.ndim(index):
+            return self._one(range(len(self))[operator.index(index)])  # type: ignore[arg-type]
+        everything = np.arange(len(self))
+        # Through NumPy, since a tensor of one element would otherwise pass for an integer.
+        chosen = np.asarray(index) if hasattr(index, "__array__") else index
+        return self._part(everything[chosen])
 
     def __iter__(self) -> Iterator[Question]:
-        return (self[index] for index in range(len(self)))
+        return map(self._one, range(len(self)))
+
+    def __repr__(self) -> str:
+        return (
+            f"<{len(self):,} {type(self).__name__.lower()}: {len(self.kbs):,} KBs, "
+            f"{len(self.vocabulary):,} constants>"
+        )
 
     @property
     def syntax(self) -> Syntax:
@@ -67,8 +99,41 @@ class Questions:
         for kb, indices in zip(used, np.split(order, starts)[1:], strict=True):
             yield self.kbs[kb], indices
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Arrays with a row for each question, padded with zeros to the largest KB.
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+        `premises` has the shape (questions, premises, columns), `hypotheses` has (questions,
+        columns), and `mask` is true for each real premise. Examples add `targets`, which is true
+        for each premise of the proof, `valid` and `lengths`.
+        """
+        sizes = self.sizes
+        mask = np.arange(sizes.max(initial=0)) < sizes[:, None]
+        premises = np.zeros((*mask.shape, self.hypotheses.shape[1]), np.int64)
+        premises[mask] = self.kbs.take(self.kb_index).values
+        return {"premises": premises, "hypotheses": self.hypotheses.astype(np.int64), "mask": mask}
+
+    def tensors(self, device: Any = "cpu") -> dict[str, Any]:
+        """`arrays()` as PyTorch tensors on `device`."""
+        torch = import_extra("torch", "torch", "tensors()")
+        return {name: torch.from_numpy(array).to(device) for name, array in self.arrays().items()}
+
+    def _one(self, index: int) -> Question:
+        number = index if self.id_numbers is None else self.id_numbers[index]
+        premises = self.kbs[self.kb_index[index]]
+        return Question(f"{self.id_prefix}-{number}", premises, self.hypotheses[index])
+
+    def _part(self, items: Ints) -> Self:
+        used, kb_index = np.unique(self.kb_index[items], return_inverse=True)
+        return replace(
+            self,
+            kbs=self.kbs.take(used),
+            kb_index=kb_index.astype(np.int32),
+            hypotheses=self.hypotheses[items],
+            id_numbers=items if self.id_numbers is None else self.id_numbers[items],
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Examples(Questions):
     """Questions with one right answer each, to learn from."""
 
@@ -76,13 +141,127 @@ class Examples(Questions):
     twin_lengths: Ints | None = None
     """For twins, the length of each question's pair."""
 
-    def __getitem__(self, index: int) -> Example:
-        question = super().__getitem__(index)
-        return Example(question.id, question.premises, question.hypothesis, self.proofs[index])
+    @overload
+    def __getitem__(self, index: Index) -> Example: ...
+    @overload
+    def __getitem__(self, index: Choice) -> Self: ...
+    def __getitem__(self, index: Index | Choice) -> Question | Self:
+        return super().__getitem__(index)
 
     def __iter__(self) -> Iterator[Example]:
-        return (self[index] for index in range(len(self)))
+        return map(self._one, range(len(self)))
+
+    @property
+    def valid(self) -> Bools:
+        """Whether each hypothesis has a proof to cite."""
+        return self.proofs.sizes > 0
+
+    @property
+    def lengths(self) -> Ints:
+        """The steps of each proof. An invalid hypothesis has its twin's length, or else 0."""
+        return self.proofs.sizes if self.twin_lengths is None else self.twin_lengths
 
     def targets(self) -> Bools:
         """Shape (examples, premises of the largest KB): true where the proof uses the premise."""
         return self.proofs.to_mask(int(self.kbs.sizes.max(initial=0)))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = super().arrays()
+        return arrays | {
+            "targets": self.proofs.to_mask(arrays["mask"].shape[1]),
+            "valid": self.valid,
+            "lengths": self.lengths.astype(np.int64),
+        }
+
+    def questions(self) -> Questions:
+        """The same questions without their answers, to give to a model."""
+        return Questions(**{name: getattr(self, name) for name in Questions.__dataclass_fields__})
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the examples to `path`, as a safetensors file that `Examples.open` reads."""
+        import safetensors.numpy
+
+        arrays = {
+            "kb_sizes": self.kbs.sizes,
+            "premises": self.kbs.values,
+            "kb_index": self.kb_index,
+            "hypotheses": self.hypotheses,
+            "proof_sizes": self.proofs.sizes,
+            "proofs": self.proofs.values,
+            "id_numbers": self.id_numbers,
+            "twin_lengths": self.twin_lengths,
+        }
+        about = {name: getattr(self, name) for name in ("logic", "id_prefix", "vocabulary")}
+        content = safetensors.numpy.save(
+            {
+                name: np.ascontiguousarray(a, np.int32)
+                for name, a in arrays.items()
+                if a is not None
+            },
+            {_KEY: json.dumps({"format": FORMAT} | about)},
+        )
+        write_output(Path(path), content)
+
+    @classmethod
+    def open(cls, path: str | PathLike[str]) -> "Examples":
+        """The examples that `save` wrote to `path`."""
+        import safetensors
+
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                about = json.loads(file.metadata()[_KEY])
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if about["format"] <= FORMAT:
+                examples = cls(
+                    tuple(map(str, about["vocabulary"])),
+                    Ragged.from_sizes(arrays["kb_sizes"], arrays["premises"]),
+                    arrays["kb_index"],
+                    arrays["hypotheses"],
+                    about["id_prefix"],
+                    about["logic"],
+                    id_numbers=arrays.get("id_numbers"),
+                    proofs=Ragged.from_sizes(arrays["proof_sizes"], arrays["proofs"]),
+                    twin_lengths=arrays.get("twin_lengths"),
+                )
+                if all(a.dtype == np.int32 for a in arrays.values()) and examples._is_whole():
+                    return examples
+        except OSError:
+            raise InputError.at(path, None, "cannot be read. Check the file's name.") from None
+        except (ValueError, LookupError, TypeError, safetensors.SafetensorError):
+            pass
+        else:
+            if about["format"] > FORMAT:
+                raise InputError.at(path, None, "a later sorites wrote it. Upgrade sorites.")
+        raise InputError.at(path, None, "it is damaged, or Examples.save did not write it.")
+
+    def _is_whole(self) -> bool:
+        """Whether every index is in range, which the compiled checker takes on trust."""
+        syntax = self.syntax
+        rows = np.vstack([self.kbs.values, self.hypotheses])
+        # Only slots that share their role may be empty.
+        least = [NO_NAME * (syntax.roles.count(role) > 1) for role in syntax.roles]
+        columns = (self.kb_index, self.proofs.sizes, self.id_numbers, self.twin_lengths)
+        return (
+            rows.shape[1:] == (syntax.width,)
+            and all(column is None or column.shape == (len(self),) for column in columns)
+            and all(
+                _within(ragged.sizes, 0, np.inf) and ragged.offsets[-1] == len(ragged.values)
+                for ragged in (self.kbs, self.proofs)
+            )
+            and _within(syntax.names(rows), least, len(self.vocabulary))
+            and _within(syntax.kinds_of(rows), 0, syntax.kinds)
+            and _within(self.kb_index, 0, len(self.kbs))
+            and _within(self.proofs.values, 0, self.sizes[self.proofs.owners])
+        )
+
+    def _one(self, index: int) -> Example:
+        question = super()._one(index)
+        return Example(question.id, question.premises, question.hypothesis, self.proofs[index])
+
+    def _part(self, items: Ints) -> Self:
+        lengths = None if self.twin_lengths is None else self.twin_lengths[items]
+        return replace(super()._part(items), proofs=self.proofs.take(items), twin_lengths=lengths)
+
+
+def _within(values: Ints, least: Any, bound: Any) -> bool:
+    return bool(((least <= values) & (values < bound)).all())

@@ -1,20 +1,25 @@
 """Twin pairs with the prover's labels. Each pair has a KB of its own."""
 
 import functools
-import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sorites.base.errors import InputError
 from sorites.base.hashing import scramble
-from sorites.base.ragged import Bools, Ints
+from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.names import numbered_names
 from sorites.data.questions import Examples
-from sorites.logic.dials import Dials, Split
+from sorites.logic.dials import Dials, Split, require_room
 from sorites.logic.interface import Labels, Problems, get_logic
+from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
+
+_HYPOTHESES_TO_LIFT = 10_000
+"""Of each length, in a given KB."""
 
 _names = functools.lru_cache(maxsize=8)(numbered_names)
 
@@ -27,65 +32,118 @@ def twin_vocabulary(dials: Dials, logic: str = DEFAULT_LOGIC) -> tuple[str, ...]
 def twin_pairs(
     dials: Dials, indices: ArrayLike, seed: int, split: Split, logic: str = DEFAULT_LOGIC
 ) -> Dataset:
-    """Item `2 * j` is the valid hypothesis of pair `indices[j]`, and `2 * j + 1` is its twin.
+    """See `Twins.pairs`."""
+    return Twins(dials, seed, split, logic).pairs(indices)
 
-    Pair `i` has the length `dials.lengths[i % len(dials.lengths)]`. It is the same whatever
-    other pairs are asked for.
+
+@dataclass(frozen=True)
+class Twins:
+    """An endless list of pairs, of which any can be made without the others.
+
+    Pair `i` has the length `dials.lengths[i % len(dials.lengths)]`.
     """
-    indices = np.asarray(indices, np.int64)
-    problems = get_logic(logic).twins(dials, indices, _key(seed, split), split)
-    valid = np.arange(len(problems.hypotheses)) % 2 == 0
-    labels = confirmed(logic, problems, valid, _lengths(dials, indices).repeat(2))
-    return Dataset.labelled(logic, twin_vocabulary(dials, logic), problems, labels)
+
+    dials: Dials
+    seed: int
+    split: Split
+    logic: str = DEFAULT_LOGIC
+
+    @functools.cached_property
+    def vocabulary(self) -> tuple[str, ...]:
+        return twin_vocabulary(self.dials, self.logic)
+
+    def pairs(self, indices: ArrayLike) -> Dataset:
+        """Item `2 * j` is the valid hypothesis of pair `indices[j]`, and the next is its twin."""
+        indices = np.asarray(indices, np.int64)
+        problems = self._problems(indices)
+        valid = np.arange(len(problems.hypotheses)) % 2 == 0
+        labels = self._confirmed(problems, valid, self._lengths(indices).repeat(2))
+        return Dataset.labelled(self.logic, self.vocabulary, problems, labels)
+
+    def batch(self, size: int, number: int, invalid: float) -> Examples:
+        """Batch `number` of the pairs, in random order, with a share `invalid` of invalid items.
+
+        With any share but a half, each pair gives one question, since a question whose twin is
+        missing would be known to belong to the larger class.
+        """
+        is_paired = invalid == 0.5
+        pairs = (size + 1) // 2 if is_paired else size
+        first = (self._key + (number << 32)) % 2**63
+        draws = scramble(np.arange(1 + pairs + size, dtype=np.uint64) + first)
+        # Rounded at random, so that the share holds in the long run in batches of any size.
+        invalid_count = int(size * invalid + (int(draws[0]) >> 40) / 2**24)
+        indices = number * pairs + draws[1 : 1 + pairs].argsort()
+        both = self._problems(indices)
+        items = draws[1 + pairs :].argsort()
+        valid = items >= invalid_count
+        kb_index = items - valid * invalid_count if is_paired else np.arange(size)
+        hypotheses = both.hypotheses.take(2 * kb_index + ~valid, axis=0)
+        problems = Problems(both.kbs, kb_index.astype(np.int32), hypotheses)
+        lengths = self._lengths(indices)[kb_index]
+        return Examples(
+            self.vocabulary,
+            problems.kbs,
+            problems.kb_index,
+            hypotheses,
+            f"{self.split}-{self.seed}-{number}",
+            self.logic,
+            proofs=self._confirmed(problems, valid, lengths).proofs,
+            twin_lengths=lengths,
+        )
+
+    @functools.cached_property
+    def _key(self) -> int:
+        return int(stream(self.seed, f"twins for {self.split}").bit_generator.random_raw())
+
+    def _problems(self, indices: Ints) -> Problems:
+        return get_logic(self.logic).twins(self.dials, indices, self._key, self.split)
+
+    def _lengths(self, indices: Ints) -> Ints:
+        return np.array(self.dials.lengths, np.int32)[indices % len(self.dials.lengths)]
+
+    def _confirmed(self, problems: Problems, valid: Bools, lengths: Ints) -> Labels:
+        """The prover's labels, which must be those that the generator meant."""
+        labels = get_logic(self.logic).label(problems)
+        if ((labels.valid != valid) | (labels.lengths != lengths * valid)).any():
+            raise RuntimeError("The prover contradicts the generator of twins. Please report this.")
+        return labels
 
 
-def twin_batch(
-    dials: Dials, size: int, number: int, invalid: float, seed: int, split: Split, logic: str
-) -> Examples:
-    """Batch `number` of the pairs, in random order, with a share `invalid` of invalid items.
+@dataclass(frozen=True, kw_only=True)
+class TwinsOf(Twins):
+    """Twins of a given KB. Of the dials, only `length` and `order` apply."""
 
-    Where that share is not a half, some pairs give only one of their questions.
-    """
-    key = _key(seed, split)
-    count = math.ceil(size * max(invalid, 1 - invalid))
-    draws = scramble(np.arange(1 + count + size, dtype=np.uint64) + (key + (number << 32)) % 2**63)
-    # Rounded at random, so that the share holds in the long run in batches of any size.
-    invalid_count = int(size * invalid + (int(draws[0]) >> 32) / 2**32)
-    invalid_count = min(max(invalid_count, size - count), count)
-    pairs = max(invalid_count, size - invalid_count)
-    indices = number * count + draws[1 : 1 + pairs].argsort()
-    both = get_logic(logic).twins(dials, indices, key, split)
-    items = draws[1 + count :].argsort()
-    valid = items >= invalid_count
-    kb_index = items - valid * invalid_count
-    problems = Problems(
-        both.kbs, kb_index.astype(np.int32), both.hypotheses.take(2 * kb_index + ~valid, axis=0)
-    )
-    lengths = _lengths(dials, indices)[kb_index]
-    return Examples(
-        twin_vocabulary(dials, logic),
-        problems.kbs,
-        problems.kb_index,
-        problems.hypotheses,
-        f"{split}-{seed}-{number}",
-        logic,
-        proofs=confirmed(logic, problems, valid, lengths).proofs,
-        twin_lengths=lengths,
-    )
+    kb: KnowledgeBase
+
+    @functools.cached_property
+    def vocabulary(self) -> tuple[str, ...]:
+        return tuple(f"{name}_{copy}" for name in self.kb.constants for copy in (1, 2))
+
+    def _problems(self, indices: Ints) -> Problems:
+        logic, rows = get_logic(self.logic), self.kb.rows
+        require_room(2 * len(rows) * len(indices))
+        choices = [_of_length(self.kb, length, self.seed) for length in self.dials.lengths]
+        kbs = np.empty((len(indices), 2 * len(rows), rows.shape[1]), np.int32)
+        hypotheses = np.empty((len(indices), 2, rows.shape[1]), np.int32)
+        for pair, index in enumerate(indices.tolist()):
+            turn = index % len(choices)
+            rng = stream(self.seed, f"lifts of {self.dials.lengths[turn]} for {self.split}", index)
+            kbs[pair], hypotheses[pair] = logic.lift(
+                rows, rng.choice(choices[turn]), self.dials.order, self.split, rng
+            )
+        return Problems(
+            Ragged(np.arange(len(indices) + 1) * 2 * len(rows), kbs.reshape(-1, rows.shape[1])),
+            np.arange(2 * len(indices), dtype=np.int32) // 2,
+            hypotheses.reshape(-1, rows.shape[1]),
+        )
 
 
-def confirmed(logic: str, problems: Problems, valid: Bools, lengths: Ints) -> Labels:
-    """The prover's labels, which must be those that the generator meant."""
-    labels = get_logic(logic).label(problems)
-    if ((labels.valid != valid) | (labels.lengths != lengths * valid)).any():
-        raise RuntimeError("The prover contradicts the generator of twins. Please report this.")
-    return labels
-
-
-@functools.lru_cache(maxsize=64)
-def _key(seed: int, split: Split) -> int:
-    return int(stream(seed, f"twins for {split}").bit_generator.random_raw())
-
-
-def _lengths(dials: Dials, indices: Ints) -> Ints:
-    return np.array(dials.lengths, np.int32)[indices % len(dials.lengths)]
+@functools.lru_cache(maxsize=256)
+def _of_length(kb: KnowledgeBase, length: int, seed: int) -> Ints:
+    rng = stream(seed, "hypotheses to lift", length)
+    found, _ = get_logic(kb.logic).sample(kb.rows, _HYPOTHESES_TO_LIFT, 0, False, rng, [length])
+    if not len(found):
+        raise InputError(
+            f"The KB has no proof of length {length:,}. See `kb.stats().lengths` for its lengths."
+        )
+    return found

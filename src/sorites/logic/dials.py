@@ -17,6 +17,7 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 MOST_LENGTH = 100_000
 MOST_PREMISES = 1_000_000
 MOST_CONSTANTS = 2 * MOST_PREMISES
+_MOST_ROWS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,15 @@ class Dials:
                 f"constants, but the vocabulary has {self.constants:,}. Raise constants."
             )
         return needed if self.constants is None else self.constants
+
+
+def require_room(premises: int) -> None:
+    """Refuse twins whose KBs have this many premises in all, if memory would not hold them."""
+    if premises > _MOST_ROWS:
+        raise InputError(
+            f"These twins would have {premises:,} premises in all, and the limit is "
+            f"{_MOST_ROWS:,}. Ask for fewer at a time, or for smaller KBs."
+        )
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:

@@ -14,7 +14,7 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.dials import Dials, Split
+from sorites.logic.dials import Dials, Order, Split
 from sorites.logic.kb import KnowledgeBase, kb_class
 from sorites.logic.registry import part_of
 from sorites.logic.syntax import Syntax, get_syntax
@@ -149,6 +149,15 @@ class Logic(ABC):
 
         Pair `i` has the length `dials.lengths[i % len(dials.lengths)]`, and depends on no other
         pair. `key` is 64 random bits. No KB may be in two splits, whatever the keys.
+        """
+        raise self._no_twins()
+
+    def lift(
+        self, rows: Ints, hypothesis: Ints, order: Order, split: Split, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        """Two copies of a KB, with a copy of its valid `hypothesis` and then an invalid twin.
+
+        Constant `c` becomes `2 * c` and `2 * c + 1`.
         """
         raise self._no_twins()
 

@@ -17,18 +17,20 @@ _FORMS = (
 _LARGEST_POSITION = np.iinfo(np.int32).max
 
 
-def read_answers(returned: Any, questions: Questions) -> Ragged | list[Reply]:
+def read_answers(
+    returned: Any, questions: Questions, origin: str = "predict returned"
+) -> Ragged | list[Reply]:
     """The positions that each answer cites, ascending and distinct; or else replies in words."""
     returned = _plain(returned)
     if not isinstance(returned, Iterable) or isinstance(returned, str | bytes | Mapping):
         raise InputError(
-            f"predict returned {type(returned).__name__}, not an answer for each question. {_FORMS}"
+            f"{origin} {type(returned).__name__}, not an answer for each question. {_FORMS}"
         )
     answers = returned if isinstance(returned, np.ndarray) else list(returned)
     if len(answers) != len(questions):
         raise InputError(
-            f"predict returned {len(answers)} answers for {len(questions)} questions. "
-            "Return one for each question, in order."
+            f"{origin} {len(answers)} answers for {len(questions)} questions. "
+            "Give one for each question, in order."
         )
     if len(answers) and all(isinstance(answer, str | Reply) for answer in answers):
         return [a if isinstance(a, Reply) else Reply(str(a)) for a in answers]

@@ -12,14 +12,12 @@ import functools
 
 import numpy as np
 
-from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.dials import ORDERS, SPLITS, Dials, Split
+from sorites.logic.dials import ORDERS, SPLITS, Dials, Split, require_room
 from sorites.logic.implication.compiled import Dice, below
 from sorites.logic.interface import Problems
 
-MOST_ROWS = 200_000_000
 _SHUFFLED, _BACKWARD = ORDERS.index("shuffled"), ORDERS.index("backward")
 _TRAIN, _VALIDATION, _TEST = range(len(SPLITS))
 
@@ -34,11 +32,7 @@ def twins(dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
     lengths, sizes = table.take(indices % table.shape[1], axis=1)
     offsets = np.zeros(len(indices) + 1, np.int64)
     sizes.cumsum(out=offsets[1:])
-    if offsets[-1] > MOST_ROWS:
-        raise InputError(
-            f"These twins would have {offsets[-1]:,} premises in all, and the limit is "
-            f"{MOST_ROWS:,}. Ask for fewer at a time."
-        )
+    require_room(int(offsets[-1]))
     rows, hypotheses = _build(
         np.uint64(key),
         indices,
@@ -112,7 +106,7 @@ def _build(
             # The next draw must not depend on this one, or a pair would depend on its batch.
             for place in range(used):
                 names[place], names[swaps[place]] = place, swaps[place]
-            is_in_split = _split_of(rows, start, stop) == split
+            is_in_split = split_of(rows, start, stop) == split
         if order == _SHUFFLED:
             _shuffle(dice, rows, start, stop)
             continue
@@ -178,7 +172,7 @@ def _lay_out(
 
 
 @kernel(inline="always")
-def _split_of(rows: Ints, start: int, stop: int) -> int:
+def split_of(rows: Ints, start: int, stop: int) -> int:
     """The one split that may hold this set of premises, whatever the seed and the dials."""
     total = np.uint64(0)
     for row in range(start, stop):

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.dials import Dials, Split
+from sorites.logic.dials import Dials, Order, Split
 from sorites.logic.implication import (
     batch_checker,
     batch_prover,
     generators,
     lanes,
+    lifts,
     rewiring,
     sampling,
     structure,
@@ -56,6 +57,11 @@ class ImplicationLogic(ChainLogic):
 
     def twins(self, dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
         return lanes.twins(dials, indices, key, split)
+
+    def lift(
+        self, rows: Ints, hypothesis: Ints, order: Order, split: Split, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        return lifts.lift(rows, hypothesis, order, split, rng)
 
     def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
         return cut(rows, constants, size, rng)

@@ -1,0 +1,89 @@
+"""The verdicts on one set of answers, and their accuracy by class, by length and by pair."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sorites.analysis.answered import Answered
+from sorites.base.ragged import Bools, Ints
+from sorites.logic.verdict import Verdict
+
+
+@dataclass(frozen=True, repr=False)
+class Grading:
+    """What `sorites.grade` found. Accuracies are from 0 to 1, or NaN with nothing to count.
+
+    They leave out questions to which no reply came.
+    """
+
+    _answered: Answered
+    _twin_lengths: Ints | None
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """One for each answer, in order."""
+        return np.array(list(Verdict), object)[self._answered.verdicts].tolist()
+
+    @property
+    def correct(self) -> Bools:
+        return self._answered.correct
+
+    @property
+    def accuracy(self) -> float:
+        return _mean(self.correct[~self._answered.failed])
+
+    @property
+    def by_class(self) -> dict[str, float]:
+        """The accuracy on `"valid"` and on `"invalid"` hypotheses."""
+        valid, counted = self._answered.data.valid, ~self._answered.failed
+        classes = {"valid": valid, "invalid": ~valid}
+        return {name: _mean(self.correct[members & counted]) for name, members in classes.items()}
+
+    @property
+    def by_length(self) -> dict[int, float]:
+        """The accuracy at each length. An invalid hypothesis has its twin's length, or else 0."""
+        counted = ~self._answered.failed
+        return _means(self.correct[counted], self._lengths[counted])
+
+    @property
+    def pair_accuracy(self) -> float:
+        """The share of twin pairs with both answers correct. A constant answer scores 0."""
+        return _mean(self._pairs[0])
+
+    @property
+    def pairs_by_length(self) -> dict[int, float]:
+        """`pair_accuracy` at each length."""
+        return _means(*self._pairs)
+
+    def __repr__(self) -> str:
+        shares = {"correct": self.accuracy, "of pairs": self.pair_accuracy}
+        shown = (f", {share:.1%} {name}" for name, share in shares.items() if not np.isnan(share))
+        return f"<grading: {len(self.correct):,} answers{''.join(shown)}>"
+
+    @property
+    def _lengths(self) -> Ints:
+        return self._answered.data.lengths if self._twin_lengths is None else self._twin_lengths
+
+    @cached_property
+    def _pairs(self) -> tuple[Bools, Ints]:
+        """Whether each pair is right, and its length. Twins are the two questions about a KB."""
+        data, counted = self._answered.data, ~self._answered.failed
+        valid, invalid, wrong = (
+            np.bincount(data.kb_index[members & counted], minlength=len(data.kbs)) > 0
+            for members in (data.valid, ~data.valid, ~self.correct)
+        )
+        lengths = np.zeros(len(data.kbs), int)
+        lengths[data.kb_index] = self._lengths
+        is_pair = valid & invalid & (self._twin_lengths is not None)
+        return ~wrong[is_pair], lengths[is_pair]
+
+
+def _mean(correct: Bools) -> float:
+    return float(correct.mean()) if len(correct) else float("nan")
+
+
+def _means(correct: Bools, lengths: Ints) -> dict[int, float]:
+    distinct, groups, counts = np.unique(lengths, return_inverse=True, return_counts=True)
+    means = np.bincount(groups, correct) / counts
+    return dict(zip(distinct.tolist(), means.tolist(), strict=True))
