@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import matplotlib
@@ -43,6 +44,21 @@ def outputs(folder):
 )
 def test_a_known_flaw_gets_its_verdict(battery, test, model, verdict):
     assert Page(battery / "report.html").rows("findings-one")[test, model][3] == verdict
+
+
+class Perfect:
+    """Breadth-first search, with nothing to learn."""
+
+    def predict(self, questions):
+        return toy_models.Capped.predict(SimpleNamespace(longest=99), questions)
+
+
+def test_a_model_without_fit_is_told_nothing_about_its_training(tmp_path):
+    results = sorites.test({"own": Perfect}, kb=ladder(), tests="longer", jobs=1, out=tmp_path)
+    page = Page(results.report)
+    assert page.rows("findings-one")["longer", "own"][0::3] == ["100.0", "? not trained"]
+    assert "any in training" not in page.text
+    assert "passes" not in str(results)
 
 
 def test_the_scorecard_comes_first_and_every_part_follows(battery):
@@ -150,7 +166,7 @@ def test_the_summary_is_plain_and_narrow(name, request):
 
 
 def test_wide_labels_do_not_push_verdicts_out_of_the_summary(hostile):
-    assert summary(graded(hostile)).count("fails") == 3
+    assert summary(graded(hostile)).count(" too few\n") == 4
 
 
 def test_the_same_results_give_the_same_bytes_in_another_process(battery, tmp_path):

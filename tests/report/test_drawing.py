@@ -1,5 +1,8 @@
+from itertools import combinations
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import numpy as np
 import pygraphviz
 import pytest
 from PIL import Image
@@ -8,7 +11,9 @@ from support.report_reading import ladder
 import sorites
 from sorites.base.errors import InputError
 from sorites.formats.drawing import MOST_PREMISES, draw
+from sorites.formats.layout import Link, lay_out
 from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.syntax import Syntax
 
 
 def arrows(path):
@@ -101,3 +106,52 @@ def test_bad_input_is_refused(tmp_path, name, proof, message):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=message):
         draw(sorites.load([(f"n{i}", f"n{i + 1}") for i in range(600)]), tmp_path / name, proof)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_boxes_never_overlap_and_lines_join_their_own(seed):
+    """Random graphs, with cycles, repeated links, words and boxes that stand alone."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.uniform(8, 60, (rng.integers(2, 20), 2))
+    pairs = (rng.choice(len(sizes), 2, replace=False).tolist() for _ in range(rng.integers(25)))
+    links = [Link(*pair, label=(30, 10) if rng.random() < 0.1 else (0, 0)) for pair in pairs]
+    centres, routes, _ = lay_out(sizes, links)
+    for a, b in combinations(range(len(sizes)), 2):
+        assert (np.abs(centres[a] - centres[b]) > (sizes[a] + sizes[b]) / 2).any()
+    for link, route in zip(links, routes, strict=True):
+        for node, end in ((link.source, route[0]), (link.target, route[-1])):
+            assert (np.abs(end - centres[node]) <= sizes[node] / 2 + 1e-6).all()
+        along = np.linspace(route[:-1], route[1:], 20).reshape(-1, 1, 2)
+        assert not (np.abs(along - centres) < sizes / 2 - 1e-6).all(axis=2).any()
+
+
+def test_a_tree_is_drawn_downwards_without_crossings():
+    rng = np.random.default_rng(0)
+    number = rng.permutation(40).tolist()
+    links = [Link(number[rng.integers(child)], number[child]) for child in range(1, 40)]
+    routes = lay_out(np.full((40, 2), 20.0), links).routes
+    assert all(route[0, 1] < route[-1, 1] for route in routes)
+    for a, b in combinations(routes, 2):
+        assert a[0, 1] != b[0, 1] or (a[0, 0] < b[0, 0]) == (a[-1, 0] < b[-1, 0])
+
+
+def test_a_premise_may_have_several_conditions_or_none(tmp_path):
+    class Rules(Syntax):
+        roles, parse, formula = (0, 0, 1), None, None
+
+    class KB(SimpleNamespace):
+        def __len__(self):
+            return len(self.rows)
+
+    syntax = Rules()
+    syntax.forms = {"symbols": ("{} & {} -> {}",)}
+    rows = np.array([[-1, -1, 0], [0, -1, 1], [0, 1, 2]])
+    kb = KB(syntax=syntax, rows=rows, constants=("rain", "cold", "snow"), labels={})
+    for name in ("kb.dot", "kb.svg"):
+        draw(kb, tmp_path / name, [0, 1, 2])
+    assert texts(tmp_path / "kb.svg") == set(kb.constants)
+    graph = pygraphviz.AGraph(str(tmp_path / "kb.dot"))
+    named = {node: node.attr["label"].replace("\\N", "") or node.attr["shape"] for node in graph}
+    assert sorted(f"{named[a]} {named[b]}" for a, b in graph.edges()) == [
+        "cold point", "point snow", "rain cold", "rain point", "square rain"
+    ]  # fmt: skip

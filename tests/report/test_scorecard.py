@@ -60,6 +60,19 @@ def test_verdicts(finding, model, shortcut, verdict):
     assert finding(right("capped", *model), right("lookup", *shortcut)).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("valid", "invalid", "verdict"),
+    [(100, 3, "too few"), (100, 0, "too few"), (0, 3, "fails")],
+)
+def test_no_interval_or_verdict_rests_on_nine_questions(finding, valid, invalid, verdict):
+    few = [
+        row._replace(n=3, redundant=0) for row in right("capped", invalid, invalid, 3, valid=False)
+    ]
+    found = finding(right("capped", *[valid] * 3), few, right("lookup", 10, 10, 10))
+    assert found.verdict == verdict
+    assert found.score.valid.interval and not found.score.invalid.interval
+
+
 def test_proving_everything_is_no_pass(finding):
     found = finding(right("capped", 100), right("capped", 3, valid=False), right("lookup", 10))
     assert found.verdict == "partly"

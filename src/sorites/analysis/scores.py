@@ -1,6 +1,6 @@
 """A model's score on a test: the figures of the scorecard."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -27,17 +27,23 @@ class Score:
         return self.worst_fit is None or self.worst_fit >= FITS_FROM
 
 
+def asked(rows: Iterable[Row]) -> int:
+    """How many questions were answered, rightly or not."""
+    return sum(row.n - row.failed for row in rows)
+
+
 def accuracy(rows: Iterable[Row]) -> float | None:
     """The share of correct answers among all but the failed; None if there are none."""
     listed = list(rows)
-    asked = sum(row.n - row.failed for row in listed)
-    return sum(row.correct for row in listed) / asked if asked else None
+    return sum(row.correct for row in listed) / total if (total := asked(listed)) else None
 
 
 def scores(rows: Iterable[Row], measures: Iterable[Measure]) -> dict[tuple[str, str], Score]:
     """By (model, test), over all that is given: pass one way of training at a time."""
     grouped: dict[tuple[str, str, str, int, str, bool], list[Row]] = defaultdict(list)
+    questions: Counter[tuple[str, str, bool]] = Counter()
     for row in rows:
+        questions[row.model, row.test, row.valid] += asked([row])
         grouped[row.model, row.test, row.kb, row.seed, row.condition, row.valid].append(row)
     values = {key: accuracy(group) for key, group in grouped.items()}
     fits: dict[tuple[str, str], float] = {}
@@ -52,7 +58,7 @@ def scores(rows: Iterable[Row], measures: Iterable[Measure]) -> dict[tuple[str, 
         if value is not None and not TESTS[test].diagnostic:
             by_run.setdefault((model, test, valid), {}).setdefault((kb, seed), []).append(value)
     estimates = {
-        key: estimate([sum(run) / len(run) for run in runs.values()])
+        key: estimate([sum(run) / len(run) for run in runs.values()], questions=questions[key])
         for key, runs in by_run.items()
     }
     return {

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
 
-from sorites.analysis.scores import FITS_FROM
+from sorites.analysis.intervals import FEWEST_QUESTIONS
+from sorites.analysis.scores import FITS_FROM, asked
 from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
@@ -19,7 +20,6 @@ from sorites.suite.registry import TESTS
 MOST_LISTED = 40
 _LONGEST_MESSAGE = 600
 _WORST_NAMED = 3
-_FEW_ITEMS = 20
 _ORIGINS = {"default": "built in", "file": "given", "generated": "generated"}
 
 
@@ -82,18 +82,19 @@ def run_notices(graded: Graded) -> list[Notice]:
     if shots := graded.manifest.settings.get("shots"):
         title = f"Every model got only the {counted(shots, 'example')} of a prompt."
         notices.append(Notice(title, "That goes for the baselines and any trained model too."))
-    if (fewest := _fewest_valid_items(graded)) < _FEW_ITEMS and graded.manifest.kind == "test":
-        title = f"Some scores rest on as few as {counted(fewest, 'valid item')}."
-        notices.append(Notice(title, "A larger KB or --per-length, or more seeds, gives more."))
-    return notices
-
-
-def _fewest_valid_items(graded: Graded) -> int:
-    counts: Counter[tuple[str, str, str]] = Counter()
+    counts: Counter[tuple[str, str, str, bool]] = Counter()
     for row in graded.rows:
-        if row.valid and not TESTS[row.test].diagnostic:
-            counts[row.model, row.training, row.test] += row.n - row.failed
-    return min(counts.values(), default=_FEW_ITEMS)
+        if not TESTS[row.test].diagnostic:
+            counts[row.model, row.training, row.test, row.valid] += asked([row])
+    for (*_, valid), fewest in counts.most_common()[-1:]:
+        if fewest < FEWEST_QUESTIONS and graded.manifest.kind == "test":
+            items = counted(fewest, "valid item" if valid else "invalid item")
+            text = (
+                f"A score needs {FEWEST_QUESTIONS} for an interval or a verdict. "
+                "Use a larger KB, a larger --per-length or more seeds."
+            )
+            notices.append(Notice(f"Some scores rest on as few as {items}.", text))
+    return notices
 
 
 def gaps(graded: Graded) -> Section:

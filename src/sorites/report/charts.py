@@ -1,16 +1,17 @@
 """Line charts, as SVG for the page and PDF for a paper."""
 
-import io
 import math
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 from rich.cells import cell_len, chop_cells
 
 from sorites.analysis.intervals import Estimate
+from sorites.base.figures import rendered
+from sorites.base.progress import note
+from sorites.formats.drawing import Graph, paint
 from sorites.report.document import Picture, Pictures
 from sorites.report.results import INVALID
 from sorites.report.wording import printable, shortened
@@ -40,14 +41,6 @@ _WIDTH, _PLOT_HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND_ROW = (
 _LABEL_LINE, _HANDLE = 54, 8
 _MOST_MARKERS = 14
 _LANES = 0.25
-_STYLE = {
-    "font.size": 9,
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "sorites",
-}
 
 
 @dataclass(frozen=True)
@@ -82,34 +75,28 @@ def _known(series: Series) -> list[tuple[float, Estimate]]:
     return [(x, point) for x in sorted(series.points) if (point := series.points[x]) is not None]
 
 
+def picture(
+    name: str, caption: str, draw: Callable[["Figure"], None], text: str = "", *, pdf: bool = True
+) -> Picture:
+    """`text` is the user's words in it. Hours of training must not be lost to one picture."""
+    try:
+        return Picture(name, caption, *rendered(draw, ["svg", "pdf"] if pdf else ["svg"], text))
+    except Exception as error:
+        cause = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 300)
+        note(f"The report lacks the picture {name}, which could not be drawn ({cause}).")
+        return Picture(name, caption, error=cause)
+
+
+def graph_picture(name: str, caption: str, graph: Graph, *, pdf: bool = True) -> Picture:
+    return picture(name, caption, partial(paint, graph), graph.text(), pdf=pdf)
+
+
 def _plot(chart: Chart) -> Picture:
-    svg, pdf = io.BytesIO(), io.BytesIO()
-    # Publishers ask for Type 42 fonts, but embedding a fallback font that way takes seconds.
-    is_ascii = all(series.label.isascii() for series in chart.series)
-    with own_style({"pdf.fonttype": 42 if is_ascii else 3}):
-        figure = _figure(chart)
-        figure.savefig(
-            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(chart.name, chart.caption, svg.getvalue(), pdf.getvalue())
+    labels = "".join(printable(series.label) for series in chart.series)
+    return picture(chart.name, chart.caption, partial(_draw, chart), labels)
 
 
-@contextmanager
-def own_style(more: Mapping[str, Any]) -> Iterator[None]:
-    """A notebook's own matplotlib settings neither reach a report nor are changed by it."""
-    import matplotlib
-
-    settings: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if "backend" not in k}
-    with matplotlib.rc_context(settings | _STYLE | dict(more)), warnings.catch_warnings():
-        # The page leaves text to the browser, which has more fonts than matplotlib.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
-
-
-def _figure(chart: Chart) -> "Figure":
-    from matplotlib.figure import Figure
-
+def _draw(chart: Chart, figure: "Figure") -> None:
     shown = [series for series in chart.series if _known(series)]
     labels = [
         chop_cells(shortened(printable(series.label), 2 * _LABEL_LINE), _LABEL_LINE)
@@ -119,7 +106,7 @@ def _figure(chart: Chart) -> "Figure":
     columns = (_LABEL_LINE + _HANDLE) // (widest + _HANDLE)
     legend_height = _LEGEND_ROW * math.ceil(sum(max(len(label), 1) for label in labels) / columns)
     height = _TOP + _PLOT_HEIGHT + _BOTTOM + legend_height
-    figure = Figure(figsize=(_WIDTH, height))
+    figure.set_size_inches(_WIDTH, height)
     left, bottom = _LEFT / _WIDTH, (_BOTTOM + legend_height) / height
     axes = figure.add_axes((left, bottom, 1 - left - _RIGHT / _WIDTH, _PLOT_HEIGHT / height))
     lines = [
@@ -140,7 +127,6 @@ def _figure(chart: Chart) -> "Figure":
         handletextpad=0.2,
         labelspacing=0.4,
     )
-    return figure
 
 
 def _place_of_invalid(chart: Chart) -> float:

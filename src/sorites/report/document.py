@@ -56,8 +56,10 @@ class Picture:
     name: str
     """The picture's id in the page, and its file in figures/."""
     caption: str
-    svg: bytes
-    pdf: bytes
+    svg: bytes = b""
+    pdf: bytes = b""
+    error: str = ""
+    """Why it could not be drawn."""
 
 
 @dataclass(frozen=True)

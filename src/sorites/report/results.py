@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from sorites.analysis.intervals import Estimate, estimate
-from sorites.analysis.scores import accuracy
+from sorites.analysis.scores import accuracy, asked
 from sorites.analysis.tables import Measure, Row
 from sorites.models.registry import BASELINES, SHORTCUTS
 from sorites.study.grading import Graded
@@ -46,6 +46,7 @@ class Results:
         own = [entry.label for entry in entries if entry.label not in self.baselines]
         self.models = own or self.baselines
         """Those that the study is about, which are the baselines only if there is no other."""
+        self.is_untrained = graded.untrained.issuperset(self.models)
         self.tests = [name for name in TESTS if name in tests]
         self.scored_tests = [name for name in self.tests if not TESTS[name].diagnostic]
         self.from_files = {entry.label for entry in entries if not entry.fingerprint}
@@ -86,15 +87,17 @@ def run_accuracies(rows: Iterable[Row]) -> dict[Run, float]:
 
 
 def accuracy_of(rows: Iterable[Row]) -> Estimate | None:
-    values = list(run_accuracies(rows).values())
-    return estimate(values) if values else None
+    listed = list(rows)
+    values = list(run_accuracies(listed).values())
+    return estimate(values, questions=asked(listed)) if values else None
 
 
 def hamming_of(rows: Iterable[Row]) -> Estimate | None:
     """Over the answers that could be read."""
     runs = grouped(filter(_read, rows), lambda row: (row.kb, row.seed)).values()
     values = [sum(r.hamming * _read(r) for r in run) / sum(map(_read, run)) for run in runs]
-    return estimate(values, most=math.inf) if values else None
+    read = sum(_read(row) for run in runs for row in run)
+    return estimate(values, most=math.inf, questions=read) if values else None
 
 
 def _read(row: Row) -> int:
@@ -106,7 +109,10 @@ def mean_of(measures: Iterable[Measure], most: float = 1) -> Estimate | None:
     finite = (m for m in measures if math.isfinite(m.value))
     runs = grouped(finite, lambda m: (m.kb, m.seed)).values()
     values = [fmean([m.value for m in run]) for run in runs]
-    return estimate(values, most=most) if values else None
+    counts = [m.n for run in runs for m in run if m.n is not None]
+    return (
+        estimate(values, most=most, questions=sum(counts) if counts else None) if values else None
+    )
 
 
 def difference(first: dict[Run, float], second: dict[Run, float]) -> Estimate | None:

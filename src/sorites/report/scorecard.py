@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sorites.analysis.comparisons import SCORES
-from sorites.analysis.intervals import Estimate
+from sorites.analysis.intervals import FEWEST_QUESTIONS, Estimate
 from sorites.analysis.scores import Score, scores
 from sorites.analysis.tables import Measure, Row
 from sorites.report.document import Tone
@@ -75,10 +75,14 @@ class Scorecard:
         tone, verdict, reason = _judge(score, rival, lead, self._is_unteachable(model, test, score))
         if _passes(score) and (model, test) in self.results.unfinished:
             tone, verdict, reason = "open", "unfinished", ", but it left a test set unanswered"
+        is_untrained = model in self.results.graded.untrained
+        if is_untrained and _rests_on_training(test):
+            reason = ", but it saw no training examples, so this test held nothing out from it"
+            tone, verdict = "open", "not trained"
         if model in self.results.shortcuts:
             tone, verdict, reason = "open", "shortcut", ", without composing anything"
         agreement = mean_of(m for m in self.results.measures(model, test, "agreement") if m.valid)
-        sentence = f"{_facts(test, score)}{reason}."
+        sentence = f"{_facts(subject_of(test, is_untrained), score)}{reason}."
         return Finding(model, test, score, rival, agreement, _unread(rows), tone, verdict, sentence)
 
     def _is_unteachable(self, model: str, test: str, score: Score) -> bool:
@@ -99,6 +103,20 @@ class Scorecard:
                 score = scores(rows, measures)[name, test]
                 rivals.append(Rival(name, score, _valid_by_run(rows, measures)))
         return max(rivals, key=lambda rival: _means(rival.score), default=None)
+
+
+def subject_of(test: str, is_untrained: bool) -> str:
+    """What a test asks about, in words that are true of the model."""
+    speaks_of_training = _rests_on_training(test) or "training" in TESTS[test].subject
+    return (
+        "this test's valid hypotheses"
+        if is_untrained and speaks_of_training
+        else TESTS[test].subject
+    )
+
+
+def _rests_on_training(test: str) -> bool:
+    return TESTS[test].needs_examples or TESTS[test].needs_all_examples
 
 
 def _means(score: Score) -> list[float]:
@@ -128,12 +146,12 @@ def _unread(rows: list[Row]) -> str:
     return f"Of {sum(row.n for row in rows):,} replies, {listed(parts)}." if parts else ""
 
 
-def _facts(test: str, score: Score) -> str:
+def _facts(subject: str, score: Score) -> str:
     if score.valid is None:
         return (
             f"Right on {percent(_means(score)[0])} of the invalid hypotheses, the only ones asked"
         )
-    facts = f"Right on {percent(score.valid.mean)} of {TESTS[test].subject}"
+    facts = f"Right on {percent(score.valid.mean)} of {subject}"
     if score.invalid is not None and score.invalid.mean < PASSES_FROM:
         facts += f" ({percent(score.invalid.mean)} where there is no proof)"
     return facts
@@ -143,23 +161,33 @@ def _judge(
     score: Score, rival: Rival | None, lead: Estimate | None, is_unteachable: bool
 ) -> tuple[Tone, str, str]:
     """The tone, the verdict, and the end of the sentence."""
-    if _passes(score):
+    # A low valid score decides the verdict alone. A high one needs the invalid score too.
+    is_high = score.valid is None or score.valid.mean >= PASSES_FROM - _ROUNDING
+    deciding = {"valid": score.valid, "invalid": score.invalid if is_high else None}
+    thin = [name for name, share in deciding.items() if share is not None and share.is_thin]
+    if _passes(score) and not thin:
         if rival is not None and _passes(rival.score):
             return "open", "too easy", ", but a shortcut passes too"
         return "good", "passes", ""
-    if score.worst_fit is not None and not score.fits:
+    if not _passes(score) and score.worst_fit is not None and not score.fits:
         return (
             "open",
             "did not fit",
             f", but a run did not fit its training set ({percent(score.worst_fit)} right), "
             "so this cannot show whether it generalises",
         )
-    if is_unteachable:
+    if not _passes(score) and is_unteachable:
         return (
             "open",
             "not taught",
             ", but training on one KB cannot teach a model to read the KB, "
             "so this says nothing about its architecture",
+        )
+    if thin:
+        return (
+            "open",
+            "too few",
+            f", but fewer than {FEWEST_QUESTIONS} {thin[0]} questions were asked",
         )
     if lead is None:
         return "mixed", "falls short", ", with no shortcut on the same questions to compare with"

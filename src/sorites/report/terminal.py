@@ -22,6 +22,10 @@ _LONGEST_LABEL = 28
 _PAPERS_MEASURE = (
     "As in the paper, longer counts valid hypotheses only, and shorter invalid ones too."
 )
+_OPEN_VERDICTS = {
+    "not taught": "one KB cannot teach a model to read the KB. Use --training many.",
+    "not trained": "the model saw no examples, so the test held nothing out from it.",
+}
 _UNREAD = {
     "unreadable": "held no answer",
     "truncated": "got cut off. Raise max_tokens to let them end",
@@ -108,8 +112,7 @@ def _of_scorecard(card: Scorecard) -> list[str]:
         return []
     lines = [f"Percent right, {TRAININGS[results.training]}", *aligned(rows, words=(0, 1, 5))]
     lines += [f"{mark} is {shortened(printable(m), WIDTH - 7)}" for m, mark in stand_ins.items()]
-    if "not taught" in verdicts:
-        lines.append("not taught: one KB cannot teach a model to read it. Use --training many.")
+    lines += [f"“{v}” means that {text}" for v, text in _OPEN_VERDICTS.items() if v in verdicts]
     if more := about.left_out(len(results.models), _MOST_MODELS, "models"):
         lines.append(more)
     return lines

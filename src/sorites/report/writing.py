@@ -24,7 +24,7 @@ def write_report(graded: Graded) -> Path:
         if isinstance(block, Table):
             files[f"tables/{block.name}.tex"] = as_latex(block)
         elif isinstance(block, Pictures):
-            files |= {f"figures/{picture.name}.pdf": picture.pdf for picture in block.items}
+            files |= {f"figures/{p.name}.pdf": p.pdf for p in block.items if p.pdf}
     _delete_outdated(graded.folder.path, files)
     graded.folder.write(_WRITTEN, "\n".join(files) + "\n")
     for name, content in files.items():

@@ -12,7 +12,7 @@ from sorites.analysis.comparisons import compare, exception_figures
 from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
 from sorites.base.hashing import digest
 from sorites.base.progress import note
-from sorites.base.ragged import Floats
+from sorites.base.ragged import Floats, Ragged
 from sorites.study.folder import Folder
 from sorites.study.manifest import ConditionEntry, Manifest, RunEntry, TrialEntry
 from sorites.study.record import Failure, Record
@@ -34,6 +34,8 @@ class Graded:
     failures: list[tuple[RunEntry, Failure]] = field(default_factory=list)
     unfinished: list[RunEntry] = field(default_factory=list)
     """Runs that have not failed, but whose answers are missing or damaged."""
+    untrained: set[str] = field(default_factory=set)
+    """The models that saw no example, for want of a `fit` method or of examples in the prompt."""
 
     def _keep_lost_results(self) -> None:
         """The tables may be the last trace of runs that have since been deleted or damaged."""
@@ -97,7 +99,20 @@ def grade_study(folder: Folder) -> Graded:
             graded.unfinished.append(run)
         if record is not None:
             _grade_run(graded, run, record, None if run.model in cut else overlaps.get(run.trial))
+            if record.failure is None and not _saw_examples(graded.manifest, run, record):
+                graded.untrained.add(run.model)
     return graded
+
+
+def _saw_examples(manifest: Manifest, run: RunEntry, record: Record) -> bool:
+    """Every fitted model has its fit measured. Whoever sent a file of answers had the examples."""
+    shots = manifest.settings.get("shots")
+    if shots == 0 or record.figures:
+        return shots != 0
+    is_prompted = shots and not all(isinstance(a, Ragged) for a in record.answers.values())
+    return bool(is_prompted) or any(
+        m.label == run.model and not m.fingerprint for m in manifest.models
+    )
 
 
 def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry) -> Floats | None:

@@ -19,9 +19,8 @@ from sorites.report.results import (
     length_of,
     mean_of,
 )
-from sorites.report.scorecard import Scorecard
+from sorites.report.scorecard import Scorecard, subject_of
 from sorites.report.wording import GAP, HAMMING, LENGTH_AXIS, heat_entry, points, slug
-from sorites.suite.registry import TESTS
 
 _MOST_COLUMNS = 20
 _MOST_RANGES = 15
@@ -50,7 +49,7 @@ def lengths(card: Scorecard) -> list[Block]:
     accuracies = _series(card, test, lambda m: by_length(results.rows(m, test), accuracy_of))
     distances = _series(card, test, lambda m: by_length(results.rows(m, test), hamming_of))
     return [
-        f"The charts are of the test {test}: {TESTS[test].subject}. {HAMMING}",
+        f"The charts are of the test {test}: {subject_of(test, results.is_untrained)}. {HAMMING}",
         *plotted(
             Chart(
                 f"accuracy-by-length-{training}",

@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 
 from sorites.analysis.answered import Answered
-from sorites.formats.drawing import Mark, neighbourhood
+from sorites.formats.drawing import Mark, graph_of, neighbourhood
 from sorites.logic.verdict import Verdict
 from sorites.report.battery.lengths import detailed
+from sorites.report.charts import graph_picture
 from sorites.report.document import Block, Picture, Pictures
-from sorites.report.graphs import graph
 from sorites.report.results import Results, grouped
 from sorites.report.wording import shortened, slug
 from sorites.study.manifest import ConditionEntry, RunEntry
@@ -84,7 +84,8 @@ def _picture(
     kind: Verdict,
 ) -> Picture:
     data, answers = answered.data, answered.answers
-    kb, ends = data.kb_of(item), data.hypotheses[item, :2].tolist()
+    kb = data.kb_of(item)
+    ends = kb.syntax.constants(data.hypotheses[item]).tolist()
     named, proof = answers[item].tolist(), data.proofs[item].tolist()
     marks = dict.fromkeys(proof, Mark.MISSING)
     marks |= {position: Mark.USED if position in proof else Mark.EXTRA for position in named}
@@ -93,4 +94,6 @@ def _picture(
     where = f"{condition.test}, {condition.name}, seed {seed}"
     caption = f"{run.model} on “{hypothesis}”: {_KINDS[kind]} ({where})"
     name = f"mistake-{results.training}-{slug(run.model)}-{kind}"
-    return graph(name, caption, kb, neighbourhood(kb, marks, ends, each=2), marks, ends)
+    return graph_picture(
+        name, caption, graph_of(kb, neighbourhood(kb, marks, ends, each=2), marks, ends)
+    )

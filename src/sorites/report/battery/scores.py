@@ -5,7 +5,7 @@ from sorites.analysis.scores import Score, scores
 from sorites.report.about import left_out
 from sorites.report.document import Block, Cells, Entry, Heading, Notice, Table
 from sorites.report.results import Results, grouped
-from sorites.report.scorecard import PASSES_FROM, Finding, Scorecard
+from sorites.report.scorecard import PASSES_FROM, Finding, Scorecard, subject_of
 from sorites.report.wording import GAP, TRAININGS, listed, points, share_entry
 from sorites.suite.registry import TESTS
 
@@ -84,7 +84,7 @@ def _explained(card: Scorecard) -> Table:
         findings = [f for m in results.models[:_MOST_EXPLAINED] if (f := card.finding(m, test))]
         if findings:
             kind = "" if TESTS[test].property == test else f"({TESTS[test].property}) "
-            rows.append(Heading(test, kind + TESTS[test].subject))
+            rows.append(Heading(test, kind + subject_of(test, results.is_untrained)))
             rows += map(_explanation, findings)
     return Table(
         f"findings-{results.training}",

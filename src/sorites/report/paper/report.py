@@ -2,11 +2,10 @@
 
 from sorites.analysis.intervals import Estimate
 from sorites.analysis.scores import FITS_FROM
-from sorites.formats.drawing import MOST_PREMISES
+from sorites.formats.drawing import MOST_PREMISES, graph_of
 from sorites.report import about
-from sorites.report.charts import Chart, Series, plotted
+from sorites.report.charts import Chart, Series, graph_picture, plotted
 from sorites.report.document import Block, Cells, Document, Entry, Notice, Pictures, Section, Table
-from sorites.report.graphs import graph
 from sorites.report.paper import published, tables
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
@@ -68,7 +67,9 @@ def _corpus(study: Reproduction) -> list[Block]:
         f"scores {percent(study.counts[0] / total)}."
     )
     caption = "Figure 1. The knowledge base: each arrow is a premise"
-    picture = graph("figure-1", caption, kb, range(min(len(kb), MOST_PREMISES)), {}, ())
+    picture = graph_picture(
+        "figure-1", caption, graph_of(kb, range(min(len(kb), MOST_PREMISES)), {}, ())
+    )
     return [text, tables.corpus(study), Pictures([picture], wide=True)]
 
 

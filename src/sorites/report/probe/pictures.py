@@ -1,6 +1,5 @@
 """The projection of a layer, and attention over premises."""
 
-import io
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ import numpy as np
 from sorites.analysis.probing.readers import evenly
 from sorites.base.ragged import Floats
 from sorites.data.dataset import Dataset
-from sorites.report.charts import own_style
+from sorites.report.charts import picture
 from sorites.report.document import Picture
 from sorites.report.wording import printable, shortened
 
@@ -33,7 +32,7 @@ def projection(name: str, caption: str, points: Floats, items: Dataset) -> Pictu
         if valid.any():
             figure.colorbar(dots, label="proof length", ticks=MaxNLocator(integer=True))
 
-    return _picture(name, caption, (4.8, 3.4), draw)
+    return _picture(name, caption, 3.4, draw)
 
 
 def attention_pictures(example: Dataset, attention: Floats) -> list[Picture]:
@@ -58,20 +57,16 @@ def attention_pictures(example: Dataset, attention: Floats) -> list[Picture]:
             axes.set(xlabel="attended premise", ylabel="attending premise", ylim=(len(shown), 0))
             figure.colorbar(cells, label="weight")
 
-        return _picture(f"attention-{layer}", f"layers.{layer}", (4.8, 4.2), draw)
+        return _picture(f"attention-{layer}", f"layers.{layer}", 4.2, draw, "".join(labels))
 
     return [of_layer(layer) for layer in evenly(range(len(maps)), _MOST_LAYERS)]
 
 
 def _picture(
-    name: str, caption: str, inches: tuple[float, float], draw: Callable[["Figure"], None]
+    name: str, caption: str, height: float, draw: Callable[["Figure"], None], text: str = ""
 ) -> Picture:
-    from matplotlib.figure import Figure
-
-    svg = io.BytesIO()
-    with own_style({}):
-        figure = Figure(figsize=inches, layout="constrained")
+    def sized(figure: "Figure") -> None:
+        figure.set(size_inches=(4.8, height), layout_engine="constrained")
         draw(figure)
-        metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        figure.savefig(svg, format="svg", metadata=metadata)
-    return Picture(name, caption, svg.getvalue(), b"")
+
+    return picture(name, caption, sized, text, pdf=False)

@@ -1,0 +1,49 @@
+"""The main job on a server that has no desktop libraries."""
+
+import os
+import subprocess
+import sys
+
+from support.report_reading import Page, copied, graded, ladder
+
+import sorites
+from sorites.formats import layout
+from sorites.report import write_report
+
+HIDDEN = (
+    "gobject-2.0.so.0", "glib-2.0.so.0", "gio-2.0.so.0", "X11.so.6", "Xext.so.6", "Xrender.so.1",
+    "xcb.so.1", "GL.so.1", "cairo.so.2", "pango-1.0.so.0", "fontconfig.so.1", "freetype.so.6",
+)  # fmt: skip
+JOB = """
+import sys
+sys.modules["pygraphviz"] = None
+from sorites.cli.main import run_command
+study = "reproduce --kb ladder.kb --models mlp --only initial --epochs 1 --jobs 1 --out study"
+sys.exit(run_command(study.split()) or run_command("kb draw ladder.kb --out kb.png".split()))
+"""
+
+
+def test_reproduce_draws_everything_with_glib_and_x11_hidden(tmp_path):
+    for library in HIDDEN:
+        (tmp_path / f"lib{library}").touch()
+    sorites.save(sorites.load(ladder()), tmp_path / "ladder.kb")
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
+    environment = os.environ | {"LD_LIBRARY_PATH": path}
+    done = subprocess.run(
+        [sys.executable, "-c", JOB], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    page = Page(tmp_path / "study" / "report.html")
+    assert {"figure-1", "figure-2"} <= page.images.keys()
+    assert "could not be drawn" not in page.text
+    assert (tmp_path / "kb.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_picture_that_fails_costs_only_itself(reproduction, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(layout, "lay_out", lambda *_: 1 / 0)
+    folder = copied(reproduction, tmp_path)
+    page = Page(write_report(graded(folder)))
+    assert page.images.keys() == Page(reproduction / "report.html").images.keys() - {"figure-1"}
+    assert "could not be drawn (ZeroDivisionError" in page.text
+    assert "figure-1" in capsys.readouterr().err
+    assert not (folder / "figures" / "figure-1.pdf").exists()
