@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.format_samples import SAMPLES, pairs
+from support.format_samples import SAMPLES, pairs, says
 
 from sorites.base.errors import InputError
 from sorites.formats import registry
@@ -25,9 +25,25 @@ def test_encodings_line_ends_and_blank_lines(read, extension):
             assert pairs(read(extension, content)) == expected, (encoding, end)
 
 
-def test_mixed_encodings_are_not_guessed(read):
-    with pytest.raises(InputError, match="line 2: has bytes that are not UTF-8"):
-        read("kb", "é -> a\n".encode() + "é -> b\n".encode("cp1252"))
+@pytest.mark.parametrize("text", ["é -> è\n", "€ -> £\n", "Ã© -> 東\n"])
+def test_utf8_is_never_taken_for_another_encoding(read, text):
+    assert pairs(read("kb", text)) == [tuple(text.split()[::2])]
+
+
+def test_another_encoding_gets_a_notice(read):
+    assert says(read("kb", "café -> drink\n".encode("cp1252")), "read as Windows-1252")
+    text = '<?xml version="1.0" encoding="windows-1251"?>\n' + SAMPLES["graphml"][0]
+    kb = read("graphml", text.replace("café dog", "собака").encode("cp1251"))
+    assert "собака" in kb.constants
+
+
+@pytest.mark.parametrize("extension", SAMPLES)
+def test_gzip_around_any_format(read, extension):
+    text, expected = SAMPLES[extension]
+    packed = gzip.compress(text.encode())
+    assert pairs(read(f"{extension}.gz", packed)) == pairs(read(extension, packed)) == expected
+    with pytest.raises(InputError, match="damaged gzip"):
+        read(f"{extension}.gz", packed[:-9])
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
@@ -41,8 +57,6 @@ def test_what_is_no_knowledge_base(read, tmp_path, extension):
         read(extension, b"")
     with pytest.raises(InputError, match=r"binary|not a sound \.xlsx"):
         read(extension, random.Random(0).randbytes(3000))
-    with pytest.raises(InputError, match=r"gzip|not a sound \.xlsx"):
-        read(extension, gzip.compress(b"a -> b"))
     with pytest.raises(InputError, match=f"input.{extension}"):
         read(extension, " \n\n")
 

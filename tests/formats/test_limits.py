@@ -1,5 +1,6 @@
 """Input past a limit is refused before it is expanded, and nothing outside the file is read."""
 
+import gzip
 import io
 import socket
 import tracemalloc
@@ -8,6 +9,7 @@ import zipfile
 import pytest
 from support.format_samples import ANIMALS, SAMPLES, pairs
 
+from sorites.base.decoding import FILE_BYTES
 from sorites.base.errors import InputError
 from sorites.formats import limits
 from sorites.formats.loading import load
@@ -52,6 +54,11 @@ def test_input_past_a_limit(read, case):
     assert refused_in_little_memory(read, *TOO_MUCH[case])
 
 
+def test_a_compressed_file_past_its_limit(read):
+    """Its 600 kB may become 60 MB, and would become 600 MB."""
+    assert refused_in_little_memory(read, "kb", gzip.compress(b"a -> b\n" * 150_000) * 400)
+
+
 def test_nesting_up_to_the_limit_is_read(read):
     depth = limits.NESTING
     keys = "".join(f'{{"n{n}":' for n in range(depth)) + "null" + "}" * depth
@@ -64,7 +71,7 @@ def test_nesting_up_to_the_limit_is_read(read):
 
 def test_a_huge_file_is_not_opened(tmp_path):
     with (path := tmp_path / "a.kb").open("wb") as file:
-        file.truncate(limits.FILE_BYTES + 1)
+        file.truncate(FILE_BYTES + 1)
     with pytest.raises(InputError, match="over the limit"):
         load(path)
 

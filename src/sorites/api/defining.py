@@ -8,8 +8,8 @@ from typing import Any, cast, get_args
 
 import numpy as np
 
+from sorites.base.decoding import SETTINGS_BYTES, read_text
 from sorites.base.errors import InputError, excerpt, unknown_choice
-from sorites.base.files import read_small_text
 from sorites.formats.default import DEFAULT_NAME
 from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.models.naming import split_list
@@ -75,7 +75,7 @@ def battery_study(
     if training not in get_args(Training):
         raise unknown_choice("way of training", str(training), get_args(Training))
     way = cast(Training, training)
-    text = None if template is None else read_small_text(Path(template), "a template")
+    text = None if template is None else read_text(Path(template), SETTINGS_BYTES)
     checked = Settings.checked(settings | {"template": text})
     ground = _ground(kb, split, way, logic)
     targets = _targets(transfer_to, logic)

@@ -1,6 +1,5 @@
 """Answers that come in files, as one more model of a study."""
 
-import codecs
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sorites.analysis.answered import Answers, in_item_order
+from sorites.base.decoding import read_text
 from sorites.base.errors import InputError, excerpt
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints, Ragged
@@ -18,7 +18,6 @@ from sorites.study.manifest import ModelEntry, RunEntry
 from sorites.study.record import Record
 from sorites.text.reply import Reply
 
-_LONGEST_LINE = 10_000_000
 _FORM = (
     'Each line is like {"id": "task-…", "answer": [3, 17]}, with [] for no proof, '
     'or like {"id": "task-…", "reply": "a -> b, b -> c"}.'
@@ -120,17 +119,5 @@ def _parse(text: str) -> tuple[str, Any]:
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
-    try:
-        with file.open("rb") as raw:
-            is_wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with file.open(encoding="utf-16" if is_wide else "utf-8", errors="replace") as text:
-            for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
-                if len(line) == _LONGEST_LINE:
-                    message = f"a line holds under {_LONGEST_LINE:,} characters. {_FORM}"
-                    raise InputError.at(file, number, message)
-                # Files that were joined may each have brought a byte order mark.
-                if content := line.lstrip("\ufeff").strip():
-                    yield number, content
-    except OSError as error:
-        message = f"cannot be read ({error.strerror}). Name a file of answers."
-        raise InputError.at(file, None, message) from None
+    lines = enumerate(map(str.strip, read_text(file).split("\n")), 1)
+    return ((number, line) for number, line in lines if line)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from sorites.base import decoding
 from sorites.base.errors import excerpt
 from sorites.formats import limits
 from sorites.formats.reading import Options, Pair, Reading, counted
@@ -44,7 +45,7 @@ def from_levels(source: Source, paths: Iterable[tuple[int | None, list[str]]]) -
                 pairs.append((name, parent))
                 labels[name] = level
                 grown += len(name)
-            if grown > limits.room(size, limits.PATH_GROWTH):
+            if grown > decoding.room(size, limits.PATH_GROWTH):
                 raise source.error(
                     number,
                     f"the paths' names pass the limit of {limits.PATH_GROWTH} times the size of "

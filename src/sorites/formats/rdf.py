@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pyoxigraph as ox
 
+from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
 from sorites.formats.rdf_hierarchy import LABEL, SUBCLASS, hierarchy
@@ -62,7 +63,7 @@ def write(kb: KnowledgeBase) -> str:
 
 
 def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iterator[ox.Quad]:
-    room = limits.room(len(data), limits.IRI_GROWTH)
+    room = decoding.room(len(data), limits.IRI_GROWTH)
     try:
         # Lenient, since real vocabularies have stray spaces in IRIs that we have no use for.
         for quad in ox.parse(data, syntax, base_iri=_BASE, lenient=True):

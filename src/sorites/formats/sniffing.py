@@ -13,6 +13,8 @@ _OWL_SYNTAX = re.compile(r"\s*(?:Prefix|Ontology)\s?[(:]")
 
 
 def format_of(path: Path, source: Source) -> registry.Format:
+    if path.suffix.lower() == ".gz":
+        path = path.with_suffix("")
     match path.suffix.lower():
         case ".txt" if _is_table(source.head(_SAMPLE_BYTES)):
             return registry.named("tsv")
@@ -26,7 +28,7 @@ def format_of(path: Path, source: Source) -> registry.Format:
                     None, "is OWL in functional or Manchester syntax. Save it as RDF/XML or Turtle."
                 )
             return registry.named("rdfxml" if _XML.match(head) else "turtle")
-        case ".gz" | ".bz2" | ".xz" | ".zip":
+        case ".tar" | ".tgz" | ".bz2" | ".xz" | ".zip":
             raise source.error(None, "is compressed. Unpack it first.")
         case ".jsonld":
             raise source.error(None, "is JSON-LD, which is not read. Save it as Turtle.")

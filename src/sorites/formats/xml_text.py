@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from xml.parsers import expat
 
+from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
 from sorites.formats.source import Source
@@ -58,7 +59,7 @@ def safe_xml(source: Source) -> tuple[str, str]:
 def _without_dtd(source: Source, text: str) -> str:
     parser = expat.ParserCreate()
     uses = Counter(match[1] for match in _REFERENCE.finditer(text))
-    room = limits.room(len(text), limits.ENTITY_GROWTH)
+    room = decoding.room(len(text), limits.ENTITY_GROWTH)
     entities: dict[str, str] = {}
     end = 0
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from sorites.base.decoding import SETTINGS_BYTES, read_text
 from sorites.base.errors import InputError
-from sorites.base.files import read_small_text
 from sorites.logic.interface import Recipe
 from sorites.models.spec import ModelSpec, specify
 from sorites.study.backends import Cluster
@@ -76,7 +76,7 @@ def read_study(path: Path) -> tuple[Study, Cluster]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    text = read_small_text(path, "a study file")
+    text = read_text(path, SETTINGS_BYTES)
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -90,7 +90,7 @@ def _study(file: _File, path: Path) -> Study:
     folder = path.parent
     values = file.model_dump(include=set(Settings.model_fields))
     if file.template is not None:
-        values["template"] = read_small_text(folder / file.template, "a template")
+        values["template"] = read_text(folder / file.template, SETTINGS_BYTES)
     settings = Settings(**values)
     language = settings.language(file.base_url)
     kbs, transfer_to = (

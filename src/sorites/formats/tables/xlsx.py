@@ -14,6 +14,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 from openpyxl.writer.excel import ExcelWriter
 
+from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.formats import limits
 from sorites.formats.reading import Options, Reading, listed
@@ -82,7 +83,7 @@ def _check_archive(source: Source) -> None:
     """`zipfile` stops at a member's stated size, so the stated sizes bound the work."""
     with zipfile.ZipFile(io.BytesIO(source.content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        room = min(limits.room(len(source.content), limits.ARCHIVE_GROWTH), limits.FILE_BYTES)
+        room = min(decoding.room(len(source.content), decoding.ARCHIVE_GROWTH), decoding.FILE_BYTES)
         if size > room:
             raise source.error(
                 None, f"unpacks to {size:,} bytes, past its limit of {room:,}. Save it as CSV."
