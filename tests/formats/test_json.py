@@ -35,6 +35,10 @@ SHAPES = {
     "a key for each level": {"name": "a", "states": [{"name": "b", "cities": [{"name": "c"}]}]},
     "tree in an envelope": {"version": 2, "data": TREE},
     "forest in a named envelope": {"title": "Pets", "categories": [TREE]},
+    "a second list": {"children": [TREE], "authors": [{"name": "Al"}]},
+    "a second list of links": TREE | {"links": [{"source": "x", "target": "y"}]},
+    "blank names": node("", node("a", node(" ", node("b", node("", node("c"))), ""))),
+    "blank keys": {"a": {"": {"b": {"": ["c"]}}}},
     "records": RECORDS,
     "records in an envelope": {"count": 3, "results": RECORDS},
     "records by key": {"a": {"name": "A"}, "b": {"parent": "a"}, "c": {"parent": "b"}},
@@ -65,6 +69,24 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_shapes(read, shape):
     assert brief(read("json", json.dumps(SHAPES[shape]))) == "b>a c>b"
+
+
+def test_obo_graphs_gives_is_a_and_takes_labels(read):
+    nodes = [{"id": "x:R_1", "lbl": "part of"}, {"id": "b", "meta": {"deprecated": True}}]
+    edges = [{"sub": "b", "pred": "is_a", "obj": "a"}, {"sub": "b", "pred": "x:R_1", "obj": "c"}]
+    text = json.dumps({"graphs": [{"nodes": nodes, "edges": []}, {"edges": edges}]})
+    assert brief(kb := read("json", text)) == "b>a"
+    assert says(kb, '--relation picks others: "part of" (1)')
+    assert says(kb, "1 deprecated term")
+    for name in ("part_of", "R:1", "x:R_1"):
+        assert brief(read("json", text, relation=name)) == "b>c"
+
+
+def test_relation_picks_one_of_several_lists(read):
+    text = json.dumps({"topics": [TREE], "authors": [{"name": "Al"}]})
+    with pytest.raises(InputError, match="Pick one with --relation"):
+        read("json", text)
+    assert brief(read("json", text, relation="topics")) == "b>a c>b"
 
 
 def test_ids_keep_namesakes_apart(read):

@@ -7,7 +7,7 @@ import tracemalloc
 import zipfile
 
 import pytest
-from support.format_samples import ANIMALS, SAMPLES, pairs
+from support.format_samples import ANIMALS, SAMPLES, SUBCLASS, pairs
 
 from sorites.base.decoding import FILE_BYTES
 from sorites.base.errors import InputError
@@ -27,6 +27,14 @@ TOO_MUCH = {
     "nested subgraphs": ("dot", "digraph " + "{" * 100_000),
     "edges between groups": ("dot", f"digraph {{ {GROUP} -> {GROUP} }}"),
     "a subgraph opened again": ("dot", f"digraph {{ subgraph s {GROUP} {'subgraph s {}' * 400} }}"),
+    "nested JSON-LD": ("jsonld", '{"x:p":' * 100_000),
+    "nested OWL": ("omn", "Ontology: Class: <x:a> SubClassOf: " + "not (" * 100_000),
+    "a long OWL prefix": ("ofn", f"Prefix(:=<x:{'a' * 100_000}>) Ontology()"),
+    "a circular intersection": (
+        "nt",
+        f"<x:a> <{SUBCLASS}> _:b .\n_:b <http://www.w3.org/2002/07/owl#intersectionOf> _:b .",
+    ),
+    "an outline under a long name": ("md", "a" * 500_000 + "\n b" * 100),
     "a long path": ("txt", "a > " * 1000 + "a"),
     "a path of long names": ("txt", "a" * 500_000 + " > a" * 99),
     "a long prefix": (
@@ -50,7 +58,8 @@ def refused_in_little_memory(read, extension, content):
 
 
 @pytest.mark.parametrize("case", TOO_MUCH)
-def test_input_past_a_limit(read, case):
+def test_input_past_a_limit(read, case, monkeypatch):
+    monkeypatch.setattr(limits, "CLASS_MEMBERS", 1000)
     assert refused_in_little_memory(read, *TOO_MUCH[case])
 
 
@@ -112,8 +121,10 @@ def test_nothing_outside_the_file_is_read(read, tmp_path):
             for extension in ("graphml", "owl"):
                 with pytest.raises(InputError, match="never read"):
                     read(extension, entity)
-            with pytest.raises(InputError, match="JSON-LD, which is not read"):
+            with pytest.raises(InputError, match="remote @context, and nothing is fetched"):
                 read("json", f'{{"@context": "{place}", "@id": "x:a"}}')
+            ontology = f"Ontology(<x:o> Import(<{place}>) SubClassOf(<x:b> <x:a>))"
+            assert pairs(read("ofn", ontology)) == [("x:b", "x:a")]
         for extension, reference in {
             "graphml": f'<!DOCTYPE graphml SYSTEM "{url}">',
             "obo": f"import: {url}\n",

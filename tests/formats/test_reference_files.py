@@ -1,6 +1,8 @@
 """Other people's files, against counts that were made without this project."""
 
+import gzip
 import json
+from pathlib import Path
 
 import networkx as nx
 import obonet
@@ -12,6 +14,11 @@ from sorites.base.errors import InputError
 from sorites.formats.authors import read_split
 from sorites.formats.loading import load, parse
 
+CASES = [
+    case
+    for name in ("input-cases.json", "more-input-cases.json")
+    for case in json.loads(Path(__file__).with_name(name).read_text("utf-8"))
+]
 READINGS = [
     ("so.obo", None, {}),
     ("so.obo", "is_a_and_part_of", {"relation": ["is_a", "part_of"]}),
@@ -47,11 +54,24 @@ def test_hierarchies(shared_data, name, reading, options):
     assert histogram == expected["shortest_proof_length_histogram"]
 
 
-def test_input_cases(shared_data, read):
-    for case in json.loads((shared_data / "input-cases.json").read_text("utf-8")):
-        kb = read(case["extension"], case["input"])
-        assert pairs(kb) == [tuple(pair) for pair in case["premises"]], case["title"]
-        assert len(kb.constants) == case["constants"], case["title"]
+def counts(kb):
+    graph = nx.DiGraph(pairs(kb))
+    return len(kb.constants), len(kb), sum(len(nx.descendants(graph, name)) for name in graph)
+
+
+@pytest.mark.parametrize("name", ["wbls.json", "gistCore.ttl", "SOMA-OBJ.owl", "gtdb_sample.tsv"])
+def test_ontologies(shared_data, name):
+    expected = json.loads((shared_data / "ontologies/expected.json").read_text("utf-8"))[name]
+    kb = load(shared_data / "ontologies" / name)
+    assert counts(kb) == (expected["constants"], expected["premises"], expected["valid"])
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["title"])
+def test_input_cases(read, case):
+    content = case["input"].encode()
+    kb = read(case["extension"], gzip.compress(content) if "compress" in case else content)
+    assert pairs(kb) == [tuple(pair) for pair in case["premises"]]
+    assert counts(kb) == (case["constants"], len(case["premises"]), case["valid_hypotheses"])
 
 
 def test_obo_agrees_with_obonet(shared_data):

@@ -48,6 +48,21 @@ LAYOUTS = {
     "SQL console": (" id | parent/----+-------/  1 |/  2 | 1/(2 rows)", "2>1"),
     "NUL for an empty text": ("1||\0|Balance sheet/2|1|\0|Current assets", "2>1"),
     "SNOMED": ("id,active,sourceId,destinationId,typeId/7,1,2,1,9/8,0,3,1,9", "2>1"),
+    "SNOMED's history": (
+        "id,effectiveTime,active,sourceId,destinationId,typeId/7,20200131,0,2,1,116680003/"
+        "7,20020131,1,2,1,116680003/8,20020131,0,3,1,116680003/8,20200131,1,3,1,116680003/"
+        "9,20020131,1,3,4,363698007",
+        "3>1",
+    ),
+    "is-a among relations": ("source,relation,target/b,Is A,a/b,has,c", "b>a"),
+    "a lineage": ("x,a;b;c/y,a; b; g__", "a > b>a a > b > c>a > b x>a > b > c y>a > b"),
+    "a lineage with a header": (
+        "Feature ID,Taxon,Confidence/x,a;b;c,1/y,a;b;,1/z,Unassigned,0",
+        "a > b>a a > b > c>a > b x>a > b > c y>a > b",
+    ),
+    "parents that are no lineage": ("id,parent/x,a;b;c/y,c;b", "x>a;b;c y>c;b"),
+    "quoted words": ('child,parent/"Al" Y,"a, b"', '"Al" Y>a, b'),
+    "a cell of two lines": ('child,parent/"b/c",a/d,a', "b\nc>a d>a"),
     "grouped headings": (
         "Relational ID System,,,Tiers,/Unique ID,Parent,Name,Tier 1,Tier 2/1,,A,A,/2,1,B,A,B",
         "2>1",
@@ -98,6 +113,8 @@ def test_options(read, text, options, expected):
     [
         ("child,parent/b,a/Smith, J,a", "line 3: .* 3 cells, and the header 2"),
         ('child,parent/"b,a/c,b', "line 2: a quote opens"),
+        ('child,parent/"b,a/c,"b"', "line 2: a quote opens"),
+        ('child,parent/b,"a', "line 2: a quote opens"),
         ("child,parent/,a", 'line 2: "child" is empty'),
         ("cat/sea otter/dog", "has one column"),
         ("parents/a|b/c/d", "has one column"),
@@ -128,6 +145,12 @@ def test_notices_say_what_was_read(read):
     assert not says(kb, "--reverse")
     assert kb.labels == {"1": "Garden", "2": "Tools"}
     assert says(read("csv", "b,a\n"), "--reverse")
+
+
+def test_a_list_that_is_upside_down_gets_a_notice(read):
+    text = "a,b\na,c\nb,d\nb,e\n"
+    assert says(read("csv", text), "3 roots and 1 leaf, so the hierarchy may be upside down")
+    assert not says(read("csv", text, reverse=True), "upside down")
 
 
 def workbook(change=None, **sheets):

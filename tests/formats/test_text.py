@@ -95,6 +95,21 @@ def test_other_things_that_are_called_txt(read, text, expected):
     assert pairs(read("txt", text)) == expected
 
 
+@pytest.mark.parametrize(
+    ("extension", "text"),
+    [
+        ("txt", "a\n    b, x\n       c, y\n    d, z"),
+        ("txt", "* a\n\t* b, x\n\t\t• c, y\n\t* d, z"),
+        ("txt", "a\n├── b, x\n│   └── c, y\n└── d, z"),
+        ("md", "# Title\n\n1. a\n   1. b, x\n      - c, y\n   2. d, z"),
+        ("tsv", "- a\n\t- b, x\n\t\t- c, y\n\t- d, z"),
+    ],
+)
+def test_outlines(read, extension, text):
+    expected = [("a > b, x", "a"), ("a > b, x > c, y", "a > b, x"), ("a > d, z", "a")]
+    assert pairs(read(extension, text)) == expected
+
+
 def test_a_split_is_a_list_of_hypotheses(tmp_path):
     kb, path = parse("a -> b\nb -> c"), tmp_path / "train.txt"
     path.write_text("c -> a\n# note\na -> c\nc -> a\n")

@@ -64,7 +64,7 @@ def _hierarchy(
     rows, notices = reading.rows, source.notices
     if reverse:
         rows = np.ascontiguousarray(rows[:, ::-1])
-        notices.append("Then turned every premise round, as --reverse asks.")
+        notices.append("Then reversed every premise, as --reverse asks.")
     rows = _without_loops(source, rows, rows[:, 0] == rows[:, 1])
     distinct = _without_repeats(rows)
     _note_repeats(source, len(rows) - len(distinct))
@@ -83,6 +83,13 @@ def _hierarchy(
     if len(cyclic := structure.cycle_constants(rows, len(names))):
         examples = listed((names[number] for number in cyclic), most=3)
         notices.append(f"Kept cycles through {counted(len(cyclic), 'constant')}: {examples}.")
+    roots, leaves = (int((np.bincount(end, minlength=len(names)) == 0).sum()) for end in rows.T)
+    if roots > 2 and roots >= 2 * leaves:
+        notices.append(
+            f"There are {roots:,} roots and {leaves:,} {'leaf' if leaves == 1 else 'leaves'}, so "
+            "the hierarchy may be upside down. If it is, "
+            f"{'leave out' if reverse else 'give'} --reverse."
+        )
     return names, rows
 
 

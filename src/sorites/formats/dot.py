@@ -19,7 +19,7 @@ _LABEL_ESCAPES = str.maketrans(
 def read(source: Source, options: Options) -> Reading:
     parser = Parser(source)
     parser.parse()
-    reading = read_edges(source, parser.edges, parser.labels, options)
+    reading = read_edges(source, parser.edges, parser.labels, options, is_drawing=True)
     if parser.drawn_backwards:
         source.notices.append(
             f"Ignored dir=back, which only changes the drawing, on "

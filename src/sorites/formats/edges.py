@@ -1,13 +1,16 @@
-"""What the graph formats share: which edges to read, and which way they run."""
+"""What the graph formats and ontologies share: which edges to read, and which way they run."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from sorites.base.errors import InputError, excerpt, suggestion
-from sorites.formats.reading import Options, Reading, counted, tally
+from sorites.formats.reading import Options, Reading, counted, listed, tally
 from sorites.formats.source import Source
+
+# The number is SNOMED CT's.
+_IS_A = {"isa", "subclassof", "116680003"}
 
 
 class Edge(NamedTuple):
@@ -17,49 +20,106 @@ class Edge(NamedTuple):
     directed: bool = True
 
 
-def spelling(relation: str) -> str:
-    """`is-a`, `is_a` and `Is A` are one relation."""
-    return re.sub(r"[\s_-]+", "", relation).casefold()
+def last_part(iri: str) -> str:
+    return re.split("[/#:]", iri.rstrip("/#"))[-1]
 
 
-class RelationFilter:
-    """Keeps the edges of the wanted relations, or all of them if none is named."""
-
-    def __init__(self, source: Source, wanted: tuple[str, ...]) -> None:
-        self._source, self._wanted = source, wanted
-        self._spellings = set(map(spelling, wanted))
-        self._seen: Counter[str] = Counter()
-
-    def keeps(self, relation: str) -> bool:
-        self._seen[relation] += 1
-        return not self._wanted or spelling(relation) in self._spellings
-
-    def finish(self) -> None:
-        seen = self._seen
-        present = set(map(spelling, seen))
-        for name in self._wanted:
-            if spelling(name) not in present:
-                raise unknown_relation(self._source, name, seen)
-        if self._wanted:
-            others = sum(n for name, n in seen.items() if spelling(name) not in self._spellings)
-            if others:
-                self._source.notices.append(
-                    f"Left out {counted(others, 'edge')} of other relations."
-                )
-        elif len(present) > 1:
-            self._source.notices.append(
-                f"Read every edge, whatever its relation: {tally(seen)}. --relation picks some."
-            )
+def matching(name: str, relations: Iterable[str], labels: Mapping[str, str]) -> list[str]:
+    """The relations with this name, label or last part. Any name for is-a finds the others."""
+    forms = {
+        relation: {
+            *map(_spelling, (relation, last_part(relation), labels.get(relation) or relation))
+        }
+        for relation in relations
+    }
+    word = _spelling(name)
+    return [r for r in forms if word in forms[r]] or [
+        r for r in forms if word in _IS_A and forms[r] & _IS_A
+    ]
 
 
-def unknown_relation(source: Source, name: str, seen: Counter[str]) -> InputError:
+def chosen_relations(
+    source: Source,
+    seen: Counter[str],
+    wanted: tuple[str, ...],
+    labels: Mapping[str, str],
+    prefer_is_a: bool = True,
+) -> set[str]:
+    """The relations that are wanted, or else is-a if the file has it, or else all."""
+    chosen = set()
+    for name in wanted:
+        if not (found := matching(name, seen, labels)):
+            raise unknown_relation(source, name, seen, labels)
+        chosen.update(found)
+    if prefer_is_a and not wanted:
+        chosen = {r for word in _IS_A for r in matching(word, seen, labels)}
+    others = Counter({relation: n for relation, n in seen.items() if relation not in chosen})
+    if chosen and others:
+        source.notices.append(
+            f"Read the relation {listed(sorted(labels.get(r) or r for r in chosen))}, and left out "
+            f"{counted(others.total(), 'edge')}. --relation picks others: "
+            f"{tally(by_label(others, labels))}."
+        )
+    elif len({*map(_spelling, others)}) > 1:
+        source.notices.append(
+            f"Read every edge, whatever its relation: {tally(by_label(seen, labels))}. "
+            "--relation picks some."
+        )
+    return chosen or set(seen)
+
+
+def by_label(seen: Counter[str], labels: Mapping[str, str]) -> Counter[str]:
+    shown: Counter[str] = Counter()
+    for relation, count in seen.items():
+        short = last_part(relation) if re.match(r"\w+:\D", relation) else relation
+        shown[labels.get(relation) or short] += count
+    return shown
+
+
+def unknown_relation(
+    source: Source, name: str, seen: Counter[str], labels: Mapping[str, str]
+) -> InputError:
     if not any(seen):
         return source.error(None, "no edge names its relation. Leave out --relation.")
+    shown = by_label(seen, labels)
     return source.error(
         None,
-        f"no edge has the relation {excerpt(name)}.{suggestion(name, seen)} "
-        f"Give --relation one of: {tally(seen, most=12)}.",
+        f"no edge has the relation {excerpt(name)}.{suggestion(name, shown)} "
+        f"Give --relation one of: {tally(shown, most=12)}.",
     )
+
+
+def of_relations(
+    source: Source,
+    edges: Iterable[Edge],
+    options: Options,
+    labels: Mapping[str, str],
+    prefer_is_a: bool = True,
+) -> list[Edge]:
+    edges = list(edges)
+    seen = Counter(edge.relation for edge in edges)
+    chosen = chosen_relations(source, seen, options.relation, labels, prefer_is_a)
+    return [edge for edge in edges if edge.relation in chosen]
+
+
+def note_deprecated(source: Source, reading: Reading, deprecated: Collection[str]) -> None:
+    if kept := [name for name in reading.names if name in deprecated]:
+        source.notices.append(
+            f"Kept {counted(len(kept), 'deprecated term')}, such as {excerpt(kept[0])}."
+        )
+
+
+def note_imports(source: Source, imports: list[str]) -> None:
+    if imports:
+        source.notices.append(
+            f"Did not read {counted(len(imports), 'import')}: {listed(imports, most=3)}. "
+            "To have their premises too, merge them into this file first."
+        )
+
+
+def _spelling(relation: str) -> str:
+    """`is-a`, `is_a` and `Is A` are one relation, and so are BFO:0000050 and BFO_0000050."""
+    return re.sub(r"[\s_:-]+", "", relation).casefold()
 
 
 def child_end(source: Source, options: Options, ends: tuple[str, str]) -> int | None:
@@ -82,10 +142,15 @@ def child_end(source: Source, options: Options, ends: tuple[str, str]) -> int | 
 
 
 def read_edges(
-    source: Source, edges: Iterable[Edge], labels: Mapping[str, str], options: Options
+    source: Source,
+    edges: Iterable[Edge],
+    labels: Mapping[str, str],
+    options: Options,
+    *,
+    is_drawing: bool = False,
 ) -> Reading:
+    """The text on a drawing's edges is a caption, which picks no edges unless it is asked to."""
     child = child_end(source, options, ("source", "target"))
-    relations = RelationFilter(source, options.relation)
 
     def pair(edge: Edge) -> tuple[str, str]:
         if not edge.directed and child is None:
@@ -97,8 +162,9 @@ def read_edges(
             )
         return (edge.target, edge.source) if child else (edge.source, edge.target)
 
-    reading = Reading.of((pair(edge) for edge in edges if relations.keeps(edge.relation)), labels)
-    relations.finish()
+    reading = Reading.of(
+        map(pair, of_relations(source, edges, options, labels, not is_drawing)), labels
+    )
     source.notices.append(
         f"Read each edge as {'target -> source' if child else 'source -> target'}."
         + (" If the arrows point to the children, give --reverse." if child is None else "")

@@ -1,6 +1,7 @@
 """GraphML, with the labels that yEd, Gephi, Cytoscape and networkx write."""
 
 import re
+from collections.abc import Callable
 from xml.etree.ElementTree import Element, fromstring
 from xml.sax.saxutils import escape, quoteattr
 
@@ -22,7 +23,9 @@ def read(source: Source, options: Options) -> Reading:
         raise source.error(
             None, f"is XML with the root {excerpt(_tag(root))}, not GraphML. Check --format."
         )
-    keys = {key.get("id"): key for key in root if _tag(key) == "key"}
+    keys = [key for key in root if _tag(key) == "key"]
+    node_label = _labeller(keys, "node", _NODE_LABELS, "NodeLabel")
+    edge_label = _labeller(keys, "edge", _EDGE_LABELS, "EdgeLabel")
     edges: list[Edge] = []
     labels: dict[str, str] = {}
     drawn_backwards = groups = 0
@@ -33,7 +36,7 @@ def read(source: Source, options: Options) -> Reading:
             case "graph":
                 directed = element.get("edgedefault", "directed") != "undirected"
             case "node":
-                labels[element.get("id", "")] = _label(element, keys, _NODE_LABELS, "NodeLabel")
+                labels[element.get("id", "")] = node_label(element)
                 groups += any(_tag(inner) == "graph" and len(inner) for inner in element)
             case "edge":
                 start, end = element.get("source"), element.get("target")
@@ -42,8 +45,7 @@ def read(source: Source, options: Options) -> Reading:
                         None, f"edge {len(edges) + 1} lacks its source or its target. Add it."
                     )
                 is_directed = element.get("directed", str(directed)).lower() in ("true", "1")
-                relation = _label(element, keys, _EDGE_LABELS, "EdgeLabel")
-                edges.append(Edge(start, end, relation, is_directed))
+                edges.append(Edge(start, end, edge_label(element), is_directed))
                 drawn_backwards += _is_drawn_backwards(element)
             case "hyperedge":
                 raise source.error(
@@ -55,7 +57,8 @@ def read(source: Source, options: Options) -> Reading:
             visit(inner, directed)
 
     visit(root, True)
-    reading = read_edges(source, edges, labels, options)
+    is_drawing = any(_tag(element) == "EdgeLabel" for element in root.iter())
+    reading = read_edges(source, edges, labels, options, is_drawing=is_drawing)
     if drawn_backwards:
         source.notices.append(
             f"Ignored the arrowhead of {counted(drawn_backwards, 'edge')} drawn towards the source."
@@ -90,19 +93,26 @@ def _tag(element: Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def _label(
-    element: Element, keys: dict[str | None, Element], names: tuple[str, ...], drawn: str
-) -> str:
-    """The first of the attributes in `names` that the element has, or else what yEd draws."""
-    own = [data for data in element if _tag(data) == "data"]
-    values = {}
-    for data in own:
-        key = keys.get(data.get("key"))
-        name = data.get("key", "") if key is None else key.get("attr.name", key.get("id", ""))
-        values[name.lower()] = data.text
-    texts = [values.get(name) for name in names]
-    texts += [inner.text for data in own for inner in data.iter() if _tag(inner) == drawn]
-    return next((text.strip() for text in texts if text and text.strip()), "")
+def _labeller(
+    keys: list[Element], kind: str, wanted: tuple[str, ...], drawn: str
+) -> Callable[[Element], str]:
+    """A label is the first of the `wanted` attributes that is there, or else what yEd draws."""
+    names = {key.get("id", ""): key.get("attr.name", key.get("id", "")) for key in keys}
+    defaults = {
+        names[key.get("id", "")].lower(): inner.text
+        for key in keys
+        for inner in key
+        if _tag(inner) == "default" and key.get("for", "all") in (kind, "all")
+    }
+
+    def label(element: Element) -> str:
+        own = [(data.get("key", ""), data) for data in element if _tag(data) == "data"]
+        values = {names.get(key, key).lower(): data.text for key, data in own}
+        texts = [values.get(name, defaults.get(name)) for name in wanted]
+        texts += [inner.text for _, data in own for inner in data.iter() if _tag(inner) == drawn]
+        return next((text.strip() for text in texts if text and text.strip()), "")
+
+    return label
 
 
 def _is_drawn_backwards(edge: Element) -> bool:

@@ -6,20 +6,18 @@ from itertools import product
 from typing import Any
 
 from sorites.base.errors import excerpt
-from sorites.formats.edges import Edge, RelationFilter, read_edges
+from sorites.formats.edges import Edge, note_deprecated, of_relations, read_edges
 from sorites.formats.reading import Options, Pair, Reading
 from sorites.formats.source import Source
 from sorites.formats.tables import references
 from sorites.formats.tables.columns import Columns
-from sorites.formats.tables.dotted import dotted_column, read_dotted
 from sorites.formats.tables.headers import Role, heading
 from sorites.formats.tables.layout import SAMPLE_ROWS, relation_column
-from sorites.formats.tables.level_rows import read_levels
-from sorites.formats.tables.levels import level_columns
+from sorites.formats.tables.level_rows import read_paths
 
 Record = dict[str, Any]
 
-_ENDS = (("source", "target"), ("from", "to"), ("sub", "obj"))
+_ENDS = (("source", "target"), ("from", "to"), ("sub", "obj"), ("subj", "obj"))
 _NODE_LABELS = ("label", "lbl", "name", "title")
 _EDGE_LABELS = ("relation", "predicate", "pred", "interaction", "label", "type")
 _MOST_KEYS = 100
@@ -37,34 +35,33 @@ def has_link(record: Record) -> bool:
     )
 
 
-def links_of(document: Record) -> list[Any]:
-    """The edges of a graph document; empty if it is something else."""
-    links = document.get("edges", document.get("links"))
-    if not isinstance(links, list) or not links:
-        return []
-    first = links[0]
-    is_link = isinstance(first, list) or (isinstance(first, dict) and _ends(flattened(first)))
-    return links if is_link else []
+def graphs_of(document: Record) -> list[Record]:
+    """The document if it is a graph, or those that it lists, as OBO Graphs does."""
+    listed = _objects(document, "graphs") or [document]
+    return listed if any(map(_links, listed)) else []
 
 
-def read_graph(source: Source, document: Record, links: list[Any], options: Options) -> Reading:
-    listed = document.get("nodes")
-    nodes = (
-        [flattened(n) for n in listed if isinstance(n, dict)] if isinstance(listed, list) else []
-    )
+def read_graphs(source: Source, graphs: list[Record], options: Options) -> Reading:
+    nodes = [flattened(node) for graph in graphs for node in _objects(graph, "nodes")]
     # d3 refers to nodes without ids by their positions.
-    labels = {
-        _text(node, ("id", "key")) or str(position): _text(node, _NODE_LABELS)
-        for position, node in enumerate(nodes)
-    }
-    directed = document.get("directed") is not False
+    names = [_text(node, ("id", "key")) or str(position) for position, node in enumerate(nodes)]
+    labels = {name: _text(node, _NODE_LABELS) for name, node in zip(names, nodes, strict=True)}
+    links = (link for graph in graphs for link in _links(graph))
+    directed = all(graph.get("directed") is not False for graph in graphs)
 
     def edge(number: int, link: Any) -> Edge:
         fields = flattened(link) if isinstance(link, dict) else {}
         start, end = _pair(source, f"edge {number}", _ends(fields) or link)
         return Edge(start, end, _text(fields, _EDGE_LABELS), directed)
 
-    return read_edges(source, (edge(*each) for each in enumerate(links, 1)), labels, options)
+    reading = read_edges(source, (edge(*each) for each in enumerate(links, 1)), labels, options)
+    deprecated = {
+        name
+        for name, node in zip(names, nodes, strict=True)
+        if isinstance(node.get("meta"), dict) and node["meta"].get("deprecated") is True
+    }
+    note_deprecated(source, reading, deprecated)
+    return reading
 
 
 def read_pairs(source: Source, items: list[list[Any]], options: Options) -> Reading:
@@ -85,17 +82,14 @@ def read_records(source: Source, items: Sequence[Record], options: Options) -> R
     sample = [[_first(record.get(key)) for key in keys] for record in records[:SAMPLE_ROWS]]
     columns = Columns(source, keys, sample, len(keys))
     rows = ([_first(record.get(key)) for key in keys] for record in records)
-    if levels := level_columns(columns, options):
-        return read_levels(columns, levels, ((None, row) for row in rows))
-    if dotted := dotted_column(columns, options):
-        return read_dotted(columns, dotted, rows)
+    if reading := read_paths(columns, options, ((None, row) for row in rows)):
+        return reading
     child, parent = columns.choose(options)
     relation = relation_column(columns, child, parent)
-    relations = RelationFilter(source, options.relation)
     label_columns = [(a, columns.label_of(a, b)) for a, b in ((child, parent), (parent, child))]
     labels: dict[str, str] = {}
 
-    def pairs() -> Iterator[Pair]:
+    def edges() -> Iterator[Edge]:
         for number, record in enumerate(records, 1):
             children, parents = _names(record.get(keys[child])), _names(record.get(keys[parent]))
             if len(children) > 1 and len(parents) > 1:
@@ -108,15 +102,28 @@ def read_records(source: Source, items: Sequence[Record], options: Options) -> R
                 if label is not None and (text := _first(record.get(keys[label]))):
                     labels.setdefault(_first(record.get(keys[column])), text)
             kind = "" if relation is None else _first(record.get(keys[relation]))
-            yield from (pair for pair in product(children, parents) if relations.keeps(kind))
+            yield from (Edge(*pair, kind) for pair in product(children, parents))
 
-    reading = Reading.of(pairs(), labels)
+    reading = Reading.of((edge[:2] for edge in of_relations(source, edges(), options, {})), labels)
     source.notices.append(columns.direction(child, parent, options))
     read = [child, parent, relation, *(label for _, label in label_columns)]
     source.notices.extend(columns.unread(read))
-    relations.finish()
     stated = {name for record in records for name in _names(record.get(keys[child]))}
     return references.resolve_marks(source, reading, stated)
+
+
+def _links(graph: Record) -> list[Any]:
+    links = graph.get("edges", graph.get("links"))
+    if not isinstance(links, list) or not links:
+        return []
+    first = links[0]
+    is_link = isinstance(first, list) or (isinstance(first, dict) and _ends(flattened(first)))
+    return links if is_link else []
+
+
+def _objects(record: Record, key: str) -> list[Record]:
+    items = record.get(key)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _ends(link: Record) -> list[Any]:

@@ -1,6 +1,7 @@
 """JSON, in the shapes that hierarchies come in. This module tells the shapes apart."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from sorites.base.errors import excerpt
@@ -21,7 +22,10 @@ def read(source: Source, options: Options) -> Reading:
         return syllogisms_json.read(source, codes)
     first = document[0] if isinstance(document, list) and document else document
     if isinstance(first, dict) and not {"@context", "@graph", "@id"}.isdisjoint(first):
-        raise source.error(None, "is JSON-LD, which is not read. Save it as Turtle.")
+        from sorites.formats.rdf import read_jsonld
+
+        options.refuse(source, "JSON-LD", but=("relation",))
+        return read_jsonld(source, options)
     return _read_value(source, document, options)
 
 
@@ -37,10 +41,12 @@ def _read_value(source: Source, value: Any, options: Options) -> Reading:
         raise source.error(None, 'holds no hierarchy. Write it as [["cat", "mammal"], ...].')
     if isinstance(value, list):
         return _read_list(source, value, options)
+    if json_trees.holds_children(value):
+        return json_trees.read_trees(source, [value], options)
     if isinstance(value.get("premises"), list):
         return _read_own(source, value, options)
-    if links := json_records.links_of(value):
-        return json_records.read_graph(source, value, links, options)
+    if graphs := json_records.graphs_of(value):
+        return json_records.read_graphs(source, graphs, options)
     if json_trees.is_tree(value):
         return json_trees.read_trees(source, [value], options)
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
@@ -50,9 +56,12 @@ def _read_value(source: Source, value: Any, options: Options) -> Reading:
     # An envelope, {"version": 3, "data": [...]}, holds the hierarchy under one key.
     keys = [key for key, part in value.items() if _is_content(part)]
     if len(keys) > 1:
-        raise source.error(
-            None, f"has records under several keys: {listed(keys)}. Keep only the hierarchy."
-        )
+        picked = [key for key in keys if options.relation and key == options.relation[0]]
+        if not picked:
+            raise source.error(
+                None, f"has records under several keys: {listed(keys)}. Pick one with --relation."
+            )
+        keys, options = picked, replace(options, relation=options.relation[1:])
     if keys:
         source.notices.append(f"Read what is under the key {excerpt(keys[0])}.")
         return _read_value(source, value[keys[0]], options)
@@ -70,7 +79,7 @@ def _read_list(source: Source, items: list[Any], options: Options) -> Reading:
         return json_records.read_pairs(source, items, options)
     if not all(isinstance(item, dict) for item in items):
         return json_trees.read_mapping(source, items, options)
-    if len(items) == 1 and json_records.links_of(items[0]):
+    if len(items) == 1 and json_records.graphs_of(items[0]):
         return _read_value(source, items[0], options)
     if any(map(json_trees.has_subtrees, items)):
         return json_trees.read_trees(source, items, options)
@@ -99,7 +108,9 @@ def _read_own(source: Source, document: Record, options: Options) -> Reading:
 
 def _is_content(part: Any) -> bool:
     if isinstance(part, dict):
-        return bool(json_trees.is_tree(part) or json_records.links_of(part) or _keyed_records(part))
+        return bool(
+            json_trees.is_tree(part) or json_records.graphs_of(part) or _keyed_records(part)
+        )
     return (
         isinstance(part, list)
         and bool(part)
@@ -114,7 +125,7 @@ def _is_record(item: Any) -> bool:
     values = json_records.flattened(item).values()
     # MongoDB wraps each id in an object.
     has_text = any(isinstance(v, str) or (isinstance(v, dict) and "$oid" in v) for v in values)
-    return has_text or bool(json_records.links_of(item))
+    return has_text or bool(json_records.graphs_of(item))
 
 
 def _keyed_records(value: Record) -> list[Record]:

@@ -19,7 +19,7 @@ _CHUNK = 1 << 20
 
 def decode(source: Source) -> Any:
     """The file's one value, or a list of its values if it is JSON Lines."""
-    _check_nesting(source)
+    check_nesting(source)
 
     def unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
         value = dict(members)
@@ -51,7 +51,7 @@ def decode(source: Source) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def _check_nesting(source: Source) -> None:
+def check_nesting(source: Source) -> None:
     brackets = np.frombuffer(_STRING.sub(b"", source.data).translate(None, _NOT_BRACKETS), np.uint8)
     depth = 0
     for start in range(0, len(brackets), _CHUNK):

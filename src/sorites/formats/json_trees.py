@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from sorites.base.errors import excerpt
-from sorites.formats.edges import RelationFilter
+from sorites.formats.edges import matching, unknown_relation
 from sorites.formats.json_records import Record, has_link
 from sorites.formats.reading import Options, Pair, Reading, counted, listed, tally
 from sorites.formats.source import Source
@@ -20,13 +21,28 @@ def is_tree(item: Record) -> bool:
     return has_name and bool(_branch_keys(item))
 
 
+def holds_children(item: Record) -> bool:
+    """Whether this is a node with "children", whatever other lists it has."""
+    children = item.get("children", [])
+    return bool(children and is_tree(item)) or (
+        _holds_objects(children)
+        and any(isinstance(value, str) for value in children[0].values())
+        and not _lists_records(children)
+    )
+
+
 def has_subtrees(item: Record) -> bool:
     return any(_holds_objects(item[key]) for key in _branch_keys(item))
 
 
 def read_trees(source: Source, roots: list[Record], options: Options) -> Reading:
     options.refuse(source, "nested JSON", but=("child", "relation"))
-    relations = RelationFilter(source, options.relation)
+    seen: Counter[str] = Counter()
+
+    @cache
+    def is_wanted(key: str) -> bool:
+        return any(matching(name, [key], {}) for name in options.relation)
+
     says_children = False
     links: list[tuple[Any, Record]] = []
     unread: Counter[str] = Counter()
@@ -50,12 +66,15 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
             branches = set(filter(_is_child_key, branches))
         for key, value in node.items():
             below = value if isinstance(value, list) else [value] if isinstance(value, dict) else []
-            if below and (relations.keeps(key) if options.relation else key in branches):
+            seen[key] += len(below)
+            if below and (is_wanted(key) if options.relation else key in branches):
                 children += [child for child in below if child is not None]
             elif isinstance(value, list):
                 unread[key] += sum(isinstance(child, dict) for child in below)
         stack.extend((child, node) for child in reversed(children))
-    relations.finish()
+    for name in options.relation:
+        if not matching(name, +seen, {}):
+            raise unknown_relation(source, name, +seen, {})
 
     key, label = _naming(source, nodes, {id(root) for root in roots}, options)
     source.notices.append(f"Read each nested object -> the one that holds it, by {excerpt(key)}.")
@@ -63,20 +82,24 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
         source.notices.append(
             f"Left out the objects under {tally(+unread)}. --relation picks keys."
         )
-    named = [node for node in nodes if isinstance(node.get(key), str)]
+    named = [node for node in nodes if _name(node, key)]
     if nameless := len(nodes) - len(named):
-        source.notices.append(f"Left out {counted(nameless, 'root')} with no {excerpt(key)}.")
+        source.notices.append(
+            f"Left out {counted(nameless, 'object')} with no {excerpt(key)}, or a blank one. "
+            "Their children are under the nearest object that has one."
+        )
     places = Counter(node[key] for node in named)
     if namesakes := [name for name, count in places.items() if count > 1]:
         source.notices.append(
             f"Made one constant of each name that is in several places: "
             f"{counted(len(namesakes), 'name')}, such as {excerpt(namesakes[0])}."
         )
-    pairs = (
-        (child if isinstance(child, str) else child[key], parent[key])
-        for child, parent in links
-        if isinstance(parent.get(key), str)  # a root with no name only holds the top level
-    )
+    pairs = []
+    above: dict[int, str] = {}
+    for child, parent in links:
+        above[id(child)] = holder = _name(parent, key) or above.get(id(parent), "")
+        if holder and _name(child, key):
+            pairs.append((_name(child, key), holder))
     labels = {n[key]: n[label] for n in named if label and isinstance(n.get(label), str)}
     return Reading.of(pairs, labels)
 
@@ -95,6 +118,12 @@ def read_mapping(source: Source, top: Any, options: Options) -> Reading:
     return Reading.of(_nested_names(source, top))
 
 
+def _name(node: Any, key: str) -> str:
+    """Empty for a blank name, which would otherwise make one constant of strangers."""
+    name = node.get(key) if isinstance(node, dict) else node
+    return name if isinstance(name, str) and name.strip() else ""
+
+
 def _nested_names(source: Source, top: Any) -> Iterator[Pair]:
     stack: list[tuple[Any, str | None]] = [(top, None)]
     while stack:
@@ -110,8 +139,8 @@ def _nested_names(source: Source, top: Any) -> Iterator[Pair]:
                         f"has records, such as one with the key {excerpt(key)}, but none links to "
                         'another. Give them a "parent" or "children".',
                     )
-                stack += [(inner, key), (key, parent)]
-        elif isinstance(value, str) and value and parent is not None:
+                stack += [(inner, key if key.strip() else parent), (key, parent)]
+        elif isinstance(value, str) and value.strip() and parent is not None:
             yield value, parent
 
 
@@ -168,7 +197,9 @@ def _naming(
             else "nested objects with no known key for their names"
         )
         raise source.error(
-            None, f"has {cause}. Give --child a key that every one has. They use: {listed(counts)}."
+            None,
+            f"has {cause}. Give --child a key that every one has, or --relation the key that "
+            f"holds the children. The objects use: {listed(counts)}.",
         )
     distinct = {key: len({node[key] for node in inner}) for key in complete}
     most = max(distinct.values())

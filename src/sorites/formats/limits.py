@@ -9,7 +9,11 @@ PATH_LEVELS = 100
 DOT_EDGES = 1_000_000
 """Or one a character, if that is more: `{a b} -> {c d}` grows with the square of its text."""
 
+CLASS_MEMBERS = 1_000_000
+"""Or ten for each triple that states one, if that is more: classes may share an intersection."""
+
 ENTITY_CHARACTERS = 1_000
+"""Of an XML entity, and of a prefix in OWL's own syntaxes."""
 
 # How many times its own size a file may become, when what it abbreviates is written out.
 ENTITY_GROWTH = 10

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from sorites.base.errors import InputError, excerpt
-from sorites.formats.edges import spelling, unknown_relation
-from sorites.formats.reading import Options, Reading, counted, named_pairs, tally
+from sorites.formats.edges import chosen_relations, note_imports
+from sorites.formats.reading import Options, Reading, counted, named_pairs
 from sorites.formats.source import Source
 from sorites.logic.kb import KnowledgeBase
 
@@ -16,6 +16,8 @@ from sorites.logic.kb import KnowledgeBase
 _VALUE = re.compile(r"(?:[^\\!{]++|\\.)*+")
 _LABEL = re.compile(r"(?:[^\\!]++|\\.|(?<=\S)!)*+")
 _MODIFIERS = re.compile(r"\s\{[^{}=]*+=[^{}]*+\}$")
+# With gci_relation and gci_filler, a link holds only under a condition, such as in one species.
+_CONDITION = re.compile(r"[{,]\s*+gci_\w++\s*+=")
 _ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 _WRITABLE = re.compile(r"[^\s\\!{]+")
 
@@ -29,6 +31,8 @@ class _Stanza:
     is_obsolete: bool = False
     is_defined: bool = False
     links: list[tuple[str, str]] = field(default_factory=list)
+    conditional: int = 0
+    imports: list[str] = field(default_factory=list)
 
 
 def read(source: Source, options: Options) -> Reading:
@@ -45,18 +49,11 @@ def read(source: Source, options: Options) -> Reading:
 
     # Newer ontologies write BFO:0000050, and say in a [Typedef] that it is "part of".
     names = {stanza.id: stanza.name for stanza in stanzas if stanza.kind == "typedef"}
-    chosen = set()
-    for wanted in options.relation or ("is_a",):
-        found = {r for r in seen if spelling(wanted) in (spelling(r), spelling(names.get(r, r)))}
-        if seen and not found:
-            raise unknown_relation(source, wanted, seen)
-        chosen |= found
-
-    others = Counter({relation: n for relation, n in seen.items() if relation not in chosen})
-    source.notices.append(
-        f"Read each term -> its {' and '.join(sorted(chosen))}."
-        + (f" --relation picks others: {tally(others)}." if others else "")
-    )
+    chosen = chosen_relations(source, seen, options.relation or ("is_a",), names) if seen else set()
+    source.notices.append(f"Read each term -> its {' and '.join(sorted(chosen))}.")
+    if conditional := sum(term.conditional for term in terms):
+        source.notices.append(f"Left out {counted(conditional, 'conditional link')} (gci_*).")
+    note_imports(source, stanzas[0].imports)
     if dropped := {term.id for term in terms if term.id in obsolete and term.links}:
         source.notices.append(f"Left out the links of {counted(len(dropped), 'obsolete term')}.")
     placed = obsolete | {term for term, relation, _ in links if relation == "is_a"}
@@ -106,6 +103,8 @@ def _stanzas(source: Source) -> Iterator[_Stanza]:
         tag = tag.rstrip()
         if stanza.kind == "header" and tag == "is_a":
             raise source.error(number, "this is_a is in no stanza. Put [Term] above its id.")
+        if stanza.kind == "header" and tag == "import":
+            stanza.imports.append(value.strip())
         if stanza.kind not in ("term", "typedef"):
             continue
         match tag:
@@ -119,6 +118,8 @@ def _stanzas(source: Source) -> Iterator[_Stanza]:
                 stanza.is_obsolete = _start(_VALUE, value).strip().lower() == "true"
             case "intersection_of":
                 stanza.is_defined = True
+            case "is_a" | "relationship" if _CONDITION.search(value):
+                stanza.conditional += 1
             case "is_a":
                 stanza.links.append(("is_a", _identifier(source, number, line)))
             case "relationship" if stanza.kind == "term":

@@ -1,21 +1,47 @@
-"""Category paths, `A > B > C`. The whole path is the name, so namesakes stay apart."""
+"""Category paths, `A > B > C`, and outlines. A name is a whole path, so namesakes stay apart."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sorites.base import decoding
-from sorites.base.errors import excerpt
+from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
 from sorites.formats.reading import Options, Pair, Reading, counted
 from sorites.formats.source import Source
 
 _IDENTIFIER = re.compile(r"([^\s>]++)(?:\s++[-:–]\s+| *\t\s*)(?=[^\s>])")
 _SPACED = re.compile(r"(?<=\s)>(?=\s|$)")
+_MARGIN = re.compile(r"([\s│├└─]*+)(?:(?:[-*+•◦▪‣–]|\d{1,3}[.)])\s++)?")
 
 
 def read(source: Source, options: Options) -> Reading:
     lines = _without_identifiers(source, list(source.lines()))
     return from_levels(source, split(lines))
+
+
+def read_outline(source: Source, options: Options) -> Reading:
+    """Each line is below the nearest line above it that is indented less."""
+
+    def paths() -> Iterator[tuple[int, list[str]]]:
+        above: list[tuple[int, str]] = []
+        room = decoding.room(len(source.data), limits.PATH_GROWTH)
+        for number, line in enumerate(source.text.split("\n"), 1):
+            indent, name = outline_item(line)
+            if name and not line.lstrip().startswith("#"):
+                above = [*(item for item in above if item[0] < indent), (indent, name)]
+                if (room := room - sum(len(name) for _, name in above)) < 0:
+                    raise _too_long(source, number)
+                yield number, [name for _, name in above]
+
+    source.notices.append("Read an outline. Lines that start with # are comments, not levels.")
+    return from_levels(source, paths())
+
+
+def outline_item(line: str) -> tuple[int, str]:
+    """How far the line is indented, and its text without a bullet or a number."""
+    margin = _MARGIN.match(line)
+    assert margin, "a margin may be empty"
+    return len(margin[1].expandtabs(4)), line[margin.end() :].strip()
 
 
 def split(lines: Sequence[tuple[int | None, str]]) -> Iterable[tuple[int | None, list[str]]]:
@@ -46,11 +72,7 @@ def from_levels(source: Source, paths: Iterable[tuple[int | None, list[str]]]) -
                 labels[name] = level
                 grown += len(name)
             if grown > decoding.room(size, limits.PATH_GROWTH):
-                raise source.error(
-                    number,
-                    f"the paths' names pass the limit of {limits.PATH_GROWTH} times the size of "
-                    "the text. Use A -> B lines.",
-                )
+                raise _too_long(source, number)
         stated.add(name)
     parents = {parent for _, parent in pairs}
     source.notices.append('Read category paths: "A > B" is a constant, and implies "A".')
@@ -61,6 +83,14 @@ def from_levels(source: Source, paths: Iterable[tuple[int | None, list[str]]]) -
             f"{excerpt(alone[0])}{f' on line {line}' if line else ''}."
         )
     return Reading.of(pairs, labels)
+
+
+def _too_long(source: Source, number: int | None) -> InputError:
+    return source.error(
+        number,
+        f"the paths' names pass the limit of {limits.PATH_GROWTH} times the size of the text. "
+        "Use A -> B lines.",
+    )
 
 
 def _check(source: Source, number: int | None, levels: list[str]) -> None:

@@ -1,16 +1,18 @@
-"""RDF in its several syntaxes. Constants are full IRIs."""
+"""RDF and OWL in their several syntaxes, each turned into triples. Constants are full IRIs."""
 
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
 
 import pyoxigraph as ox
 
 from sorites.base import decoding
-from sorites.base.errors import InputError, excerpt
-from sorites.formats import limits
-from sorites.formats.rdf_hierarchy import LABEL, SUBCLASS, hierarchy
+from sorites.base.errors import InputError, excerpt, import_extra
+from sorites.formats import json_text, limits
 from sorites.formats.reading import Options, Reading, named_pairs
 from sorites.formats.source import Source
+from sorites.formats.triples import LABEL, PREFIXES, SUBCLASS, hierarchy
 from sorites.formats.xml_text import safe_xml
 from sorites.logic.kb import KnowledgeBase
 
@@ -19,6 +21,41 @@ _BASE = "file:///"
 _TRIPLE_TERM = re.compile(
     rb'''<<|>>|<[^<>\s]*+>|\#[^\n]*+|\\.|("""|\'\'\'|["'])(?:\\.|(?!\1).)*+\1?''', re.DOTALL
 )
+_OPENING = re.compile(
+    rb"""(?:\s|\#[^\n]*+)*+
+    (?: (?P<ofn>(?:Prefix|Ontology)\s*+\() | (?P<omn>(?:Prefix|Ontology):)
+      | (?P<xml><(?:[?!]|[\w:.-]++\s)) | (?P<json>(?:\[\s*+)?\{\s*+") )""",
+    re.VERBOSE,
+)
+_OWL_SYNTAXES = {
+    "ofn": ("OWL's functional syntax", "Prefix({}:=<{}>) "),
+    "omn": ("OWL's Manchester syntax", "Prefix: {}: <{}> "),
+    "owx": ("OWL/XML", ""),
+}
+_OWL_PREFIX = re.compile(r"Prefix(?:\s*+\(|:)[^<\n]{0,99}<[^>]*+|<Prefix\s[^>]*+|xml:base=\S*+")
+_OWL_TO_RDF = """
+import sys, pyhornedowl
+ontology = pyhornedowl.open_ontology_from_string(sys.stdin.buffer.read().decode(), sys.argv[1])
+sys.stdout.buffer.write(ontology.save_to_string("rdf").encode())
+"""
+
+
+def read_owl(source: Source, options: Options) -> Reading:
+    """Every syntax of an ontology is saved as .owl, and each opens in its own way."""
+    opening = _OPENING.match(source.data)
+    match opening and opening.lastgroup:
+        case "xml":
+            return read_xml(source, options)
+        case "json":
+            return read_jsonld(source, options)
+        case "ofn" | "omn" as syntax:
+            return hierarchy(source, _owl_quads(source, source.text, syntax), options)
+    return read_turtle(source, options)
+
+
+def read_jsonld(source: Source, options: Options) -> Reading:
+    json_text.check_nesting(source)
+    return hierarchy(source, _quads(source, source.data, ox.RdfFormat.JSON_LD, "JSON-LD"), options)
 
 
 def read_turtle(source: Source, options: Options) -> Reading:
@@ -36,7 +73,7 @@ def read_ntriples(source: Source, options: Options) -> Reading:
 def read_xml(source: Source, options: Options) -> Reading:
     root, text = safe_xml(source)
     if root.endswith("owl# Ontology"):
-        raise source.error(None, "is OWL/XML, not RDF. Save it as RDF/XML or Turtle.")
+        return hierarchy(source, _owl_quads(source, text, "owx"), options)
     if "22-rdf-syntax-ns#" not in text:
         tag = excerpt(root.rpartition(" ")[2])
         raise source.error(
@@ -62,6 +99,33 @@ def write(kb: KnowledgeBase) -> str:
     )
 
 
+def _owl_quads(source: Source, text: str, syntax: str) -> Iterator[ox.Quad]:
+    name, declaration = _OWL_SYNTAXES[syntax]
+    import_extra("pyhornedowl", "owl", f"{source.name}, in {name},")
+    if any(len(prefix) > limits.ENTITY_CHARACTERS for prefix in _OWL_PREFIX.findall(text)):
+        raise source.error(
+            None,
+            f"a prefix passes the limit of {limits.ENTITY_CHARACTERS:,} characters. Shorten it.",
+        )
+    # OWL lets a file use the standard prefixes undeclared, and the parser does not.
+    standard = "".join(declaration.format(*prefix) for prefix in PREFIXES.items())
+    # In a process of its own, since a deeply nested expression overflows the parser's stack.
+    command = [sys.executable, "-P", "-c", _OWL_TO_RDF, syntax]
+    child = subprocess.run(command, input=(standard + text).encode(), capture_output=True)
+    if child.returncode:
+        report = child.stderr.decode(errors="replace")
+        line = re.search(r"line_col: \w+\(\((\d+)", report)
+        said = re.search(r'ValidityError\("(.*?)"', report)
+        cause = "a syntax error" if line else excerpt(said[1]) if said else "the parser failed"
+        if child.returncode != 1:
+            cause = "it is nested past the parser's limit"
+        raise source.error(
+            int(line[1]) if line else None,
+            f"cannot be read as {name}: {cause}. Fix it, or save it as RDF/XML or Turtle.",
+        )
+    return _quads(source, child.stdout, ox.RdfFormat.RDF_XML, name)
+
+
 def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iterator[ox.Quad]:
     room = decoding.room(len(data), limits.IRI_GROWTH)
     try:
@@ -71,11 +135,17 @@ def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iter
                 break
             yield quad
     except (SyntaxError, ValueError, OSError) as error:
+        if "remote context" in str(error):
+            raise source.error(
+                None,
+                "names a remote @context, and nothing is fetched. Put the context in the file, "
+                "or save it as Turtle.",
+            ) from None
         cause = re.sub(r"^Parser error [^:]*: ", "", getattr(error, "msg", None) or str(error))
         raise source.error(
             getattr(error, "lineno", None),
             f"cannot be read as {name}: {excerpt(cause)}. "
-            "Mend it, or give --format if it is in another syntax.",
+            "Fix it, or give --format if it is in another syntax.",
         ) from None
     if room < 0:
         raise source.error(

@@ -28,6 +28,7 @@ class Format:
 FORMATS = (
     Format("kb", ".kb .txt", "text:read", "text:write", holds_any_logic=True, holds_labels=False),
     Format("paths", "", "paths:read"),
+    Format("outline", ".md", "paths:read_outline"),
     Format("csv", ".csv .psv", "tables.delimited:read_csv", "tables.delimited:write_csv", _COLUMNS),
     Format(
         "tsv",
@@ -41,7 +42,10 @@ FORMATS = (
     Format("obo", ".obo", "obo:read", "obo:write", ("relation",)),
     Format("turtle", ".ttl .n3 .trig", "rdf:read_turtle", "rdf:write", ("relation",)),
     Format("ntriples", ".nt .nq", "rdf:read_ntriples", "rdf:write", ("relation",)),
-    Format("rdfxml", ".rdf .owl .rdfs .skos", "rdf:read_xml", None, ("relation",)),
+    Format("rdfxml", "", "rdf:read_xml", None, ("relation",)),
+    Format("jsonld", ".jsonld", "rdf:read_jsonld", None, ("relation",)),
+    Format("owl", ".owl .ofn .omn .owx .rdf .rdfs .skos", "rdf:read_owl", None, ("relation",)),
+    Format("taxdump", ".dmp", "taxdump:read"),
     Format("dot", ".dot .gv", "dot:read", "dot:write", _COLUMNS),
     Format("graphml", ".graphml", "graphml:read", "graphml:write", _COLUMNS),
     Format("json", ".json .jsonl .ndjson", "json_shapes:read", "json_shapes:write", _COLUMNS),

@@ -113,5 +113,5 @@ def _parse(source: Source, parser: "expat.XMLParserType", text: str) -> None:
         raise source.error(
             error.lineno,
             f"is not well-formed XML at column {error.offset + 1} "
-            f"({expat.ErrorString(error.code)}). Mend it there, or export it again.",
+            f"({expat.ErrorString(error.code)}). Fix it there, or export it again.",
         ) from None

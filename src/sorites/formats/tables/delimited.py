@@ -13,7 +13,7 @@ from sorites.formats.reading import Options, Pair, Reading
 from sorites.formats.source import Source
 from sorites.formats.tables.header_row import is_clear_header
 from sorites.formats.tables.layout import is_comment
-from sorites.formats.tables.splitting import UnclosedQuote, rows_of, split_row
+from sorites.formats.tables.splitting import rows_of, split_row
 from sorites.formats.tables.table import Links, read_table, table_of
 from sorites.logic.kb import KnowledgeBase
 
@@ -111,7 +111,7 @@ def _scanned(source: Source, separator: str, links: Links) -> Reading | None:
     from sorites.formats.bulk import read_cells
 
     def pair(number: int, line: bytes) -> Pair | None:
-        cells, _ = split_row(line, 0, separator)
+        cells = split_row(line.decode(), separator)
         return links.pair(number, cells) if any(cells) else None
 
     header = links.layout.columns.header
@@ -124,5 +124,5 @@ def _scanned(source: Source, separator: str, links: Links) -> Reading | None:
             heading=header[0] if header else "",
             swapped=links.key == 1,
         )
-    except UnclosedQuote:  # a cell goes on past its line, so lines cannot be read one by one
+    except csv.Error:  # a cell goes on past its line, so lines cannot be read one by one
         return None

@@ -65,6 +65,15 @@ def determines(rows: Rows, upper: int, lower: int) -> bool:
     return sum(count == 1 for count in places.values()) >= 0.65 * len(places) > 0
 
 
+def are_lineages(lists: Rows) -> bool:
+    """A name that recurs has the same name before it, as it would not in a list of parents."""
+    steps = [step for names in lists for step in pairwise(["", *names])]
+    uses, places = Counter(name for _, name in steps), Counter(name for _, name in set(steps))
+    shared = [name for name in uses if uses[name] > 1]
+    is_deep = any(len(names) > 2 for names in lists)
+    return is_deep and sum(places[name] == 1 for name in shared) >= 0.65 * len(shared) > 0
+
+
 def chains(rows: Rows, upper: int, lower: int) -> bool:
     """Lower names turn up as upper ones, as they do in a list of links."""
     pairs = [picked(row, (upper, lower)) for row in rows]

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from sys import intern
 
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
-from sorites.formats.edges import RelationFilter
+from sorites.formats.edges import Edge, of_relations
 from sorites.formats.reading import Options, Pair, Reading, counted, named_pairs
 from sorites.formats.source import Source
 from sorites.formats.tables import nesting, references
 from sorites.formats.tables.cells import escape, unescape
 from sorites.formats.tables.columns import Columns
-from sorites.formats.tables.dotted import dotted_column, read_dotted
 from sorites.formats.tables.header_row import Cells
 from sorites.formats.tables.headers import Role, plain
 from sorites.formats.tables.layout import (
@@ -23,8 +23,7 @@ from sorites.formats.tables.layout import (
     layout_of,
     relation_column,
 )
-from sorites.formats.tables.level_rows import read_levels
-from sorites.formats.tables.levels import level_columns
+from sorites.formats.tables.level_rows import read_paths
 from sorites.logic.kb import KnowledgeBase
 
 Scan = Callable[["Links"], Reading | None]
@@ -36,17 +35,16 @@ def read_table(
 ) -> Reading:
     sample = list(islice(rows, SAMPLE_ROWS))
     layout = layout_of(source, sample, options)
-    if levels := level_columns(layout.columns, options):
-        return read_levels(layout.columns, levels, _data_rows(layout, chain(sample, rows)))
-    if dotted := dotted_column(layout.columns, options):
-        data = _data_rows(layout, chain(sample, rows))
-        return read_dotted(layout.columns, dotted, (cells for _, cells in data))
+    rows = chain(sample, rows)
+    if {"id", "active", "sourceid", "typeid"} <= set(map(plain, layout.columns.header)):
+        rows = _current_rows(layout, rows)
+    if reading := read_paths(layout.columns, options, _data_rows(layout, rows)):
+        return reading
     links = Links(source, layout, options)
     reading = scan(links) if scan and layout.columns.width == 2 else None
     if reading is None:
         links = Links(source, layout, options)
-        pairs = (links.pair(*row) for row in chain(sample, rows))
-        reading = Reading.of(filter(None, pairs), links.labels)
+        reading = Reading.of(links.pairs(rows), links.labels)
     return links.finish(reading)
 
 
@@ -90,17 +88,17 @@ class Links:
             raise source.error(
                 None, '--relation needs a column headed "relation" or "predicate". Leave it out.'
             )
-        self._filter = RelationFilter(source, options.relation)
-        # SNOMED's release files keep retired links, marked active = 0.
-        words = [plain(text) for text in columns.header]
-        self._active = (
-            words.index("active") if {"active", "typeid", "sourceid"} <= set(words) else None
-        )
         labels = (label for _, label in self._label_columns)
-        self._read = {child, parent, self._relation, self._active, *labels}
+        self._read = {child, parent, self._relation, *labels}
         self._last_read = max(column or 0 for column in self._read)
-        self._retired = 0
         self._lone: dict[str, int] = {}
+
+    def pairs(self, rows: Iterable[Row]) -> Iterable[Pair]:
+        found = ((pair, cells) for line, cells in rows if (pair := self.pair(line, cells)))
+        if (column := self._relation) is None:
+            return (pair for pair, _ in found)
+        edges = (Edge(*pair, nesting.picked(cells, [column])[0]) for pair, cells in found)
+        return (edge[:2] for edge in of_relations(self._source, edges, self._options, {}))
 
     def pair(self, line: int, cells: Cells) -> Pair | None:
         if not _is_data(self.layout, line, cells):
@@ -120,11 +118,6 @@ class Links:
             if key or reference:
                 self._lone.setdefault(unescape(key or reference), line)
             return None
-        if self._active is not None and cells[self._active] == "0":
-            self._retired += 1
-            return None
-        if self._relation is not None and not self._filter.keeps(cells[self._relation]):
-            return None
         return unescape(key), unescape(reference)
 
     def finish(self, reading: Reading) -> Reading:
@@ -139,9 +132,6 @@ class Links:
                 "no name in common with the others. If it is a header, give its headings as "
                 "--child and --parent."
             )
-        if self._retired:
-            source.notices.append(f"Left out {counted(self._retired, 'row')} whose active is 0.")
-        self._filter.finish()
         reading = references.resolve(
             source,
             reading,
@@ -168,6 +158,27 @@ def _is_data(layout: Layout, line: int, cells: Cells) -> bool:
     if line < layout.start or (layout.has_comments and is_comment(cells)):
         return False
     return cells != header
+
+
+def _current_rows(layout: Layout, rows: Iterable[Row]) -> Iterator[Row]:
+    """SNOMED CT's files keep a link's history. Its latest row says whether it is active."""
+    words = list(map(plain, layout.columns.header))
+    dated = "effectivetime" if "effectivetime" in words else "id"
+    columns = [words.index(word) for word in ("id", dated, "active")]
+    latest: dict[str, tuple[str, Row | None]] = {}
+    count = 0
+    for row in _data_rows(layout, rows):
+        link, time, active = nesting.picked(row[1], columns)
+        count += 1
+        if link not in latest or time >= latest[link][0]:
+            # Most cells recur, and there are millions of rows.
+            latest[link] = time, None if active == "0" else (row[0], list(map(intern, row[1])))
+    current = [row for _, row in latest.values() if row]
+    if retired := count - len(current):
+        layout.columns.source.notices.append(
+            f"Left out {counted(retired, 'row')} whose active is 0, or that a later row replaces."
+        )
+    return iter(current)
 
 
 def _starts_alone(reading: Reading) -> bool:

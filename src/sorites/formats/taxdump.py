@@ -1,0 +1,26 @@
+"""nodes.dmp, from NCBI's taxonomy."""
+
+import re
+from collections.abc import Iterator
+
+from sorites.base.errors import excerpt
+from sorites.formats.reading import Options, Pair, Reading
+from sorites.formats.source import Source
+
+# The rank that follows tells it from merged.dmp, which also starts with two ids.
+_NODE = re.compile(r"(\d++)\s*+\|\s*+(\d++)\s*+\|\s*+\S")
+
+
+def read(source: Source, options: Options) -> Reading:
+    def pairs() -> Iterator[Pair]:
+        for number, line in source.lines():
+            if (node := _NODE.match(line)) is None:
+                raise source.error(
+                    number,
+                    f"{excerpt(line)} is not a taxon's id, its parent's id and a rank. "
+                    "Of NCBI's files, give nodes.dmp.",
+                )
+            yield node[1], node[2]
+
+    source.notices.append("Read each tax_id -> its parent's.")
+    return Reading.of(pairs())
