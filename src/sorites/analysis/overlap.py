@@ -33,11 +33,11 @@ class _Parts:
     def of(cls, data: Dataset) -> "_Parts":
         proofs = data.proofs
         owners = proofs.owners
-        first, steps = get_logic(data.logic).subproofs(data.problems, proofs)
+        first, steps, listed = get_logic(data.logic).subproofs(data.problems, proofs)
         # A proof has no premise twice, so the sum over its premises identifies it.
         premises = scramble(data.kb_hashes[data.kb_index[owners]], proofs.values)
-        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(premises)])
-        item = owners[first]
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(premises[listed])])
+        item = owners[listed[first]]
         return cls(item, steps, sums[first + steps] - sums[first], steps == proofs.sizes[item])
 
 

@@ -76,11 +76,12 @@ class Joints(NamedTuple):
 
 
 class Subproofs(NamedTuple):
-    """Every run of a proof's premises that is a proof itself, whole proofs included."""
+    """Every part of a proof that is a proof itself, whole proofs included, as runs of `steps`."""
 
     start: Ints
-    """A position in the values of the proofs."""
     size: Ints
+    steps: Ints
+    """Positions in the values of the proofs."""
 
 
 @dataclass(frozen=True)
@@ -190,8 +191,16 @@ class Logic(ABC):
     def halves(self, premises: Ints, hypothesis: Ints, rng: np.random.Generator) -> Ints | None:
         """Two hypotheses whose proofs together are `premises`, which prove `hypothesis`.
 
-        None if the proof cannot be cut in two.
+        None if the proof cannot be cut in two. The second is asked `assuming` the first.
         """
+
+    def assuming(self, rows: Ints, proof: Ints, lemma: Ints) -> Ints:
+        """The KB in which to ask the second of the `halves`, where `lemma` is the first.
+
+        It is `rows` itself, unless the logic cannot ask for the rest of a proof alone. Then the
+        lemma is stated in place of the premise of `proof` that concludes it.
+        """
+        return rows
 
     @abstractmethod
     def rewire(
@@ -215,7 +224,8 @@ class ChainLogic(Logic):
     def subproofs(self, problems: Problems, proofs: Ragged) -> Subproofs:
         left = proofs.sizes[proofs.owners] - proofs.ranks
         start = np.repeat(np.arange(len(left)), left)
-        return Subproofs(start, np.arange(len(start)) - np.repeat(np.cumsum(left) - left, left) + 1)
+        size = np.arange(len(start)) - np.repeat(np.cumsum(left) - left, left) + 1
+        return Subproofs(start, size, np.arange(len(left)))
 
 
 @functools.cache

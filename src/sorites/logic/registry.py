@@ -14,6 +14,7 @@ DEFAULT_LOGIC = "implication"
 LOGICS = {
     "implication": "sorites.logic.implication",
     "syllogistic": "sorites.logic.syllogistic",
+    "horn": "sorites.logic.horn",
 }
 
 

@@ -1,0 +1,157 @@
+"""Facts and rules as text."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
+
+from sorites.base.errors import InputError, excerpt
+from sorites.base.ragged import Ints
+from sorites.logic.implication.syntax import json_string
+from sorites.logic.syntax import NO_NAME, Statement, Syntax
+
+MOST_CONDITIONS = 16
+CONCLUSION = MOST_CONDITIONS
+"""The slot of a row's conclusion."""
+
+_AND = ("&", "∧")
+_SEPARATOR = re.compile("(&|∧|->|→|=>)")
+_QUOTED_OR_SEPARATOR = re.compile(r'"(?:[^"\\]|\\.)*+"|(&|∧|->|→|=>)')
+# Any line could pass for a fact, so a bare name may not look like another notation.
+_NEGATION = r"^(?:not[\s(]|\\\+|[~¬!])"
+_DISJUNCTION = r"[|∨]|\\/|\sor\s"
+_OTHER_NOTATION = r'[<>←↔⇒⊃^",;]|:-|/\\|[-=]$|\sand\s|^if\s|^(?:all|no|some)\s.*\sare\s'
+_REFUSED = re.compile(f"^$|{_NEGATION}|{_DISJUNCTION}|{_OTHER_NOTATION}", re.IGNORECASE)
+_AWKWARD = re.compile(r"[&∧→]|^[#\s]|\s$|\s#")
+_FIX = (
+    "Write a fact as a, and a rule as a & b -> c, with an awkward name in double quotes: "
+    '"salt and pepper" -> seasoned.'
+)
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A rule, or a fact if it has no conditions."""
+
+    conditions: tuple[str, ...]
+    conclusion: str
+
+    def __str__(self) -> str:
+        body = " & ".join(map(quote, self.conditions))
+        return f"{body} -> {quote(self.conclusion)}" if body else quote(self.conclusion)
+
+
+class HornSyntax(Syntax):
+    """Each row is the conditions, then `NO_NAME` up to the last slot, then the conclusion."""
+
+    roles = (0,) * MOST_CONDITIONS + (1,)
+    forms = MappingProxyType({"symbols": ("{0} -> {1}",), "if-then": ("if {0} then {1}",)})
+    rules = (
+        "A premise is a fact or a rule. A rule gives its conclusion only when all of its "
+        "conditions hold, and never works backwards. Facts are premises too, so a proof must "
+        "cite every fact that it uses as well as every rule."
+    )
+
+    def parse(self, text: str) -> Statement:
+        return statement_of(*_parts(text.strip()))
+
+    def formula(self, statement: Statement) -> Clause:
+        conditions = (name for name in statement[:CONCLUSION] if name is not None)
+        return Clause(tuple(conditions), statement[CONCLUSION])
+
+    def require_hypothesis(self, statement: Statement) -> None:
+        if statement[0] is not None:
+            raise InputError(
+                f"{excerpt(str(self.formula(statement)))} is a rule. In the horn logic a "
+                f"hypothesis is one name, such as {excerpt(statement[CONCLUSION])}."
+            )
+
+    def sentence(
+        self, row: Sequence[int], name_of: Callable[[int], str], form: str | None = None
+    ) -> str:
+        (template,) = self.templates(form)
+        joint = " and " if form == "if-then" else " & "
+        body = joint.join(name_of(atom) for atom in row[:CONCLUSION] if atom != NO_NAME)
+        conclusion = name_of(row[CONCLUSION])
+        return template.format(body, conclusion) if body else conclusion
+
+
+SYNTAX = HornSyntax()
+
+
+def statement_of(conditions: Sequence[str], conclusion: str) -> Statement:
+    """A fact or rule as a statement. A repeated condition counts once."""
+    distinct = dict.fromkeys(conditions)
+    if len(distinct) > MOST_CONDITIONS:
+        raise InputError(
+            f"The rule for {excerpt(conclusion)} has {len(distinct):,} conditions, and the limit "
+            f"is {MOST_CONDITIONS}. Split it: let some conditions conclude a new name, and use "
+            "that name in their place."
+        )
+    return (*distinct, *(None,) * (MOST_CONDITIONS - len(distinct)), conclusion)
+
+
+def atom_rows(atoms: Ints) -> Ints:
+    """The rows of these atoms as facts, or as hypotheses."""
+    rows = np.full((len(atoms), SYNTAX.width), NO_NAME, np.int32)
+    rows[:, CONCLUSION] = atoms
+    return rows
+
+
+def quote(name: str) -> str:
+    """The name itself where it reads back unchanged, else the name as a JSON string."""
+    is_bare = name.isprintable() and not _REFUSED.search(name) and not _AWKWARD.search(name)
+    return name if is_bare else json_string(name)
+
+
+def _parts(text: str) -> tuple[list[str], str]:
+    pieces = _split(text)
+    names = [_name(piece.strip(), text) for piece in pieces[::2]]
+    arrows = [place for place, separator in enumerate(pieces[1::2]) if separator not in _AND]
+    if len(arrows) > 1:
+        raise InputError(f"{excerpt(text)} has more than one arrow. {_FIX}")
+    if len(names) > 1 and arrows != [len(names) - 2]:
+        raise InputError(
+            f"{excerpt(text)} states several names at once. Give each fact, and each conclusion "
+            "of a rule, a premise of its own."
+        )
+    return names[:-1], names[-1]
+
+
+def _split(text: str) -> list[str]:
+    """Names, and between them the separators that stand outside quotes."""
+    if '"' not in text:
+        return _SEPARATOR.split(text)
+    pieces, start = [], 0
+    for match in _QUOTED_OR_SEPARATOR.finditer(text):
+        if match[1]:
+            pieces += [text[start : match.start()], match[1]]
+            start = match.end()
+    return [*pieces, text[start:]]
+
+
+def _name(piece: str, text: str) -> str:
+    if piece.isidentifier() or not _REFUSED.search(piece):
+        return piece
+    if piece.startswith('"'):
+        try:
+            name: str = json.loads(piece)
+            name.encode()  # half a surrogate pair could not be written again
+        except ValueError:
+            fault = "its quotes do not enclose a whole name as a JSON string"
+        else:
+            return name
+    elif re.search(_NEGATION, piece, re.IGNORECASE):
+        raise InputError(
+            f"{excerpt(text)} has a negation. Horn rules have no negation as failure, since a "
+            "proof could cite nothing for it. If the negation is a name of its own, which facts "
+            'and rules must derive, put it in double quotes: "not cold" -> warm.'
+        )
+    elif re.search(_DISJUNCTION, piece, re.IGNORECASE):
+        fault = "it has a disjunction, and each alternative needs a rule of its own"
+    else:
+        fault = f"{excerpt(piece)} is no plain name" if piece else "a name is missing"
+    raise InputError(f"{excerpt(text)} is not a fact or a rule: {fault}. {_FIX}")
