@@ -10,7 +10,7 @@ import sorites
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
 from sorites.formats import limits
-from sorites.formats.authors import read_split
+from sorites.formats.paper_files import read_split
 from sorites.formats.saving import save
 from sorites.logic.interface import Problems, get_logic
 from sorites.logic.verdict import Verdict

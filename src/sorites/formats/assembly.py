@@ -7,9 +7,8 @@ import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Bools, Ints
-from sorites.formats.names import PackedNames, take
-from sorites.formats.reading import Pair, Reading, counted, listed
-from sorites.formats.source import Source
+from sorites.formats.interface import Pair, Reading, Source, counted, listed
+from sorites.formats.packed_names import PackedNames, take
 from sorites.logic.implication import structure
 from sorites.logic.kb import KnowledgeBase, kb_class
 from sorites.logic.registry import DEFAULT_LOGIC

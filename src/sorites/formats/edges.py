@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from sorites.base.errors import InputError, excerpt, suggestion
-from sorites.formats.reading import Options, Reading, counted, listed, tally
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Reading, Source, counted, listed, tally
 
 # The number is SNOMED CT's.
 _IS_A = {"isa", "subclassof", "116680003"}

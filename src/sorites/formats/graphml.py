@@ -7,8 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.edges import Edge, read_edges
-from sorites.formats.reading import Options, Reading, counted, named_pairs
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Reading, Source, counted, named_pairs
 from sorites.formats.xml_text import safe_xml
 from sorites.logic.kb import KnowledgeBase
 

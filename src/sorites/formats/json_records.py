@@ -7,13 +7,12 @@ from typing import Any
 
 from sorites.base.errors import excerpt
 from sorites.formats.edges import Edge, note_deprecated, of_relations, read_edges
-from sorites.formats.reading import Options, Pair, Reading
-from sorites.formats.source import Source
-from sorites.formats.tables import references
+from sorites.formats.interface import Options, Pair, Reading, Source
+from sorites.formats.tables.cells import resolve_marks
 from sorites.formats.tables.columns import Columns
-from sorites.formats.tables.headers import Role, heading
+from sorites.formats.tables.headings import Role, heading
 from sorites.formats.tables.layout import SAMPLE_ROWS, relation_column
-from sorites.formats.tables.level_rows import read_paths
+from sorites.formats.tables.levels import read_paths
 
 Record = dict[str, Any]
 
@@ -109,7 +108,7 @@ def read_records(source: Source, items: Sequence[Record], options: Options) -> R
     read = [child, parent, relation, *(label for _, label in label_columns)]
     source.notices.extend(columns.unread(read))
     stated = {name for record in records for name in _names(record.get(keys[child]))}
-    return references.resolve_marks(source, reading, stated)
+    return resolve_marks(source, reading, stated)
 
 
 def _links(graph: Record) -> list[Any]:

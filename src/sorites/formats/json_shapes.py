@@ -5,21 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 from sorites.base.errors import excerpt
-from sorites.formats import authors, formulas, json_records, json_text, json_trees, syllogisms_json
+from sorites.formats import formulas, json_records, json_text, json_trees, paper_files
+from sorites.formats.interface import Options, Reading, Source, listed, named_pairs
 from sorites.formats.json_records import Record
-from sorites.formats.reading import Options, Reading, listed, named_pairs
-from sorites.formats.source import Source
-from sorites.formats.tables.header_row import is_clear_header
+from sorites.formats.tables.layout import is_clear_header
 from sorites.logic.kb import KnowledgeBase
 
 
 def read(source: Source, options: Options) -> Reading:
     document = json_text.decode(source)
-    if (sample := authors.sample_of(source, document)) is not None:
+    if (sample := paper_files.sample_of(source, document)) is not None:
         return _read_formulas(source, sample["Premises"], options)
-    if (codes := syllogisms_json.codes_of(document)) is not None:
+    if (codes := paper_files.codes_of(document)) is not None:
         options.refuse(source, "a list of formulas")
-        return syllogisms_json.read(source, codes)
+        return paper_files.read_codes(source, codes)
     first = document[0] if isinstance(document, list) and document else document
     if isinstance(first, dict) and not {"@context", "@graph", "@id"}.isdisjoint(first):
         from sorites.formats.rdf import read_jsonld
@@ -90,7 +89,7 @@ def _read_list(source: Source, items: list[Any], options: Options) -> Reading:
 
 def _read_formulas(source: Source, texts: Any, options: Options) -> Reading:
     options.refuse(source, "a list of formulas")
-    return formulas.read_list(source, authors.texts_of(source, texts), options.logic)
+    return formulas.read_list(source, paper_files.texts_of(source, texts), options.logic)
 
 
 def _read_own(source: Source, document: Record, options: Options) -> Reading:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sorites.base.errors import excerpt
 from sorites.formats import limits
-from sorites.formats.source import Source
+from sorites.formats.interface import Source
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))

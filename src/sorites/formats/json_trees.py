@@ -7,10 +7,9 @@ from typing import Any
 
 from sorites.base.errors import excerpt
 from sorites.formats.edges import matching, unknown_relation
+from sorites.formats.interface import Options, Pair, Reading, Source, counted, listed, tally
 from sorites.formats.json_records import Record, has_link
-from sorites.formats.reading import Options, Pair, Reading, counted, listed, tally
-from sorites.formats.source import Source
-from sorites.formats.tables.headers import Role, heading, plain
+from sorites.formats.tables.headings import Role, heading, plain
 
 _NAME_WORDS = {"text", "value"}
 

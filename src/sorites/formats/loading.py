@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from sorites.base.errors import InputError
-from sorites.formats import registry, sniffing
+from sorites.formats import registry
 from sorites.formats.assembly import assemble
-from sorites.formats.reading import Options, Reading
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Reading, Source
 from sorites.logic.kb import KnowledgeBase
 
 
@@ -60,7 +59,7 @@ def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:
 
 def _read_file(path: Path, name: str | None, options: Options) -> tuple[Source, Reading]:
     source = Source.open(path)
-    format = sniffing.format_of(path, source) if name is None else registry.named(name)
+    format = registry.format_of(path, source) if name is None else registry.named(name)
     options.refuse(source, f"the {format.name} format", but=format.options)
     reading = registry.function(format.reader)(source, options)
     # A fresh source, so that the file's bytes are freed before the premises are checked.

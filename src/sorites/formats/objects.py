@@ -6,8 +6,7 @@ from typing import Any
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import json_records
 from sorites.formats.edges import Edge, read_edges
-from sorites.formats.reading import Options, Pair, Reading
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Pair, Reading, Source
 from sorites.logic.implication.syntax import Implication
 
 _FIX = 'Give a path, a directed networkx graph, or pairs such as [("cat", "mammal")].'

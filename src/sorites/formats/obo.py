@@ -8,8 +8,7 @@ from itertools import groupby
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.edges import chosen_relations, note_imports
-from sorites.formats.reading import Options, Reading, counted, named_pairs
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Reading, Source, counted, named_pairs
 from sorites.logic.kb import KnowledgeBase
 
 # A value ends at a comment or at trailing modifiers, unless a backslash escapes them.

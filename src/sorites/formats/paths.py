@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
-from sorites.formats.reading import Options, Pair, Reading, counted
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Pair, Reading, Source, counted
 
 _IDENTIFIER = re.compile(r"([^\s>]++)(?:\s++[-:–]\s+| *\t\s*)(?=[^\s>])")
 _SPACED = re.compile(r"(?<=\s)>(?=\s|$)")

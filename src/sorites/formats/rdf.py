@@ -10,8 +10,7 @@ import pyoxigraph as ox
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt, import_extra
 from sorites.formats import json_text, limits
-from sorites.formats.reading import Options, Reading, named_pairs
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Reading, Source, named_pairs
 from sorites.formats.triples import LABEL, PREFIXES, SUBCLASS, hierarchy
 from sorites.formats.xml_text import safe_xml
 from sorites.logic.kb import KnowledgeBase

@@ -1,14 +1,40 @@
-"""The table of formats. A format's module is imported only when it is used."""
+"""The table of formats, and which one a file is in. A reader is imported when it is used."""
 
 import importlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.formats.interface import Source
+from sorites.formats.paths import outline_item
 
 _COLUMNS = ("child", "parent", "relation")
+
+_SAMPLE_BYTES = 1 << 16
+_FORMULA_OR_PATH = re.compile(r">|→|^(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
+_DIAGRAMS = {
+    "a Mermaid diagram": re.compile(
+        r"^ *+(?:```mermaid|(?:graph|flowchart) +(?:TD|TB|BT|LR|RL) *(?:;|$))"
+        r"|\A\s*+(?:classDiagram|mindmap) *$",
+        re.MULTILINE,
+    ),
+    "a PlantUML diagram": re.compile(r"\A\s*+@start(?:uml|mindmap|wbs)"),
+}
+_CONVERT = "Convert it to a table, DOT, GraphML or JSON."
+_UNREAD = {
+    ".tar .tgz .bz2 .xz .zip": ("an archive", "Unpack it first."),
+    ".xls .ods .numbers": ("a kind of workbook", "Save it as .xlsx."),
+    ".mmd .mermaid": ("a Mermaid diagram", _CONVERT),
+    ".puml .plantuml": ("a PlantUML diagram", _CONVERT),
+    ".yaml .yml": ("YAML", _CONVERT),
+    ".nwk .newick .tre": ("a Newick tree", _CONVERT),
+    ".gml": ("GML", _CONVERT),
+    ".gexf": ("GEXF", _CONVERT),
+    ".opml": ("OPML", _CONVERT),
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +52,14 @@ class Format:
 
 
 FORMATS = (
-    Format("kb", ".kb .txt", "text:read", "text:write", holds_any_logic=True, holds_labels=False),
+    Format(
+        "kb",
+        ".kb .txt",
+        "formulas:read",
+        "formulas:write",
+        holds_any_logic=True,
+        holds_labels=False,
+    ),
     Format("paths", "", "paths:read"),
     Format("outline", ".md", "paths:read_outline"),
     Format("csv", ".csv .psv", "tables.delimited:read_csv", "tables.delimited:write_csv", _COLUMNS),
@@ -80,3 +113,42 @@ def by_extension(path: Path) -> Format:
 def function(place: str) -> Callable[..., Any]:
     module, name = place.split(":")
     return getattr(importlib.import_module(f"sorites.formats.{module}"), name)
+
+
+def format_of(path: Path, source: Source) -> Format:
+    if path.suffix.lower() == ".gz":
+        path = path.with_suffix("")
+    suffix = path.suffix.lower()
+    for extensions, (form, fix) in _UNREAD.items():
+        if suffix in extensions.split():
+            raise source.error(None, f"is {form}, which sorites does not read. {fix}")
+    if suffix == ".xml":
+        return named("graphml" if "<graphml" in source.head(_SAMPLE_BYTES) else "rdfxml")
+    if suffix in (".txt", ".md"):
+        head = source.head(_SAMPLE_BYTES)
+        for form, sign in _DIAGRAMS.items():
+            if sign.search(head):
+                raise source.error(None, f"is {form}, which sorites does not read. {_CONVERT}")
+        if name := _table_or_outline(head):
+            return named(name)
+    return by_extension(path)
+
+
+def _table_or_outline(head: str) -> str | None:
+    """Spreadsheets and databases call their tab-separated exports .txt, and people their lists."""
+    lines = [line for line in head.split("\n") if line.strip() and line.lstrip()[0] != "#"]
+    formulas = sum(_FORMULA_OR_PATH.search(line.strip()) is not None for line in lines)
+    words = [line.split() for line in lines]
+    is_paired = not formulas and all(len(pair) == 2 for pair in words)
+    if is_paired and not {a for a, _ in words}.isdisjoint(b for _, b in words):
+        return "tsv"  # an edge list with spaces
+    if formulas * 10 >= len(lines):
+        return None
+    items = list(map(outline_item, lines))
+    indents = [indent for indent, _ in items]
+    is_outline = indents[0] == min(indents) and not any("\t" in name for _, name in items)
+    indented = sum(indent > indents[0] for indent in indents) if is_outline else 0
+    rows = max(sum(separator in line.strip(" ") for line in lines) for separator in "\t|;,")
+    if rows * 2 > len(lines) > indented * 2:
+        return "tsv"
+    return "outline" if indented else None

@@ -6,7 +6,7 @@ from pathlib import Path
 from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.formats import registry
-from sorites.formats.reading import counted
+from sorites.formats.interface import counted
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sorites.base.errors import excerpt
-from sorites.formats.reading import Options, Pair, Reading
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Pair, Reading, Source
 
 # The rank that follows tells it from merged.dmp, which also starts with two ids.
 _NODE = re.compile(r"(\d++)\s*+\|\s*+(\d++)\s*+\|\s*+\S")

@@ -18,8 +18,7 @@ from sorites.formats.edges import (
     note_imports,
     unknown_relation,
 )
-from sorites.formats.reading import Options, Pair, Reading, counted, listed, tally
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Pair, Reading, Source, counted, listed, tally
 
 PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",

@@ -11,7 +11,7 @@ from xml.parsers import expat
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
-from sorites.formats.source import Source
+from sorites.formats.interface import Source
 
 _REFERENCE = re.compile(r"&([^\s&;#]{1,200}+);")
 _DECLARATION = re.compile(r"\s*+<\?xml\s[^>]*+>")

@@ -9,9 +9,9 @@ from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints
 from sorites.data.generated import generated_kb
-from sorites.formats.authors import read_split
 from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, means_default
 from sorites.formats.loading import load
+from sorites.formats.paper_files import read_split
 from sorites.logic.interface import Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC

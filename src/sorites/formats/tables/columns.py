@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from functools import cache
 
 from sorites.base.errors import InputError, excerpt, suggestion
-from sorites.formats.reading import Options, listed
-from sorites.formats.source import Source
+from sorites.formats.interface import Options, Source, listed
 from sorites.formats.tables.cells import NO_PARENT
-from sorites.formats.tables.header_row import Cells, is_heading_name
-from sorites.formats.tables.headers import Heading, Role, heading, plain
-from sorites.formats.tables.ranks import rank_pair
+from sorites.formats.tables.headings import (
+    Cells,
+    Heading,
+    Role,
+    heading,
+    is_heading_name,
+    plain,
+    rank_pair,
+)
 
 _MOST_COMPARED = 40
 _MOST_NAMED = 12

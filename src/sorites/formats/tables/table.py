@@ -8,13 +8,11 @@ import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.edges import Edge, of_relations
-from sorites.formats.reading import Options, Pair, Reading, counted, named_pairs
-from sorites.formats.source import Source
-from sorites.formats.tables import nesting, references
-from sorites.formats.tables.cells import escape, unescape
+from sorites.formats.interface import Options, Pair, Reading, Source, counted, named_pairs
+from sorites.formats.tables import nesting
+from sorites.formats.tables.cells import escape, is_suspect, resolve_references, unescape
 from sorites.formats.tables.columns import Columns
-from sorites.formats.tables.header_row import Cells
-from sorites.formats.tables.headers import Role, plain
+from sorites.formats.tables.headings import Cells, Role, plain
 from sorites.formats.tables.layout import (
     SAMPLE_ROWS,
     Layout,
@@ -23,7 +21,7 @@ from sorites.formats.tables.layout import (
     layout_of,
     relation_column,
 )
-from sorites.formats.tables.level_rows import read_paths
+from sorites.formats.tables.levels import read_paths
 from sorites.logic.kb import KnowledgeBase
 
 Scan = Callable[["Links"], Reading | None]
@@ -61,7 +59,7 @@ def table_of(kb: KnowledgeBase) -> Iterator[Cells]:
     for pair, shown in zip(named_pairs(cells, kb.rows), named_pairs(labels, kb.rows), strict=True):
         yield [*pair, *shown][:width]
     for root in np.setdiff1d(kb.rows[:, 1], kb.rows[:, 0]).tolist():
-        if references.is_suspect(names[root]):
+        if is_suspect(names[root]):
             yield [cells[root], "", "", ""][:width]
 
 
@@ -132,7 +130,7 @@ class Links:
                 "no name in common with the others. If it is a header, give its headings as "
                 "--child and --parent."
             )
-        reading = references.resolve(
+        reading = resolve_references(
             source,
             reading,
             self._lone,

@@ -17,10 +17,8 @@ from openpyxl.writer.excel import ExcelWriter
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.formats import limits
-from sorites.formats.reading import Options, Reading, listed
-from sorites.formats.source import Source
-from sorites.formats.tables.header_row import MOST_TITLE_ROWS, is_clear_header
-from sorites.formats.tables.layout import Row
+from sorites.formats.interface import Options, Reading, Source, listed
+from sorites.formats.tables.layout import MOST_TITLE_ROWS, Row, is_clear_header
 from sorites.formats.tables.table import read_table, table_of
 from sorites.logic.kb import KnowledgeBase
 

@@ -41,7 +41,7 @@ class PackedNames(Sequence[str]):
         return isinstance(other, list | PackedNames) and list(self) == list(other)
 
     def take(self, numbers: Ints) -> "PackedNames":
-        from sorites.formats.scanning import gather
+        from sorites.formats.scanner import gather
 
         block, offsets = gather(np.frombuffer(self._block, np.uint8), self._offsets, numbers)
         return PackedNames(block.tobytes(), offsets)

@@ -1,13 +1,26 @@
-"""Compiled kernels that find and number the names in a big file.
+"""The compiled scanner, which reads big files with two names a line, a piece at a time.
 
-They take only lines whose meaning is beyond doubt, and mark the rest for the plain parser.
+Its kernels take only lines whose meaning is beyond doubt, and leave the rest to the plain parser.
 """
 
+import secrets
+from collections.abc import Callable, Iterator
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
-from sorites.formats.spans import copy, equal, hashed
+from sorites.formats.interface import Pair, Reading
+from sorites.formats.packed_names import PackedNames
+
+PlainParser = Callable[[int, bytes], Pair | None]
+"""From a line's number and its bytes to its premise, if it has one."""
+
+PIECE_BYTES = 1 << 19
 
 ARROW = 0
 """In place of a separator: the names stand on both sides of an arrow."""
@@ -16,6 +29,114 @@ AWKWARD, BLANK = -1, -2
 _NEWLINE, _SPACE, _QUOTE, _HASH, _PERCENT, _COMMA, _DASH = b'\n "#%,-'
 _SEMICOLON, _LESS, _EQUALS, _GREATER, _BACKSLASH = b";<=>\\"
 _LOW_HALF = np.uint64(0xFFFFFFFF)
+
+_WORD = 8
+_HALF = np.uint64(32)
+
+
+# Spans of bytes are handled eight at a time, and nothing checks bounds. The last word of a span
+# overlaps the one before it, so no byte outside the span is touched.
+
+
+def read_formulas(data: bytes, parse: PlainParser) -> Reading:
+    return read_cells(data, parse, separator=chr(ARROW))
+
+
+def read_cells(
+    data: bytes,
+    parse: PlainParser,
+    *,
+    separator: str,
+    first_line: int = 1,
+    heading: str = "",
+    swapped: bool = False,
+) -> Reading:
+    """Lines before `first_line`, and those that start with `heading`, always go to `parse`.
+
+    `swapped` says that `parse` gives the second cell first, and that the scanner should too.
+    """
+    numbering = _Numbering(len(data))
+    first_cell = np.frombuffer(heading.encode(), np.uint8)
+    parts: list[Ints] = [np.empty(0, np.int32)]
+    line = 1
+    for piece in _pieces(data):
+        codes = np.frombuffer(piece, np.uint8)
+        spans = np.empty((np.count_nonzero(codes == ord("\n")), 4), np.int32)
+        split_lines(codes, ord(separator), first_cell, spans)
+        start = 0
+        for index in range(min(first_line - line, len(spans))):
+            end = piece.index(b"\n", start)
+            spans[index, :3] = AWKWARD, start, end
+            start = end + 1
+        if swapped:
+            is_plain = spans[:, 0] >= 0
+            spans[is_plain] = spans[is_plain][:, [2, 3, 0, 1]]
+        text = piece + _parse_awkward(piece, spans, line, parse)
+        line += len(spans)
+        if spans[:, 0].min() < 0:
+            spans = spans[spans[:, 0] >= 0]
+        parts.append(numbering.numbers(text, spans.reshape(-1, 2)))
+    return Reading(numbering.names(), np.concatenate(parts).reshape(-1, 2))
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + PIECE_BYTES) + 1 or len(data)
+        piece = data[start:end]
+        yield piece if piece.endswith(b"\n") else piece + b"\n"
+        start = end
+
+
+def _parse_awkward(piece: bytes, spans: Ints, line: int, parse: PlainParser) -> bytes:
+    """The names on the awkward lines, to go after the piece. Their spans are made to say so."""
+    indices = np.flatnonzero(spans[:, 0] == AWKWARD)
+    names, kept = [], []
+    for index, (start, end) in zip(indices.tolist(), spans[indices, 1:3].tolist(), strict=True):
+        if pair := parse(line + index, piece[start:end]):
+            names += [name.encode() for name in pair]
+            kept.append(index)
+    bounds = np.cumsum([len(piece), *map(len, names)])
+    spans[kept] = np.column_stack([bounds[:-1], bounds[1:]]).reshape(-1, 4)
+    return b"".join(names)
+
+
+class _Numbering:
+    def __init__(self, most_bytes: int) -> None:
+        # Pages that are never written take no memory.
+        self._block = np.empty(most_bytes + 1, np.uint8)
+        self._offsets = np.zeros(1, np.int32)
+        self._table = np.zeros(1, np.uint64)
+        self._count = 0
+        # The numbers do not depend on the salt. It keeps any file from being slow every time.
+        self._salt = secrets.randbits(62)
+
+    def numbers(self, text: bytes, spans: Ints) -> Ints:
+        self._reserve(self._count + len(spans))
+        numbers, self._count = number_names(
+            np.frombuffer(text, np.uint8),
+            spans,
+            self._salt,
+            self._table,
+            self._block,
+            self._offsets,
+            self._count,
+        )
+        return numbers
+
+    def names(self) -> PackedNames:
+        offsets = self._offsets[: self._count + 1].copy()
+        self._table = self._table[:0].copy()  # freed before the block is copied
+        return PackedNames(self._block[: offsets[-1]].tobytes(), offsets)
+
+    def _reserve(self, count: int) -> None:
+        """Keep the table at most two thirds full."""
+        if count * 3 >= len(self._table) * 2:
+            larger = np.zeros(1 << (count * 3 // 2).bit_length(), np.uint64)
+            rehash(self._table, larger)
+            offsets = np.empty(len(larger), np.int32)
+            offsets[: self._count + 1] = self._offsets[: self._count + 1]
+            self._table, self._offsets = larger, offsets
 
 
 @kernel(inline="always")
@@ -189,3 +310,69 @@ def gather(block: Ints, offsets: Ints, numbers: Ints) -> tuple[Ints, Ints]:
         for at in range(starts[index + 1] - starts[index]):
             chosen[starts[index] + at] = block[offsets[number] + at]
     return chosen, starts
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())
+
+
+@intrinsic
+def _load(_: Any, text: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=1)
+
+    return types.uint64(text, types.int64), emit
+
+
+@intrinsic
+def _store(_: Any, text: Any, at: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+        return context.get_dummy_value()
+
+    return types.void(text, types.int64, types.uint64), emit
+
+
+@kernel(inline="always")
+def _mixed(value: np.uint64, word: np.uint64) -> np.uint64:
+    value = (value ^ word) * np.uint64(0x9E3779B97F4A7C15)
+    return value ^ (value >> _HALF)
+
+
+@kernel(inline="always")
+def hashed(text: Ints, start: int, size: int, salt: int) -> np.uint64:
+    """32 bits."""
+    value, last = _mixed(np.uint64(salt), np.uint64(size)), np.uint64(0)
+    if size < _WORD:
+        for at in range(size):
+            last = last << np.uint64(8) | np.uint64(text[start + at])
+    else:
+        for at in range(0, size - _WORD, _WORD):
+            value = _mixed(value, _load(text, start + at))
+        last = _load(text, start + size - _WORD)
+    return _mixed(_mixed(value, last), np.uint64(salt)) >> _HALF
+
+
+@kernel(inline="always")
+def equal(text: Ints, start: int, other: Ints, other_start: int, size: int) -> bool:
+    changed = np.uint64(0)
+    if size < _WORD:
+        for at in range(size):
+            changed |= np.uint64(text[start + at] ^ other[other_start + at])
+    else:
+        for step in range(0, size, _WORD):
+            at = min(step, size - _WORD)
+            changed |= _load(text, start + at) ^ _load(other, other_start + at)
+    return changed == np.uint64(0)
+
+
+@kernel(inline="always")
+def copy(text: Ints, start: int, other: Ints, other_start: int, size: int) -> None:
+    if size < _WORD:
+        for at in range(size):
+            other[other_start + at] = text[start + at]
+    else:
+        for step in range(0, size, _WORD):
+            at = min(step, size - _WORD)
+            _store(other, other_start + at, _load(text, start + at))

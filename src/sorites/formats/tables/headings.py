@@ -1,9 +1,30 @@
-"""What a column's heading says about it."""
+"""What a column's heading says about it: its role, or its rank, as Kingdom is above Phylum."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple, TypeGuard
+
+Cells = list[str]
+
+# From the top down. Words that share a step come in either order: a region may hold countries.
+_LADDERS = (
+    "domain / kingdom / phylum division / class / order / family / tribe / genus / species",
+    "continent / region country territory / state province / county district / city town",
+    "company / sector industry industrygroup segment division department group family line class "
+    "category / product item commodity team",
+)
+_STEPS = [
+    {word: step for step, words in enumerate(ladder.split("/")) for word in words.split()}
+    for ladder in _LADDERS
+]
+_SHIFTS = {"super": -1, "main": -1, "top": -1, "": 0, "sub": 1, "subsub": 2, "infra": 2}
+_PATTERNS = [
+    re.compile(f"(?:product|item|gics)?({'|'.join(_SHIFTS)})({'|'.join(steps)})")
+    for steps in _STEPS
+]
 
 
 class Role(Enum):
@@ -100,6 +121,10 @@ def heading(text: str) -> Heading:
     )
 
 
+def is_heading_name(choice: str | int | None) -> TypeGuard[str]:
+    return isinstance(choice, str) and not re.fullmatch(r"-?[0-9]{1,9}", choice.strip())
+
+
 def plain(text: str) -> str:
     """The text without the case, spaces and punctuation in which two spellings differ."""
     return re.sub(r"[\W_]+", "", text).casefold() or text
@@ -133,3 +158,34 @@ def _role(tokens: list[str], rest: list[str]) -> Role:
     if tokens and (len(rest) < len(tokens) or _THINGS.issuperset(rest) or stem == "preflabel"):
         return Role.KEY
     return Role.OTHER
+
+
+class Rank(NamedTuple):
+    step: int
+    word: str
+    shift: int
+    """How far below the bare word: 1 for "subfamily"."""
+
+    def is_above(self, other: "Rank") -> bool:
+        return self.step < other.step or (self.word == other.word and self.shift < other.shift)
+
+
+def ranks_of(header: Sequence[str]) -> dict[int, Rank]:
+    """The columns on the ladder that has most of them. Of a code and a name, the name."""
+    headings = list(map(heading, header))
+    columns = sorted(range(len(header)), key=lambda c: (not headings[c].is_name, headings[c].is_id))
+    best: dict[Rank, int] = {}
+    for steps, pattern in zip(_STEPS, _PATTERNS, strict=True):
+        found: dict[Rank, int] = {}
+        for column in columns:
+            if match := pattern.fullmatch(headings[column].stem):
+                found.setdefault(Rank(steps[match[2]], match[2], _SHIFTS[match[1]]), column)
+        best = max(best, found, key=len)
+    return {column: rank for rank, column in best.items()}
+
+
+def rank_pair(header: Sequence[str]) -> tuple[int, int] | None:
+    """The upper and the lower column, if just two are ranks and their order is known."""
+    ranks = ranks_of(header)
+    pairs = ((a, b) for a in ranks for b in ranks if ranks[a].is_above(ranks[b]))
+    return next(pairs, None) if len(ranks) == 2 else None

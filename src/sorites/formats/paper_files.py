@@ -1,7 +1,8 @@
-"""The paper's own JSON, and lists of training hypotheses.
+"""The JSON of the paper and of its sequel, and lists of training hypotheses.
 
-Their file is `{"sample 1": {"Premises": ["X1 -> X6", ...], "Proofs": {hypothesis: proofs}}}`,
-where `proofs` is `["false"]` or a list of proofs, each a list of premises.
+The paper's is `{"sample 1": {"Premises": ["X1 -> X6", ...], "Proofs": {hypothesis: proofs}}}`,
+where `proofs` is `["false"]` or a list of proofs, each a list of premises. The sequel's is
+`{"KB": {"premises": ["Ax61x54", ...]}, "inferences": ...}`.
 """
 
 import os
@@ -15,14 +16,16 @@ import numpy as np
 from sorites.base.errors import excerpt, suggestion
 from sorites.base.ragged import Ints
 from sorites.formats import formulas, json_text
-from sorites.formats.reading import counted
-from sorites.formats.source import Source
+from sorites.formats.interface import Reading, Source, counted
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.syntax import Formula, Statement
 from sorites.logic.verdict import Verdict
 
 _FIX = "Give the split together with the knowledge base that it was made from (--kb)."
 _UNSTATED = object()
+
+_KINDS = "AEIO"
+_CODE = re.compile(rf"([{_KINDS}])([a-z]+[0-9]+)([a-z]+[0-9]+)")
 
 
 def sample_of(source: Source, document: Any) -> dict[str, Any] | None:
@@ -119,3 +122,24 @@ def _check_proofs(source: Source, kb: KnowledgeBase, hypothesis: Formula, proofs
 def _statements(source: Source, kb: KnowledgeBase, texts: Any) -> dict[Statement, str]:
     parse = formulas.parser(source, kb.logic)
     return {parse(None, text): text for text in texts_of(source, texts)}
+
+
+def codes_of(document: Any) -> list[Any] | None:
+    """The premises, or None if the document is something else."""
+    kb = document.get("KB") if isinstance(document, dict) else None
+    premises = kb.get("premises") if isinstance(kb, dict) else None
+    return premises if isinstance(premises, list) else None
+
+
+def read_codes(source: Source, codes: list[Any]) -> Reading:
+    def statement(line: None, code: str) -> Statement:
+        match = _CODE.fullmatch(code.strip())
+        if match is None:
+            raise source.error(
+                line,
+                f"{excerpt(code)} is not a premise. Write A, E, I or O and then two terms, "
+                'as in "Ax1x2".',
+            )
+        return match[2], match[3], _KINDS.index(match[1])
+
+    return formulas.collect(source, ((None, str(code)) for code in codes), statement, "syllogistic")
