@@ -1,10 +1,7 @@
 """Names held as one block of bytes: a million Python strings would take 100 MB."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import overload
-
-import numpy as np
 
 from sorites.base.ragged import Ints
 
@@ -12,14 +9,13 @@ _BATCH = 1 << 14
 
 
 class PackedNames(Sequence[str]):
-    """Name `i` is the UTF-8 in `block[offsets[i]:offsets[i + 1]]`, decoded when it is asked for."""
+    """Name `i` is the UTF-8 in `block[starts[i]:stops[i]]`, decoded when it is asked for."""
 
-    def __init__(self, block: bytes, offsets: Ints) -> None:
-        self._block = block
-        self._offsets = offsets
+    def __init__(self, block: bytes, starts: Ints, stops: Ints) -> None:
+        self._block, self._starts, self._stops = block, starts, stops
 
     def __len__(self) -> int:
-        return len(self._offsets) - 1
+        return len(self._starts)
 
     @overload
     def __getitem__(self, index: int) -> str: ...
@@ -28,12 +24,12 @@ class PackedNames(Sequence[str]):
     def __getitem__(self, index: int | slice) -> str | list[str]:
         if isinstance(index, slice):
             return [self[number] for number in range(len(self))[index]]
-        number = range(len(self))[index]
-        return self._block[self._offsets[number] : self._offsets[number + 1]].decode()
+        return self._block[self._starts[index] : self._stops[index]].decode()
 
     def __iter__(self) -> Iterator[str]:
         for first in range(0, len(self), _BATCH):
-            for start, stop in pairwise(self._offsets[first : first + _BATCH + 1].tolist()):
+            starts, stops = (ends[first : first + _BATCH] for ends in (self._starts, self._stops))
+            for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
                 yield self._block[start:stop].decode()
 
     def __eq__(self, other: object) -> bool:
@@ -41,13 +37,10 @@ class PackedNames(Sequence[str]):
         return isinstance(other, list | PackedNames) and list(self) == list(other)
 
     def take(self, numbers: Ints) -> "PackedNames":
-        from sorites.formats.scanner import gather
-
-        block, offsets = gather(np.frombuffer(self._block, np.uint8), self._offsets, numbers)
-        return PackedNames(block.tobytes(), offsets)
+        return PackedNames(self._block, self._starts[numbers], self._stops[numbers])
 
 
 def take(names: Sequence[str], numbers: Ints) -> Sequence[str]:
     if isinstance(names, PackedNames):
-        return names.take(numbers.astype(np.int32))
+        return names.take(numbers)
     return [names[number] for number in numbers.tolist()]

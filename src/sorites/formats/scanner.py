@@ -127,7 +127,7 @@ class _Numbering:
     def names(self) -> PackedNames:
         offsets = self._offsets[: self._count + 1].copy()
         self._table = self._table[:0].copy()  # freed before the block is copied
-        return PackedNames(self._block[: offsets[-1]].tobytes(), offsets)
+        return PackedNames(self._block[: offsets[-1]].tobytes(), offsets[:-1], offsets[1:])
 
     def _reserve(self, count: int) -> None:
         """Keep the table at most two thirds full."""
