@@ -7,7 +7,7 @@ import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Bools, Ints
-from sorites.formats.interface import Pair, Reading, Source, counted, listed
+from sorites.formats.interface import InputFile, Pair, RawPremises, counted, listed
 from sorites.formats.packed_names import PackedNames, take
 from sorites.logic.implication import structure
 from sorites.logic.kb import KnowledgeBase, kb_class
@@ -19,56 +19,54 @@ _MOST_COMPARED = 100_000
 
 
 def assemble(
-    source: Source, reading: Reading, logic: str | None, *, reverse: bool, reduce: bool
+    file: InputFile, raw: RawPremises, logic: str | None, *, reverse: bool, reduce: bool
 ) -> KnowledgeBase:
     """Plain pairs are inclusions, which every logic can state."""
-    chosen = kb_class(logic or reading.logic)
-    if reading.logic not in (logic or reading.logic, DEFAULT_LOGIC):
-        raise source.error(None, f"is {reading.logic}, not {logic}. Leave out --logic.")
-    if not len(reading.rows):
-        raise source.error(None, "holds no premises. It needs at least one, such as A -> B.")
-    if reading.logic == DEFAULT_LOGIC:
-        names, rows = _hierarchy(source, reading, reverse, reduce)
+    chosen = kb_class(logic or raw.logic)
+    if raw.logic not in (logic or raw.logic, DEFAULT_LOGIC):
+        raise file.error(None, f"is {raw.logic}, not {logic}. Leave out --logic.")
+    if not len(raw.rows):
+        raise file.error(None, "holds no premises. It needs at least one, such as A -> B.")
+    if raw.logic == DEFAULT_LOGIC:
+        names, rows = _hierarchy(file, raw, reverse, reduce)
         rows = get_syntax(chosen.logic).of_pairs(rows)
     elif reverse or reduce:
         option = "--reverse" if reverse else "--reduce"
-        raise source.error(
-            None, f"{option} does not apply to {reading.logic} formulas. Leave it out."
-        )
+        raise file.error(None, f"{option} does not apply to {raw.logic} formulas. Leave it out.")
     else:
-        names, rows = _formulas(source, reading)
-    labels = _labels(source, names, reading)
+        names, rows = _formulas(file, raw)
+    labels = _labels(file, names, raw)
     try:
-        return chosen(names, rows, labels, source.notices)
+        return chosen(names, rows, labels, file.notices)
     except InputError as error:
-        raise source.error(None, str(error)) from None
+        raise file.error(None, str(error)) from None
 
 
-def _formulas(source: Source, reading: Reading) -> tuple[Sequence[str], Ints]:
+def _formulas(file: InputFile, raw: RawPremises) -> tuple[Sequence[str], Ints]:
     """A self-loop that can be false is kept, for the logic to judge."""
-    syntax = get_syntax(reading.logic)
-    rows = _without_loops(source, reading.rows, syntax.is_trivial(reading.rows))
+    syntax = get_syntax(raw.logic)
+    rows = _without_loops(file, raw.rows, syntax.is_trivial(raw.rows))
     firsts = np.unique(syntax.canonical(rows), axis=0, return_index=True)[1]
-    _note_repeats(source, len(rows) - len(firsts))
+    _note_repeats(file, len(rows) - len(firsts))
     rows = rows[np.sort(firsts)]
     slots = syntax.names(rows)
     filled = slots != NO_NAME
-    names, slots[filled] = _renumbered(reading.names, slots[filled])
+    names, slots[filled] = _renumbered(raw.names, slots[filled])
     return names, rows
 
 
 def _hierarchy(
-    source: Source, reading: Reading, reverse: bool, reduce: bool
+    file: InputFile, raw: RawPremises, reverse: bool, reduce: bool
 ) -> tuple[Sequence[str], Ints]:
-    rows, notices = reading.rows, source.notices
+    rows, notices = raw.rows, file.notices
     if reverse:
         rows = np.ascontiguousarray(rows[:, ::-1])
         notices.append("Then reversed every premise, as --reverse asks.")
-    rows = _without_loops(source, rows, rows[:, 0] == rows[:, 1])
+    rows = _without_loops(file, rows, rows[:, 0] == rows[:, 1])
     distinct = _without_repeats(rows)
-    _note_repeats(source, len(rows) - len(distinct))
+    _note_repeats(file, len(rows) - len(distinct))
 
-    names, rows = _renumbered(reading.names, distinct)
+    names, rows = _renumbered(raw.names, distinct)
     if reduce:
         keep = structure.reduced(rows, len(names))
         implied = counted(len(rows) - int(keep.sum()), "premise")
@@ -92,16 +90,16 @@ def _hierarchy(
     return names, rows
 
 
-def _labels(source: Source, names: Sequence[str], reading: Reading) -> dict[str, str]:
+def _labels(file: InputFile, names: Sequence[str], raw: RawPremises) -> dict[str, str]:
     """The labels of the names that are left, after a check of both."""
     labels = {}
-    if reading.labels:
-        found = ((name, reading.labels.get(name)) for name in names)
+    if raw.labels:
+        found = ((name, raw.labels.get(name)) for name in names)
         labels = {name: label for name, label in found if label and label != name}
     if not isinstance(names, PackedNames):
-        _check_unicode(source, [*names, *labels.values()])
+        _check_unicode(file, [*names, *labels.values()])
     if len(names) <= _MOST_COMPARED and (twins := _lookalikes(names)):
-        source.notices.append(
+        file.notices.append(
             f"Kept apart {counted(len(twins), 'pair')} of names that differ only in case, spacing, "
             f"a full stop or Unicode form, such as {listed(twins[0])}. "
             "Spell a name one way if it is one constant."
@@ -109,20 +107,20 @@ def _labels(source: Source, names: Sequence[str], reading: Reading) -> dict[str,
     return labels
 
 
-def _without_loops(source: Source, rows: Ints, loops: Bools) -> Ints:
+def _without_loops(file: InputFile, rows: Ints, loops: Bools) -> Ints:
     if loops.all():
-        raise source.error(
+        raise file.error(
             None, "holds no premises but self-loops. It needs one between two different names."
         )
     if not loops.any():
         return rows
-    source.notices.append(f"Dropped {counted(int(loops.sum()), 'self-loop')}.")
+    file.notices.append(f"Dropped {counted(int(loops.sum()), 'self-loop')}.")
     return rows[~loops]
 
 
-def _note_repeats(source: Source, repeats: int) -> None:
+def _note_repeats(file: InputFile, repeats: int) -> None:
     if repeats:
-        source.notices.append(f"Dropped {counted(repeats, 'repeated premise')}.")
+        file.notices.append(f"Dropped {counted(repeats, 'repeated premise')}.")
 
 
 def _without_repeats(rows: Ints) -> Ints:
@@ -161,10 +159,10 @@ def _lookalikes(names: Sequence[str]) -> list[Pair]:
     return pairs
 
 
-def _check_unicode(source: Source, texts: list[str]) -> None:
+def _check_unicode(file: InputFile, texts: list[str]) -> None:
     """Escapes can spell half a surrogate pair, which could never be printed or saved."""
     for text in texts:
         try:
             text.encode()
         except UnicodeEncodeError:
-            raise source.error(None, f"{excerpt(text)} is not valid Unicode. Retype it.") from None
+            raise file.error(None, f"{excerpt(text)} is not valid Unicode. Retype it.") from None

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
 from sorites.formats.edges import Edge, read_edges
-from sorites.formats.interface import Options, Reading, Source, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, counted, named_pairs
 from sorites.logic.kb import KnowledgeBase
 
 # DOT has no escape for a backslash, so an odd one before a quote or a line's end is lost.
@@ -52,21 +52,21 @@ class Token(NamedTuple):
 Attributes = dict[str, Token]
 
 
-def read(source: Source, options: Options) -> Reading:
-    parser = Parser(source)
+def read(file: InputFile, options: Options) -> RawPremises:
+    parser = Parser(file)
     parser.parse()
-    reading = read_edges(source, parser.edges, parser.labels, options, is_drawing=True)
+    raw = read_edges(file, parser.edges, parser.labels, options, is_drawing=True)
     if parser.drawn_backwards:
-        source.notices.append(
+        file.notices.append(
             f"Ignored dir=back, which only changes the drawing, on "
             f"{counted(parser.drawn_backwards, 'edge')}."
         )
     if parser.invisible:
-        source.notices.append(
+        file.notices.append(
             f"Read {counted(parser.invisible, 'edge')} with style=invis too. "
             "Remove any that is only there for the layout."
         )
-    return reading
+    return raw
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -84,11 +84,11 @@ def write(kb: KnowledgeBase) -> str:
 
 
 class Parser:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, file: InputFile) -> None:
         self.edges: list[Edge] = []
         self.labels: dict[str, str] = {}
         self.drawn_backwards = self.invisible = 0
-        self._source, self._text = source, source.text
+        self._file, self._text = file, file.text
         self._tokens = tokens(self._text)
         self._next = next(self._tokens)
         self._arrow = "->"
@@ -225,7 +225,7 @@ class Parser:
         )
 
     def _error(self, message: str) -> InputError:
-        return self._source.error(self._text.count("\n", 0, self._next.start) + 1, message)
+        return self._file.error(self._text.count("\n", 0, self._next.start) + 1, message)
 
 
 def tokens(text: str) -> Iterator[Token]:

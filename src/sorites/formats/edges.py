@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from sorites.base.errors import InputError, excerpt, suggestion
-from sorites.formats.interface import Options, Reading, Source, counted, listed, tally
+from sorites.formats.interface import InputFile, Options, RawPremises, counted, listed, tally
 
 # The number is SNOMED CT's.
 _IS_A = {"isa", "subclassof", "116680003"}
@@ -38,7 +38,7 @@ def matching(name: str, relations: Iterable[str], labels: Mapping[str, str]) -> 
 
 
 def chosen_relations(
-    source: Source,
+    file: InputFile,
     seen: Counter[str],
     wanted: tuple[str, ...],
     labels: Mapping[str, str],
@@ -48,19 +48,19 @@ def chosen_relations(
     chosen = set()
     for name in wanted:
         if not (found := matching(name, seen, labels)):
-            raise unknown_relation(source, name, seen, labels)
+            raise unknown_relation(file, name, seen, labels)
         chosen.update(found)
     if prefer_is_a and not wanted:
         chosen = {r for word in _IS_A for r in matching(word, seen, labels)}
     others = Counter({relation: n for relation, n in seen.items() if relation not in chosen})
     if chosen and others:
-        source.notices.append(
+        file.notices.append(
             f"Read the relation {listed(sorted(labels.get(r) or r for r in chosen))}, and left out "
             f"{counted(others.total(), 'edge')}. --relation picks others: "
             f"{tally(by_label(others, labels))}."
         )
     elif len({*map(_spelling, others)}) > 1:
-        source.notices.append(
+        file.notices.append(
             f"Read every edge, whatever its relation: {tally(by_label(seen, labels))}. "
             "--relation picks some."
         )
@@ -76,12 +76,12 @@ def by_label(seen: Counter[str], labels: Mapping[str, str]) -> Counter[str]:
 
 
 def unknown_relation(
-    source: Source, name: str, seen: Counter[str], labels: Mapping[str, str]
+    file: InputFile, name: str, seen: Counter[str], labels: Mapping[str, str]
 ) -> InputError:
     if not any(seen):
-        return source.error(None, "no edge names its relation. Leave out --relation.")
+        return file.error(None, "no edge names its relation. Leave out --relation.")
     shown = by_label(seen, labels)
-    return source.error(
+    return file.error(
         None,
         f"no edge has the relation {excerpt(name)}.{suggestion(name, shown)} "
         f"Give --relation one of: {tally(shown, most=12)}.",
@@ -89,7 +89,7 @@ def unknown_relation(
 
 
 def of_relations(
-    source: Source,
+    file: InputFile,
     edges: Iterable[Edge],
     options: Options,
     labels: Mapping[str, str],
@@ -97,20 +97,20 @@ def of_relations(
 ) -> list[Edge]:
     edges = list(edges)
     seen = Counter(edge.relation for edge in edges)
-    chosen = chosen_relations(source, seen, options.relation, labels, prefer_is_a)
+    chosen = chosen_relations(file, seen, options.relation, labels, prefer_is_a)
     return [edge for edge in edges if edge.relation in chosen]
 
 
-def note_deprecated(source: Source, reading: Reading, deprecated: Collection[str]) -> None:
-    if kept := [name for name in reading.names if name in deprecated]:
-        source.notices.append(
+def note_deprecated(file: InputFile, raw: RawPremises, deprecated: Collection[str]) -> None:
+    if kept := [name for name in raw.names if name in deprecated]:
+        file.notices.append(
             f"Kept {counted(len(kept), 'deprecated term')}, such as {excerpt(kept[0])}."
         )
 
 
-def note_imports(source: Source, imports: list[str]) -> None:
+def note_imports(file: InputFile, imports: list[str]) -> None:
     if imports:
-        source.notices.append(
+        file.notices.append(
             f"Did not read {counted(len(imports), 'import')}: {listed(imports, most=3)}. "
             "To have their premises too, merge them into this file first."
         )
@@ -121,7 +121,7 @@ def _spelling(relation: str) -> str:
     return re.sub(r"[\s_:-]+", "", relation).casefold()
 
 
-def child_end(source: Source, options: Options, ends: tuple[str, str]) -> int | None:
+def child_end(file: InputFile, options: Options, ends: tuple[str, str]) -> int | None:
     """Which of two ends, 0 or 1, the options make the child. None if they do not say."""
     said = set()
     for flag, choice in (("child", options.child), ("parent", options.parent)):
@@ -129,31 +129,31 @@ def child_end(source: Source, options: Options, ends: tuple[str, str]) -> int | 
             words = {ends[0]: 0, "1": 0, ends[1]: 1, "2": 1}
             end = words.get(str(choice).lower())
             if end is None:
-                raise source.error(
+                raise file.error(
                     None,
                     f"has no column {excerpt(str(choice))}. "
                     f"Give --{flag} {ends[0]} or --{flag} {ends[1]}.",
                 )
             said.add(end if flag == "child" else 1 - end)
     if len(said) > 1:
-        raise source.error(None, "--child and --parent are the same. Give only one of them.")
+        raise file.error(None, "--child and --parent are the same. Give only one of them.")
     return said.pop() if said else None
 
 
 def read_edges(
-    source: Source,
+    file: InputFile,
     edges: Iterable[Edge],
     labels: Mapping[str, str],
     options: Options,
     *,
     is_drawing: bool = False,
-) -> Reading:
+) -> RawPremises:
     """The text on a drawing's edges is a caption, which picks no edges unless it is asked to."""
-    child = child_end(source, options, ("source", "target"))
+    child = child_end(file, options, ("source", "target"))
 
     def pair(edge: Edge) -> tuple[str, str]:
         if not edge.directed and child is None:
-            raise source.error(
+            raise file.error(
                 None,
                 f"the edge between {excerpt(edge.source)} and {excerpt(edge.target)} is "
                 "undirected. If each edge is written child first, give --child source; "
@@ -161,11 +161,11 @@ def read_edges(
             )
         return (edge.target, edge.source) if child else (edge.source, edge.target)
 
-    reading = Reading.of(
-        map(pair, of_relations(source, edges, options, labels, not is_drawing)), labels
+    raw = RawPremises.of(
+        map(pair, of_relations(file, edges, options, labels, not is_drawing)), labels
     )
-    source.notices.append(
+    file.notices.append(
         f"Read each edge as {'target -> source' if child else 'source -> target'}."
         + (" If the arrows point to the children, give --reverse." if child is None else "")
     )
-    return reading
+    return raw

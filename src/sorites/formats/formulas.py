@@ -8,7 +8,7 @@ import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits, paths
-from sorites.formats.interface import Options, Pair, Reading, Source, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, named_pairs
 from sorites.logic.implication.syntax import quote
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
@@ -19,22 +19,22 @@ _SENTENCE = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
 _TRAILER = re.compile(r"\s#|[;,]$")
 
 
-def read(source: Source, options: Options) -> Reading:
-    if _holds_paths(source):
-        for number, line in source.lines():
+def read(file: InputFile, options: Options) -> RawPremises:
+    if _holds_paths(file):
+        for number, line in file.lines():
             if _ARROW.search(line):
-                raise source.error(
+                raise file.error(
                     number,
                     f"{excerpt(line)} has an arrow, but earlier lines are category paths. Write "
                     "every line one way, or give --format paths if the arrow is part of a name.",
                 )
-        return paths.read(source, options)
-    logic = options.logic or declared_logic(source)
-    return in_any_logic(partial(_read_formulas, source), logic)
+        return paths.read(file, options)
+    logic = options.logic or declared_logic(file)
+    return in_any_logic(partial(_read_formulas, file), logic)
 
 
-def _read_formulas(source: Source, logic: str | None) -> Reading:
-    parse = parser(source, logic, _hint)
+def _read_formulas(file: InputFile, logic: str | None) -> RawPremises:
+    parse = parser(file, logic, _hint)
     last = get_syntax(logic or DEFAULT_LOGIC).slots - 1
     trailers: list[tuple[int, str]] = []
 
@@ -44,24 +44,24 @@ def _read_formulas(source: Source, logic: str | None) -> Reading:
             trailers.append((number, found[last]))
         return found
 
-    def scanned_pair(number: int, raw: bytes) -> Pair | None:
-        line = raw.decode().strip()
+    def scanned_pair(number: int, encoded: bytes) -> Pair | None:
+        line = encoded.decode().strip()
         return statement(number, line)[:2] if line and line[0] != "#" else None
 
-    if len(source.data) < limits.SCANNED_BYTES or logic not in (None, DEFAULT_LOGIC):
-        reading = collect(source, source.lines(), statement, logic)
+    if len(file.data) < limits.SCANNED_BYTES or logic not in (None, DEFAULT_LOGIC):
+        raw = collect(file, file.lines(), statement, logic)
     else:
         from sorites.formats.scanner import read_formulas
 
-        reading = read_formulas(source.data, scanned_pair)
+        raw = read_formulas(file.data, scanned_pair)
     if trailers:
         number, name = trailers[0]
-        source.notices.append(
+        file.notices.append(
             f"Read a final comment or punctuation mark as part of the name on "
             f"{counted(len(trailers), 'line')}, such as {excerpt(name)} on line {number}. "
             "A comment needs a line of its own; quote the name if it is meant."
         )
-    return reading
+    return raw
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -73,9 +73,9 @@ def write(kb: KnowledgeBase) -> str:
     return "".join(f"{a} -> {b}\n" for a, b in named_pairs(quoted, kb.rows))
 
 
-def _holds_paths(source: Source) -> bool:
+def _holds_paths(file: InputFile) -> bool:
     """The first line that is a formula or a path decides for the whole file."""
-    for _, line in source.lines():
+    for _, line in file.lines():
         if _ARROW.search(line):
             return False
         if _SENTENCE.match(line) and (" > " not in line or '"' in line):
@@ -99,7 +99,7 @@ class _OtherLogic(Exception):
     """A formula shows that the source is not in the default logic. The argument names its own."""
 
 
-def in_any_logic(read: Callable[[str | None], Reading], logic: str | None) -> Reading:
+def in_any_logic(read: Callable[[str | None], RawPremises], logic: str | None) -> RawPremises:
     """Read in the given logic. Without one, read in the default until a formula shows another.
 
     Files in the default logic can be huge, and this way they pay nothing for the choice.
@@ -111,7 +111,7 @@ def in_any_logic(read: Callable[[str | None], Reading], logic: str | None) -> Re
 
 
 def parser(
-    source: Source, logic: str | None, hint: Callable[[str], str] = lambda text: ""
+    file: InputFile, logic: str | None, hint: Callable[[str], str] = lambda text: ""
 ) -> Callable[[int | None, str], Statement]:
     """From a line's number and its text to its statement. No logic means within `in_any_logic`."""
     parse = get_syntax(logic or DEFAULT_LOGIC).parse
@@ -122,10 +122,10 @@ def parser(
         except InputError as error:
             shown = logic_shown_by(text)
             if shown in (logic, DEFAULT_LOGIC):
-                raise source.error(line, f"{error}{hint(text)}") from None
+                raise file.error(line, f"{error}{hint(text)}") from None
             if logic is None:
                 raise _OtherLogic(shown) from None
-            raise source.error(
+            raise file.error(
                 line, f"{excerpt(text)} is {shown}, but the logic is {logic}. Give --logic {shown}."
             ) from None
 
@@ -133,11 +133,11 @@ def parser(
 
 
 def collect(
-    source: Source,
+    file: InputFile,
     texts: Iterable[tuple[int | None, str]],
     parse: Callable[..., Statement],
     logic: str | None,
-) -> Reading:
+) -> RawPremises:
     logic = logic or DEFAULT_LOGIC
     syntax = get_syntax(logic)
     most, width = syntax.most_premises, syntax.width
@@ -145,28 +145,28 @@ def collect(
     flat: list[int] = []
     for line, text in texts:
         if most is not None and len(flat) == most * width:
-            raise source.error(
+            raise file.error(
                 line, f"is past the limit of {most:,} premises for a {logic} KB. Use a part of it."
             )
         flat += syntax.row(parse(line, text), lambda name: numbers.setdefault(name, len(numbers)))
-    return Reading(list(numbers), np.array(flat, np.int32).reshape(-1, width), logic=logic)
+    return RawPremises(list(numbers), np.array(flat, np.int32).reshape(-1, width), logic=logic)
 
 
-def read_list(source: Source, texts: list[str], logic: str | None) -> Reading:
-    def read(logic: str | None) -> Reading:
-        return collect(source, ((None, text) for text in texts), parser(source, logic), logic)
+def read_list(file: InputFile, texts: list[str], logic: str | None) -> RawPremises:
+    def read(logic: str | None) -> RawPremises:
+        return collect(file, ((None, text) for text in texts), parser(file, logic), logic)
 
     return in_any_logic(read, logic)
 
 
-def declared_logic(source: Source) -> str | None:
+def declared_logic(file: InputFile) -> str | None:
     """The logic that a first line such as `# logic: syllogistic` names."""
-    match = re.match(rb"(?i)[ \t]*#[ \t]*logic:[ \t]*(\w+)[ \t]*\n", source.data)
+    match = re.match(rb"(?i)[ \t]*#[ \t]*logic:[ \t]*(\w+)[ \t]*\n", file.data)
     if match is None:
         return None
     logic = match[1].decode().lower()
     try:
         get_syntax(logic)
     except InputError as error:
-        raise source.error(1, str(error)) from None
+        raise file.error(1, str(error)) from None
     return logic

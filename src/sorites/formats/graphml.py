@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.edges import Edge, read_edges
-from sorites.formats.interface import Options, Reading, Source, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, counted, named_pairs
 from sorites.formats.xml_text import safe_xml
 from sorites.logic.kb import KnowledgeBase
 
@@ -16,10 +16,10 @@ _EDGE_LABELS = ("relation", "relationship", "predicate", "interaction", "label",
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def read(source: Source, options: Options) -> Reading:
-    root = fromstring(safe_xml(source)[1])
+def read(file: InputFile, options: Options) -> RawPremises:
+    root = fromstring(safe_xml(file)[1])
     if _tag(root) != "graphml":
-        raise source.error(
+        raise file.error(
             None, f"is XML with the root {excerpt(_tag(root))}, not GraphML. Check --format."
         )
     keys = [key for key in root if _tag(key) == "key"]
@@ -40,16 +40,14 @@ def read(source: Source, options: Options) -> Reading:
             case "edge":
                 start, end = element.get("source"), element.get("target")
                 if start is None or end is None:
-                    raise source.error(
+                    raise file.error(
                         None, f"edge {len(edges) + 1} lacks its source or its target. Add it."
                     )
                 is_directed = element.get("directed", str(directed)).lower() in ("true", "1")
                 edges.append(Edge(start, end, edge_label(element), is_directed))
                 drawn_backwards += _is_drawn_backwards(element)
             case "hyperedge":
-                raise source.error(
-                    None, "has a hyperedge. Replace it with edges between two nodes."
-                )
+                raise file.error(None, "has a hyperedge. Replace it with edges between two nodes.")
             case "data":
                 return
         for inner in element:
@@ -57,16 +55,16 @@ def read(source: Source, options: Options) -> Reading:
 
     visit(root, True)
     is_drawing = any(_tag(element) == "EdgeLabel" for element in root.iter())
-    reading = read_edges(source, edges, labels, options, is_drawing=is_drawing)
+    raw = read_edges(file, edges, labels, options, is_drawing=is_drawing)
     if drawn_backwards:
-        source.notices.append(
+        file.notices.append(
             f"Ignored the arrowhead of {counted(drawn_backwards, 'edge')} drawn towards the source."
         )
     if groups:
-        source.notices.append(
+        file.notices.append(
             f"The file has {counted(groups, 'group')} of nodes. Being in a group is no premise."
         )
-    return reading
+    return raw
 
 
 def write(kb: KnowledgeBase) -> str:

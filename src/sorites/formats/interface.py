@@ -32,21 +32,23 @@ Pair = tuple[str, str]
 
 
 @dataclass(eq=False)
-class Source:
+class InputFile:
+    """A file's content. Text and Python objects get one too, for their name and notices."""
+
     name: str
     content: bytes
     notices: list[str] = field(default_factory=list)
-    """What the user should know of how this source was read. Readers add to it."""
+    """What the user should know of how it was read. Readers add to it."""
 
     @classmethod
-    def open(cls, path: Path) -> "Source":
+    def open(cls, path: Path) -> "InputFile":
         content = read_bytes(path)
         if not content:
             raise InputError.at(path, None, "is empty. It needs at least one line such as A -> B.")
         return cls(str(path), content)
 
     @classmethod
-    def of_text(cls, text: str) -> "Source":
+    def of_text(cls, text: str) -> "InputFile":
         try:
             return cls("the text", text.encode())
         except UnicodeEncodeError as error:
@@ -84,8 +86,8 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line that is neither blank nor a `#` comment, stripped, with its number."""
-        for number, raw in enumerate(io.BytesIO(self.data), 1):
-            line = raw.decode().strip()
+        for number, encoded in enumerate(io.BytesIO(self.data), 1):
+            line = encoded.decode().strip()
             if line and line[0] != "#":
                 yield number, line
 
@@ -116,16 +118,16 @@ class Options:
         """Whether a table is to be read as a child and a parent in each row."""
         return not self.as_levels and self.given not in ([], ["sheet"])
 
-    def refuse(self, source: Source, content: str, but: tuple[str, ...] = ()) -> None:
+    def refuse(self, file: InputFile, content: str, but: tuple[str, ...] = ()) -> None:
         """An option that would be ignored is an error."""
         for option in self.given:
             if option not in but:
-                raise source.error(None, f"--{option} does not apply to {content}. Leave it out.")
+                raise file.error(None, f"--{option} does not apply to {content}. Leave it out.")
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
-    """Premises as the source states them, repeats and self-loops included."""
+class RawPremises:
+    """Premises as the file states them, repeats and self-loops included."""
 
     names: Sequence[str]
     rows: Ints
@@ -133,7 +135,7 @@ class Reading:
     logic: str = DEFAULT_LOGIC
 
     @classmethod
-    def of(cls, pairs: Iterable[Pair], labels: Mapping[str, str] | None = None) -> "Reading":
+    def of(cls, pairs: Iterable[Pair], labels: Mapping[str, str] | None = None) -> "RawPremises":
         """`labels` may be filled while `pairs` is consumed."""
         numbers: dict[str, int] = {}
         flat = (numbers.setdefault(name, len(numbers)) for pair in pairs for name in pair)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sorites.base.errors import excerpt
 from sorites.formats.edges import Edge, note_deprecated, of_relations, read_edges
-from sorites.formats.interface import Options, Pair, Reading, Source
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises
 from sorites.formats.tables.cells import resolve_marks
 from sorites.formats.tables.columns import Columns
 from sorites.formats.tables.headings import Role, heading
@@ -40,7 +40,7 @@ def graphs_of(document: Record) -> list[Record]:
     return listed if any(map(_links, listed)) else []
 
 
-def read_graphs(source: Source, graphs: list[Record], options: Options) -> Reading:
+def read_graphs(file: InputFile, graphs: list[Record], options: Options) -> RawPremises:
     nodes = [flattened(node) for graph in graphs for node in _objects(graph, "nodes")]
     # d3 refers to nodes without ids by their positions.
     names = [_text(node, ("id", "key")) or str(position) for position, node in enumerate(nodes)]
@@ -50,39 +50,39 @@ def read_graphs(source: Source, graphs: list[Record], options: Options) -> Readi
 
     def edge(number: int, link: Any) -> Edge:
         fields = flattened(link) if isinstance(link, dict) else {}
-        start, end = _pair(source, f"edge {number}", _ends(fields) or link)
+        start, end = _pair(file, f"edge {number}", _ends(fields) or link)
         return Edge(start, end, _text(fields, _EDGE_LABELS), directed)
 
-    reading = read_edges(source, (edge(*each) for each in enumerate(links, 1)), labels, options)
+    raw = read_edges(file, (edge(*each) for each in enumerate(links, 1)), labels, options)
     deprecated = {
         name
         for name, node in zip(names, nodes, strict=True)
         if isinstance(node.get("meta"), dict) and node["meta"].get("deprecated") is True
     }
-    note_deprecated(source, reading, deprecated)
-    return reading
+    note_deprecated(file, raw, deprecated)
+    return raw
 
 
-def read_pairs(source: Source, items: list[list[Any]], options: Options) -> Reading:
+def read_pairs(file: InputFile, items: list[list[Any]], options: Options) -> RawPremises:
     edges = (
-        Edge(*_pair(source, f"item {number}", item))
+        Edge(*_pair(file, f"item {number}", item))
         for number, item in enumerate(items, 1)
         if item[1:] != [None]  # a root
     )
-    return read_edges(source, edges, {}, options)
+    return read_edges(file, edges, {}, options)
 
 
-def read_records(source: Source, items: Sequence[Record], options: Options) -> Reading:
+def read_records(file: InputFile, items: Sequence[Record], options: Options) -> RawPremises:
     """The keys are chosen as the columns of a table are."""
     records = [flattened(item) for item in items]
     counts = Counter(key for record in records for key in record)
     common = {key for key, _ in counts.most_common(_MOST_KEYS)}
     keys = [key for key in counts if key in common]
     sample = [[_first(record.get(key)) for key in keys] for record in records[:SAMPLE_ROWS]]
-    columns = Columns(source, keys, sample, len(keys))
+    columns = Columns(file, keys, sample, len(keys))
     rows = ([_first(record.get(key)) for key in keys] for record in records)
-    if reading := read_paths(columns, options, ((None, row) for row in rows)):
-        return reading
+    if raw := read_paths(columns, options, ((None, row) for row in rows)):
+        return raw
     child, parent = columns.choose(options)
     relation = relation_column(columns, child, parent)
     label_columns = [(a, columns.label_of(a, b)) for a, b in ((child, parent), (parent, child))]
@@ -92,23 +92,23 @@ def read_records(source: Source, items: Sequence[Record], options: Options) -> R
         for number, record in enumerate(records, 1):
             children, parents = _names(record.get(keys[child])), _names(record.get(keys[parent]))
             if len(children) > 1 and len(parents) > 1:
-                raise source.error(
+                raise file.error(
                     None, f"record {number} lists several children and several parents. Split it."
                 )
             if parents and keys[child] not in record and columns.heading(child).role is Role.KEY:
-                raise source.error(None, f"record {number} has no {columns.name(child)}. Add it.")
+                raise file.error(None, f"record {number} has no {columns.name(child)}. Add it.")
             for column, label in label_columns:
                 if label is not None and (text := _first(record.get(keys[label]))):
                     labels.setdefault(_first(record.get(keys[column])), text)
             kind = "" if relation is None else _first(record.get(keys[relation]))
             yield from (Edge(*pair, kind) for pair in product(children, parents))
 
-    reading = Reading.of((edge[:2] for edge in of_relations(source, edges(), options, {})), labels)
-    source.notices.append(columns.direction(child, parent, options))
+    raw = RawPremises.of((edge[:2] for edge in of_relations(file, edges(), options, {})), labels)
+    file.notices.append(columns.direction(child, parent, options))
     read = [child, parent, relation, *(label for _, label in label_columns)]
-    source.notices.extend(columns.unread(read))
+    file.notices.extend(columns.unread(read))
     stated = {name for record in records for name in _names(record.get(keys[child]))}
-    return resolve_marks(source, reading, stated)
+    return resolve_marks(file, raw, stated)
 
 
 def _links(graph: Record) -> list[Any]:
@@ -131,11 +131,11 @@ def _ends(link: Record) -> list[Any]:
     return [_first(end) or end if isinstance(end, dict) else end for end in ends]
 
 
-def _pair(source: Source, place: str, item: Any) -> Pair:
+def _pair(file: InputFile, place: str, item: Any) -> Pair:
     match item:
         case [str(a), str(b)] | [str(a), str(b), dict()]:
             return a, b
-    raise source.error(
+    raise file.error(
         None, f'{place}, {excerpt(str(item))}, is not two names. Write it as ["cat", "mammal"].'
     )
 

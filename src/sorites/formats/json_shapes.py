@@ -6,26 +6,26 @@ from typing import Any
 
 from sorites.base.errors import excerpt
 from sorites.formats import formulas, json_records, json_text, json_trees, paper_files
-from sorites.formats.interface import Options, Reading, Source, listed, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, listed, named_pairs
 from sorites.formats.json_records import Record
 from sorites.formats.tables.layout import is_clear_header
 from sorites.logic.kb import KnowledgeBase
 
 
-def read(source: Source, options: Options) -> Reading:
-    document = json_text.decode(source)
-    if (sample := paper_files.sample_of(source, document)) is not None:
-        return _read_formulas(source, sample["Premises"], options)
+def read(file: InputFile, options: Options) -> RawPremises:
+    document = json_text.decode(file)
+    if (sample := paper_files.sample_of(file, document)) is not None:
+        return _read_formulas(file, sample["Premises"], options)
     if (codes := paper_files.codes_of(document)) is not None:
-        options.refuse(source, "a list of formulas")
-        return paper_files.read_codes(source, codes)
+        options.refuse(file, "a list of formulas")
+        return paper_files.read_codes(file, codes)
     first = document[0] if isinstance(document, list) and document else document
     if isinstance(first, dict) and not {"@context", "@graph", "@id"}.isdisjoint(first):
         from sorites.formats.rdf import read_jsonld
 
-        options.refuse(source, "JSON-LD", but=("relation",))
-        return read_jsonld(source, options)
-    return _read_value(source, document, options)
+        options.refuse(file, "JSON-LD", but=("relation",))
+        return read_jsonld(file, options)
+    return _read_value(file, document, options)
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -35,74 +35,74 @@ def write(kb: KnowledgeBase) -> str:
     return f'{{"version": 1,\n"premises": [\n{premises}\n],\n"labels": {labels}}}\n'
 
 
-def _read_value(source: Source, value: Any, options: Options) -> Reading:
+def _read_value(file: InputFile, value: Any, options: Options) -> RawPremises:
     if not isinstance(value, dict | list) or not value:
-        raise source.error(None, 'holds no hierarchy. Write it as [["cat", "mammal"], ...].')
+        raise file.error(None, 'holds no hierarchy. Write it as [["cat", "mammal"], ...].')
     if isinstance(value, list):
-        return _read_list(source, value, options)
+        return _read_list(file, value, options)
     if json_trees.holds_children(value):
-        return json_trees.read_trees(source, [value], options)
+        return json_trees.read_trees(file, [value], options)
     if isinstance(value.get("premises"), list):
-        return _read_own(source, value, options)
+        return _read_own(file, value, options)
     if graphs := json_records.graphs_of(value):
-        return json_records.read_graphs(source, graphs, options)
+        return json_records.read_graphs(file, graphs, options)
     if json_trees.is_tree(value):
-        return json_trees.read_trees(source, [value], options)
+        return json_trees.read_trees(file, [value], options)
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return _read_list(source, [value["columns"], *value["data"]], options)  # from pandas
+        return _read_list(file, [value["columns"], *value["data"]], options)  # from pandas
     if records := _keyed_records(value) or _transposed(value):
-        return _read_list(source, records, options)
+        return _read_list(file, records, options)
     # An envelope, {"version": 3, "data": [...]}, holds the hierarchy under one key.
     keys = [key for key, part in value.items() if _is_content(part)]
     if len(keys) > 1:
         picked = [key for key in keys if options.relation and key == options.relation[0]]
         if not picked:
-            raise source.error(
+            raise file.error(
                 None, f"has records under several keys: {listed(keys)}. Pick one with --relation."
             )
         keys, options = picked, replace(options, relation=options.relation[1:])
     if keys:
-        source.notices.append(f"Read what is under the key {excerpt(keys[0])}.")
-        return _read_value(source, value[keys[0]], options)
-    return json_trees.read_mapping(source, value, options)
+        file.notices.append(f"Read what is under the key {excerpt(keys[0])}.")
+        return _read_value(file, value[keys[0]], options)
+    return json_trees.read_mapping(file, value, options)
 
 
-def _read_list(source: Source, items: list[Any], options: Options) -> Reading:
+def _read_list(file: InputFile, items: list[Any], options: Options) -> RawPremises:
     if all(isinstance(item, str) for item in items):
-        return _read_formulas(source, items, options)
+        return _read_formulas(file, items, options)
     if all(isinstance(item, list) for item in items):
         first = items[0]
         if all(isinstance(cell, str) for cell in first) and is_clear_header(first):
             records = [dict(zip(first, item, strict=False)) for item in items[1:]]
-            return json_records.read_records(source, records, options)
-        return json_records.read_pairs(source, items, options)
+            return json_records.read_records(file, records, options)
+        return json_records.read_pairs(file, items, options)
     if not all(isinstance(item, dict) for item in items):
-        return json_trees.read_mapping(source, items, options)
+        return json_trees.read_mapping(file, items, options)
     if len(items) == 1 and json_records.graphs_of(items[0]):
-        return _read_value(source, items[0], options)
+        return _read_value(file, items[0], options)
     if any(map(json_trees.has_subtrees, items)):
-        return json_trees.read_trees(source, items, options)
+        return json_trees.read_trees(file, items, options)
     if any(map(_is_record, items)):
-        return json_records.read_records(source, items, options)
-    return json_trees.read_mapping(source, items, options)
+        return json_records.read_records(file, items, options)
+    return json_trees.read_mapping(file, items, options)
 
 
-def _read_formulas(source: Source, texts: Any, options: Options) -> Reading:
-    options.refuse(source, "a list of formulas")
-    return formulas.read_list(source, paper_files.texts_of(source, texts), options.logic)
+def _read_formulas(file: InputFile, texts: Any, options: Options) -> RawPremises:
+    options.refuse(file, "a list of formulas")
+    return formulas.read_list(file, paper_files.texts_of(file, texts), options.logic)
 
 
-def _read_own(source: Source, document: Record, options: Options) -> Reading:
+def _read_own(file: InputFile, document: Record, options: Options) -> RawPremises:
     if document.get("version", "1") != "1":
-        raise source.error(None, "is not in version 1 of the format. Upgrade sorites.")
+        raise file.error(None, "is not in version 1 of the format. Upgrade sorites.")
     premises = document["premises"]
     are_pairs = all(isinstance(premise, list) for premise in premises)
-    reading = (json_records.read_pairs if are_pairs else _read_list)(source, premises, options)
+    raw = (json_records.read_pairs if are_pairs else _read_list)(file, premises, options)
     labels = document.get("labels")
     if not isinstance(labels, dict):
-        return reading
+        return raw
     texts = {name: label for name, label in labels.items() if isinstance(label, str)}
-    return Reading(reading.names, reading.rows, texts, reading.logic)
+    return RawPremises(raw.names, raw.rows, texts, raw.logic)
 
 
 def _is_content(part: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sorites.base.errors import excerpt
 from sorites.formats.edges import matching, unknown_relation
-from sorites.formats.interface import Options, Pair, Reading, Source, counted, listed, tally
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, listed, tally
 from sorites.formats.json_records import Record, has_link
 from sorites.formats.tables.headings import Role, heading, plain
 
@@ -34,8 +34,8 @@ def has_subtrees(item: Record) -> bool:
     return any(_holds_objects(item[key]) for key in _branch_keys(item))
 
 
-def read_trees(source: Source, roots: list[Record], options: Options) -> Reading:
-    options.refuse(source, "nested JSON", but=("child", "relation"))
+def read_trees(file: InputFile, roots: list[Record], options: Options) -> RawPremises:
+    options.refuse(file, "nested JSON", but=("child", "relation"))
     seen: Counter[str] = Counter()
 
     @cache
@@ -54,7 +54,7 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
         if isinstance(node, str):
             continue
         if not isinstance(node, dict):
-            raise source.error(
+            raise file.error(
                 None, f"{excerpt(str(node))} is listed as a child. Make it an object or a name."
             )
         nodes.append(node)
@@ -73,23 +73,21 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
         stack.extend((child, node) for child in reversed(children))
     for name in options.relation:
         if not matching(name, +seen, {}):
-            raise unknown_relation(source, name, +seen, {})
+            raise unknown_relation(file, name, +seen, {})
 
-    key, label = _naming(source, nodes, {id(root) for root in roots}, options)
-    source.notices.append(f"Read each nested object -> the one that holds it, by {excerpt(key)}.")
+    key, label = _naming(file, nodes, {id(root) for root in roots}, options)
+    file.notices.append(f"Read each nested object -> the one that holds it, by {excerpt(key)}.")
     if +unread and not options.relation:
-        source.notices.append(
-            f"Left out the objects under {tally(+unread)}. --relation picks keys."
-        )
+        file.notices.append(f"Left out the objects under {tally(+unread)}. --relation picks keys.")
     named = [node for node in nodes if _name(node, key)]
     if nameless := len(nodes) - len(named):
-        source.notices.append(
+        file.notices.append(
             f"Left out {counted(nameless, 'object')} with no {excerpt(key)}, or a blank one. "
             "Their children are under the nearest object that has one."
         )
     places = Counter(node[key] for node in named)
     if namesakes := [name for name, count in places.items() if count > 1]:
-        source.notices.append(
+        file.notices.append(
             f"Made one constant of each name that is in several places: "
             f"{counted(len(namesakes), 'name')}, such as {excerpt(namesakes[0])}."
         )
@@ -100,21 +98,19 @@ def read_trees(source: Source, roots: list[Record], options: Options) -> Reading
         if holder and _name(child, key):
             pairs.append((_name(child, key), holder))
     labels = {n[key]: n[label] for n in named if label and isinstance(n.get(label), str)}
-    return Reading.of(pairs, labels)
+    return RawPremises.of(pairs, labels)
 
 
-def read_mapping(source: Source, top: Any, options: Options) -> Reading:
+def read_mapping(file: InputFile, top: Any, options: Options) -> RawPremises:
     """{"animal": {"mammal": ["cat"]}}, or {"cat": "mammal", "mammal": "animal"}."""
-    options.refuse(source, "JSON that nests names as keys")
+    options.refuse(file, "JSON that nests names as keys")
     if isinstance(top, dict) and all(isinstance(value, str | None) for value in top.values()):
-        source.notices.append(
-            "Read each key -> its value. If the keys are parents, give --reverse."
-        )
-        return Reading.of((key, value) for key, value in top.items() if value)
-    source.notices.append(
+        file.notices.append("Read each key -> its value. If the keys are parents, give --reverse.")
+        return RawPremises.of((key, value) for key, value in top.items() if value)
+    file.notices.append(
         "Read each name -> the key that holds it. If the keys are the children, give --reverse."
     )
-    return Reading.of(_nested_names(source, top))
+    return RawPremises.of(_nested_names(file, top))
 
 
 def _name(node: Any, key: str) -> str:
@@ -123,7 +119,7 @@ def _name(node: Any, key: str) -> str:
     return name if isinstance(name, str) and name.strip() else ""
 
 
-def _nested_names(source: Source, top: Any) -> Iterator[Pair]:
+def _nested_names(file: InputFile, top: Any) -> Iterator[Pair]:
     stack: list[tuple[Any, str | None]] = [(top, None)]
     while stack:
         value, parent = stack.pop()
@@ -133,7 +129,7 @@ def _nested_names(source: Source, top: Any) -> Iterator[Pair]:
             for key, inner in reversed(value.items()):
                 # {"name": "cat", "legs": 4} is a record, whose keys are not names.
                 if isinstance(inner, str) and (_is_name_key(key) or inner[:1].isdigit()):
-                    raise source.error(
+                    raise file.error(
                         None,
                         f"has records, such as one with the key {excerpt(key)}, but none links to "
                         'another. Give them a "parent" or "children".',
@@ -177,7 +173,7 @@ def _is_name_key(key: str) -> bool:
 
 
 def _naming(
-    source: Source, nodes: list[Record], roots: set[int], options: Options
+    file: InputFile, nodes: list[Record], roots: set[int], options: Options
 ) -> tuple[str, str | None]:
     """The key that identifies a node, and the key of its label."""
     inner = [node for node in nodes if id(node) not in roots] or nodes
@@ -195,7 +191,7 @@ def _naming(
             if candidates
             else "nested objects with no known key for their names"
         )
-        raise source.error(
+        raise file.error(
             None,
             f"has {cause}. Give --child a key that every one has, or --relation the key that "
             f"holds the children. The objects use: {listed(counts)}.",

@@ -8,7 +8,7 @@ from typing import Any
 from sorites.base.errors import InputError
 from sorites.formats import registry
 from sorites.formats.assembly import assemble
-from sorites.formats.interface import Options, Reading, Source
+from sorites.formats.interface import InputFile, Options, RawPremises
 from sorites.logic.kb import KnowledgeBase
 
 
@@ -35,14 +35,14 @@ def load(
     relations = (relation,) if isinstance(relation, str) else tuple(relation or ())
     options = Options(child, parent, relations, sheet, logic)
     if isinstance(source, str | os.PathLike):
-        origin, reading = _read_file(Path(source), format, options)
+        origin, raw = _read_file(Path(source), format, options)
     else:
         from sorites.formats import objects
 
         if format is not None:
             raise InputError("--format applies only to files. Leave it out.")
-        origin, reading = objects.read(source, options)
-    return assemble(origin, reading, logic, reverse=reverse, reduce=reduce)
+        origin, raw = objects.read(source, options)
+    return assemble(origin, raw, logic, reverse=reverse, reduce=reduce)
 
 
 def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:
@@ -52,15 +52,15 @@ def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:
     """
     if not isinstance(text, str):
         raise InputError(f"parse takes text, not {type(text).__name__}. For other input, use load.")
-    source = Source.of_text(text)
-    reading = registry.function(registry.named("kb").reader)(source, Options(logic=logic))
-    return assemble(source, reading, logic, reverse=False, reduce=False)
+    file = InputFile.of_text(text)
+    raw = registry.function(registry.named("kb").reader)(file, Options(logic=logic))
+    return assemble(file, raw, logic, reverse=False, reduce=False)
 
 
-def _read_file(path: Path, name: str | None, options: Options) -> tuple[Source, Reading]:
-    source = Source.open(path)
-    format = registry.format_of(path, source) if name is None else registry.named(name)
-    options.refuse(source, f"the {format.name} format", but=format.options)
-    reading = registry.function(format.reader)(source, options)
-    # A fresh source, so that the file's bytes are freed before the premises are checked.
-    return Source(source.name, b"", source.notices), reading
+def _read_file(path: Path, name: str | None, options: Options) -> tuple[InputFile, RawPremises]:
+    file = InputFile.open(path)
+    format = registry.format_of(path, file) if name is None else registry.named(name)
+    options.refuse(file, f"the {format.name} format", but=format.options)
+    raw = registry.function(format.reader)(file, options)
+    # A fresh one, so that the file's bytes are freed before the premises are checked.
+    return InputFile(file.name, b"", file.notices), raw

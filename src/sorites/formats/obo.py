@@ -8,7 +8,7 @@ from itertools import groupby
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.edges import chosen_relations, note_imports
-from sorites.formats.interface import Options, Reading, Source, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, counted, named_pairs
 from sorites.logic.kb import KnowledgeBase
 
 # A value ends at a comment or at trailing modifiers, unless a backslash escapes them.
@@ -34,34 +34,34 @@ class _Stanza:
     imports: list[str] = field(default_factory=list)
 
 
-def read(source: Source, options: Options) -> Reading:
-    stanzas = list(_stanzas(source))
+def read(file: InputFile, options: Options) -> RawPremises:
+    stanzas = list(_stanzas(file))
     terms = [stanza for stanza in stanzas if stanza.kind == "term"]
     if not terms:
-        raise source.error(None, "has no [Term] stanza. If it is not OBO, give --format.")
+        raise file.error(None, "has no [Term] stanza. If it is not OBO, give --format.")
     for term in terms:
         if not term.id:
-            raise source.error(term.line, "this [Term] has no id. Add a line such as id: X:1.")
+            raise file.error(term.line, "this [Term] has no id. Add a line such as id: X:1.")
     obsolete = {term.id for term in terms if term.is_obsolete}
     links = [(t.id, *link) for t in terms if t.id not in obsolete for link in t.links]
     seen = Counter(relation for _, relation, _ in links)
 
     # Newer ontologies write BFO:0000050, and say in a [Typedef] that it is "part of".
     names = {stanza.id: stanza.name for stanza in stanzas if stanza.kind == "typedef"}
-    chosen = chosen_relations(source, seen, options.relation or ("is_a",), names) if seen else set()
-    source.notices.append(f"Read each term -> its {' and '.join(sorted(chosen))}.")
+    chosen = chosen_relations(file, seen, options.relation or ("is_a",), names) if seen else set()
+    file.notices.append(f"Read each term -> its {' and '.join(sorted(chosen))}.")
     if conditional := sum(term.conditional for term in terms):
-        source.notices.append(f"Left out {counted(conditional, 'conditional link')} (gci_*).")
-    note_imports(source, stanzas[0].imports)
+        file.notices.append(f"Left out {counted(conditional, 'conditional link')} (gci_*).")
+    note_imports(file, stanzas[0].imports)
     if dropped := {term.id for term in terms if term.id in obsolete and term.links}:
-        source.notices.append(f"Left out the links of {counted(len(dropped), 'obsolete term')}.")
+        file.notices.append(f"Left out the links of {counted(len(dropped), 'obsolete term')}.")
     placed = obsolete | {term for term, relation, _ in links if relation == "is_a"}
     if unplaced := {term.id for term in terms if term.is_defined} - placed:
-        source.notices.append(
+        file.notices.append(
             f"Did not read intersection_of, which stands in place of is_a in "
             f"{counted(len(unplaced), 'term')}. A reasoned release of the ontology has both."
         )
-    return Reading.of(
+    return RawPremises.of(
         ((term, target) for term, relation, target in links if relation in chosen),
         {term.id: term.name for term in terms if term.name},
     )
@@ -91,9 +91,9 @@ def write(kb: KnowledgeBase) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _stanzas(source: Source) -> Iterator[_Stanza]:
+def _stanzas(file: InputFile) -> Iterator[_Stanza]:
     stanza = _Stanza("header", 1)
-    for number, line in source.lines():
+    for number, line in file.lines():
         if opening := re.match(r"\[\s*+(\w++)\s*+\]", line):
             yield stanza
             stanza = _Stanza(opening[1].lower(), number)
@@ -101,16 +101,16 @@ def _stanzas(source: Source) -> Iterator[_Stanza]:
         tag, _, value = line.partition(":")
         tag = tag.rstrip()
         if stanza.kind == "header" and tag == "is_a":
-            raise source.error(number, "this is_a is in no stanza. Put [Term] above its id.")
+            raise file.error(number, "this is_a is in no stanza. Put [Term] above its id.")
         if stanza.kind == "header" and tag == "import":
             stanza.imports.append(value.strip())
         if stanza.kind not in ("term", "typedef"):
             continue
         match tag:
             case "id" if stanza.id:
-                raise source.error(number, "this is the stanza's second id. Put [Term] above it.")
+                raise file.error(number, "this is the stanza's second id. Put [Term] above it.")
             case "id":
-                stanza.id = _identifier(source, number, line)
+                stanza.id = _identifier(file, number, line)
             case "name":
                 stanza.name = _unescaped(_MODIFIERS.sub("", _start(_LABEL, value).strip()))
             case "is_obsolete":
@@ -120,20 +120,20 @@ def _stanzas(source: Source) -> Iterator[_Stanza]:
             case "is_a" | "relationship" if _CONDITION.search(value):
                 stanza.conditional += 1
             case "is_a":
-                stanza.links.append(("is_a", _identifier(source, number, line)))
+                stanza.links.append(("is_a", _identifier(file, number, line)))
             case "relationship" if stanza.kind == "term":
                 words = _start(_VALUE, value).split()
                 if len(words) > 1:
                     stanza.links.append((words[0], _unescaped(words[1])))
             case _ if re.match(r"is_a\s", line):
-                raise source.error(number, f"{excerpt(line)} lacks a colon. Write is_a: X:1.")
+                raise file.error(number, f"{excerpt(line)} lacks a colon. Write is_a: X:1.")
     yield stanza
 
 
-def _identifier(source: Source, number: int, line: str) -> str:
+def _identifier(file: InputFile, number: int, line: str) -> str:
     name = _start(_VALUE, line.partition(":")[2]).strip()
     if not name:
-        raise source.error(number, f"{excerpt(line)} names no term. Add an id such as X:1.")
+        raise file.error(number, f"{excerpt(line)} names no term. Add an id such as X:1.")
     return _unescaped(name)
 
 

@@ -6,34 +6,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
-from sorites.formats.interface import Options, Pair, Reading, Source, counted
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted
 
 _IDENTIFIER = re.compile(r"([^\s>]++)(?:\s++[-:–]\s+| *\t\s*)(?=[^\s>])")
 _SPACED = re.compile(r"(?<=\s)>(?=\s|$)")
 _MARGIN = re.compile(r"([\s│├└─]*+)(?:(?:[-*+•◦▪‣–]|\d{1,3}[.)])\s++)?")
 
 
-def read(source: Source, options: Options) -> Reading:
-    lines = _without_identifiers(source, list(source.lines()))
-    return from_levels(source, split(lines))
+def read(file: InputFile, options: Options) -> RawPremises:
+    lines = _without_identifiers(file, list(file.lines()))
+    return from_levels(file, split(lines))
 
 
-def read_outline(source: Source, options: Options) -> Reading:
+def read_outline(file: InputFile, options: Options) -> RawPremises:
     """Each line is below the nearest line above it that is indented less."""
 
     def paths() -> Iterator[tuple[int, list[str]]]:
         above: list[tuple[int, str]] = []
-        room = decoding.room(len(source.data), limits.PATH_GROWTH)
-        for number, line in enumerate(source.text.split("\n"), 1):
+        room = decoding.room(len(file.data), limits.PATH_GROWTH)
+        for number, line in enumerate(file.text.split("\n"), 1):
             indent, name = outline_item(line)
             if name and not line.lstrip().startswith("#"):
                 above = [*(item for item in above if item[0] < indent), (indent, name)]
                 if (room := room - sum(len(name) for _, name in above)) < 0:
-                    raise _too_long(source, number)
+                    raise _too_long(file, number)
                 yield number, [name for _, name in above]
 
-    source.notices.append("Read an outline. Lines that start with # are comments, not levels.")
-    return from_levels(source, paths())
+    file.notices.append("Read an outline. Lines that start with # are comments, not levels.")
+    return from_levels(file, paths())
 
 
 def outline_item(line: str) -> tuple[int, str]:
@@ -51,14 +51,14 @@ def split(lines: Sequence[tuple[int | None, str]]) -> Iterable[tuple[int | None,
         yield number, [level.strip() for level in levels]
 
 
-def from_levels(source: Source, paths: Iterable[tuple[int | None, list[str]]]) -> Reading:
+def from_levels(file: InputFile, paths: Iterable[tuple[int | None, list[str]]]) -> RawPremises:
     pairs: list[Pair] = []
     labels: dict[str, str] = {}
     stated: set[str] = set()
     tops: dict[str, int | None] = {}
     size = grown = 0
     for number, levels in paths:
-        _check(source, number, levels)
+        _check(file, number, levels)
         size += sum(map(len, levels)) + 3 * len(levels)
         name = levels[0]
         if len(levels) == 1:
@@ -71,39 +71,39 @@ def from_levels(source: Source, paths: Iterable[tuple[int | None, list[str]]]) -
                 labels[name] = level
                 grown += len(name)
             if grown > decoding.room(size, limits.PATH_GROWTH):
-                raise _too_long(source, number)
+                raise _too_long(file, number)
         stated.add(name)
     parents = {parent for _, parent in pairs}
-    source.notices.append('Read category paths: "A > B" is a constant, and implies "A".')
+    file.notices.append('Read category paths: "A > B" is a constant, and implies "A".')
     if alone := [name for name in tops if name not in parents]:
         line = tops[alone[0]]
-        source.notices.append(
+        file.notices.append(
             f"Left out {counted(len(alone), 'top level')} with nothing below, such as "
             f"{excerpt(alone[0])}{f' on line {line}' if line else ''}."
         )
-    return Reading.of(pairs, labels)
+    return RawPremises.of(pairs, labels)
 
 
-def _too_long(source: Source, number: int | None) -> InputError:
-    return source.error(
+def _too_long(file: InputFile, number: int | None) -> InputError:
+    return file.error(
         number,
         f"the paths' names pass the limit of {limits.PATH_GROWTH} times the size of the text. "
         "Use A -> B lines.",
     )
 
 
-def _check(source: Source, number: int | None, levels: list[str]) -> None:
+def _check(file: InputFile, number: int | None, levels: list[str]) -> None:
     if len(levels) > limits.PATH_LEVELS:
-        raise source.error(
+        raise file.error(
             number, f"the path is over the limit of {limits.PATH_LEVELS} levels. Use A -> B lines."
         )
     if not all(levels):
-        raise source.error(
+        raise file.error(
             number, f"the path {excerpt(' > '.join(levels))} has an empty level. Write A > B > C."
         )
 
 
-def _without_identifiers(source: Source, lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+def _without_identifiers(file: InputFile, lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """Drop the "123 - " or "gid://… : " that some taxonomies put before every path."""
     matches = [_IDENTIFIER.match(line) for _, line in lines]
     found = [match for match in matches if match]
@@ -111,7 +111,7 @@ def _without_identifiers(source: Source, lines: list[tuple[int, str]]) -> list[t
     is_key = len({match[1] for match in found}) == len({match.string for match in found})
     if len(found) * 2 <= len(lines) or not is_key or not re.search(r"[\d/]", found[-1][1]):
         return lines
-    source.notices.append(
+    file.notices.append(
         f"Left out the identifier before each path, such as {excerpt(found[0][1])}."
     )
     return [

@@ -10,7 +10,7 @@ import pyoxigraph as ox
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt, import_extra
 from sorites.formats import json_text, limits
-from sorites.formats.interface import Options, Reading, Source, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, named_pairs
 from sorites.formats.triples import LABEL, PREFIXES, SUBCLASS, hierarchy
 from sorites.formats.xml_text import safe_xml
 from sorites.logic.kb import KnowledgeBase
@@ -39,48 +39,44 @@ sys.stdout.buffer.write(ontology.save_to_string("rdf").encode())
 """
 
 
-def read_owl(source: Source, options: Options) -> Reading:
+def read_owl(file: InputFile, options: Options) -> RawPremises:
     """Every syntax of an ontology is saved as .owl, and each opens in its own way."""
-    opening = _OPENING.match(source.data)
+    opening = _OPENING.match(file.data)
     match opening and opening.lastgroup:
         case "xml":
-            return read_xml(source, options)
+            return read_xml(file, options)
         case "json":
-            return read_jsonld(source, options)
+            return read_jsonld(file, options)
         case "ofn" | "omn" as syntax:
-            return hierarchy(source, _owl_quads(source, source.text, syntax), options)
-    return read_turtle(source, options)
+            return hierarchy(file, _owl_quads(file, file.text, syntax), options)
+    return read_turtle(file, options)
 
 
-def read_jsonld(source: Source, options: Options) -> Reading:
-    json_text.check_nesting(source)
-    return hierarchy(source, _quads(source, source.data, ox.RdfFormat.JSON_LD, "JSON-LD"), options)
+def read_jsonld(file: InputFile, options: Options) -> RawPremises:
+    json_text.check_nesting(file)
+    return hierarchy(file, _quads(file, file.data, ox.RdfFormat.JSON_LD, "JSON-LD"), options)
 
 
-def read_turtle(source: Source, options: Options) -> Reading:
-    _check_triple_terms(source)
-    return hierarchy(source, _quads(source, source.data, ox.RdfFormat.TRIG, "Turtle"), options)
+def read_turtle(file: InputFile, options: Options) -> RawPremises:
+    _check_triple_terms(file)
+    return hierarchy(file, _quads(file, file.data, ox.RdfFormat.TRIG, "Turtle"), options)
 
 
-def read_ntriples(source: Source, options: Options) -> Reading:
-    _check_triple_terms(source)
-    return hierarchy(
-        source, _quads(source, source.data, ox.RdfFormat.N_QUADS, "N-Triples"), options
-    )
+def read_ntriples(file: InputFile, options: Options) -> RawPremises:
+    _check_triple_terms(file)
+    return hierarchy(file, _quads(file, file.data, ox.RdfFormat.N_QUADS, "N-Triples"), options)
 
 
-def read_xml(source: Source, options: Options) -> Reading:
-    root, text = safe_xml(source)
+def read_xml(file: InputFile, options: Options) -> RawPremises:
+    root, text = safe_xml(file)
     if root.endswith("owl# Ontology"):
-        return hierarchy(source, _owl_quads(source, text, "owx"), options)
+        return hierarchy(file, _owl_quads(file, text, "owx"), options)
     if "22-rdf-syntax-ns#" not in text:
         tag = excerpt(root.rpartition(" ")[2])
-        raise source.error(
+        raise file.error(
             None, f"is XML with the root {tag}, neither RDF nor GraphML. Export it as a table."
         )
-    return hierarchy(
-        source, _quads(source, text.encode(), ox.RdfFormat.RDF_XML, "RDF/XML"), options
-    )
+    return hierarchy(file, _quads(file, text.encode(), ox.RdfFormat.RDF_XML, "RDF/XML"), options)
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -98,11 +94,11 @@ def write(kb: KnowledgeBase) -> str:
     )
 
 
-def _owl_quads(source: Source, text: str, syntax: str) -> Iterator[ox.Quad]:
+def _owl_quads(file: InputFile, text: str, syntax: str) -> Iterator[ox.Quad]:
     name, declaration = _OWL_SYNTAXES[syntax]
-    import_extra("pyhornedowl", "owl", f"{source.name}, in {name},")
+    import_extra("pyhornedowl", "owl", f"{file.name}, in {name},")
     if any(len(prefix) > limits.ENTITY_CHARACTERS for prefix in _OWL_PREFIX.findall(text)):
-        raise source.error(
+        raise file.error(
             None,
             f"a prefix passes the limit of {limits.ENTITY_CHARACTERS:,} characters. Shorten it.",
         )
@@ -118,14 +114,14 @@ def _owl_quads(source: Source, text: str, syntax: str) -> Iterator[ox.Quad]:
         cause = "a syntax error" if line else excerpt(said[1]) if said else "the parser failed"
         if child.returncode != 1:
             cause = "it is nested past the parser's limit"
-        raise source.error(
+        raise file.error(
             int(line[1]) if line else None,
             f"cannot be read as {name}: {cause}. Fix it, or save it as RDF/XML or Turtle.",
         )
-    return _quads(source, child.stdout, ox.RdfFormat.RDF_XML, name)
+    return _quads(file, child.stdout, ox.RdfFormat.RDF_XML, name)
 
 
-def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iterator[ox.Quad]:
+def _quads(file: InputFile, data: bytes, syntax: ox.RdfFormat, name: str) -> Iterator[ox.Quad]:
     room = decoding.room(len(data), limits.IRI_GROWTH)
     try:
         # Lenient, since real vocabularies have stray spaces in IRIs that we have no use for.
@@ -135,34 +131,34 @@ def _quads(source: Source, data: bytes, syntax: ox.RdfFormat, name: str) -> Iter
             yield quad
     except (SyntaxError, ValueError, OSError) as error:
         if "remote context" in str(error):
-            raise source.error(
+            raise file.error(
                 None,
                 "names a remote @context, and nothing is fetched. Put the context in the file, "
                 "or save it as Turtle.",
             ) from None
         cause = re.sub(r"^Parser error [^:]*: ", "", getattr(error, "msg", None) or str(error))
-        raise source.error(
+        raise file.error(
             getattr(error, "lineno", None),
             f"cannot be read as {name}: {excerpt(cause)}. "
             "Fix it, or give --format if it is in another syntax.",
         ) from None
     if room < 0:
-        raise source.error(
+        raise file.error(
             None,
             f"its triples pass the limit of {limits.IRI_GROWTH} times its size when written out. "
             "Use shorter prefixes.",
         )
 
 
-def _check_triple_terms(source: Source) -> None:
+def _check_triple_terms(file: InputFile) -> None:
     """The parser frees nested `<< >>` by recursion, which would overflow its stack."""
-    if source.data.count(b"<<") <= limits.NESTING:
+    if file.data.count(b"<<") <= limits.NESTING:
         return
     depth = 0
-    for token in _TRIPLE_TERM.finditer(source.data):
+    for token in _TRIPLE_TERM.finditer(file.data):
         depth = max(0, depth + (token[0] == b"<<") - (token[0] == b">>"))
         if depth > limits.NESTING:
-            raise source.error(
-                source.data.count(b"\n", 0, token.start()) + 1,
+            raise file.error(
+                file.data.count(b"\n", 0, token.start()) + 1,
                 f"triples are nested past the limit of {limits.NESTING}. Flatten them.",
             )

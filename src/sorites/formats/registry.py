@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sorites.base.errors import InputError, excerpt, unknown_choice
-from sorites.formats.interface import Source
+from sorites.formats.interface import InputFile
 from sorites.formats.paths import outline_item
 
 _COLUMNS = ("child", "parent", "relation")
@@ -43,7 +43,7 @@ class Format:
     extensions: str
     """Separated by spaces."""
     reader: str
-    """`module:function`, from a `Source` and `Options` to a `Reading`."""
+    """`module:function`, from a `InputFile` and `Options` to a `RawPremises`."""
     writer: str | None = None
     """`module:function`, from a knowledge base to text or bytes."""
     options: tuple[str, ...] = ()
@@ -115,20 +115,20 @@ def function(place: str) -> Callable[..., Any]:
     return getattr(importlib.import_module(f"sorites.formats.{module}"), name)
 
 
-def format_of(path: Path, source: Source) -> Format:
+def format_of(path: Path, file: InputFile) -> Format:
     if path.suffix.lower() == ".gz":
         path = path.with_suffix("")
     suffix = path.suffix.lower()
     for extensions, (form, fix) in _UNREAD.items():
         if suffix in extensions.split():
-            raise source.error(None, f"is {form}, which sorites does not read. {fix}")
+            raise file.error(None, f"is {form}, which sorites does not read. {fix}")
     if suffix == ".xml":
-        return named("graphml" if "<graphml" in source.head(_SAMPLE_BYTES) else "rdfxml")
+        return named("graphml" if "<graphml" in file.head(_SAMPLE_BYTES) else "rdfxml")
     if suffix in (".txt", ".md"):
-        head = source.head(_SAMPLE_BYTES)
+        head = file.head(_SAMPLE_BYTES)
         for form, sign in _DIAGRAMS.items():
             if sign.search(head):
-                raise source.error(None, f"is {form}, which sorites does not read. {_CONVERT}")
+                raise file.error(None, f"is {form}, which sorites does not read. {_CONVERT}")
         if name := _table_or_outline(head):
             return named(name)
     return by_extension(path)

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
-from sorites.formats.interface import Pair, Reading
+from sorites.formats.interface import Pair, RawPremises
 from sorites.formats.packed_names import PackedNames
 
 PlainParser = Callable[[int, bytes], Pair | None]
@@ -38,7 +38,7 @@ _HALF = np.uint64(32)
 # overlaps the one before it, so no byte outside the span is touched.
 
 
-def read_formulas(data: bytes, parse: PlainParser) -> Reading:
+def read_formulas(data: bytes, parse: PlainParser) -> RawPremises:
     return read_cells(data, parse, separator=chr(ARROW))
 
 
@@ -50,7 +50,7 @@ def read_cells(
     first_line: int = 1,
     heading: str = "",
     swapped: bool = False,
-) -> Reading:
+) -> RawPremises:
     """Lines before `first_line`, and those that start with `heading`, always go to `parse`.
 
     `swapped` says that `parse` gives the second cell first, and that the scanner should too.
@@ -76,7 +76,7 @@ def read_cells(
         if spans[:, 0].min() < 0:
             spans = spans[spans[:, 0] >= 0]
         parts.append(numbering.numbers(text, spans.reshape(-1, 2)))
-    return Reading(numbering.names(), np.concatenate(parts).reshape(-1, 2))
+    return RawPremises(numbering.names(), np.concatenate(parts).reshape(-1, 2))
 
 
 def _pieces(data: bytes) -> Iterator[bytes]:

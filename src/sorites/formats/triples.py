@@ -18,7 +18,7 @@ from sorites.formats.edges import (
     note_imports,
     unknown_relation,
 )
-from sorites.formats.interface import Options, Pair, Reading, Source, counted, listed, tally
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, listed, tally
 
 PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -68,14 +68,14 @@ class ClassAxiom:
 class Ontology:
     """The triples that matter to a hierarchy. Those between IRIs are kept if `keep_all`."""
 
-    def __init__(self, source: Source, quads: Iterable[ox.Quad], keep_all: bool) -> None:
+    def __init__(self, file: InputFile, quads: Iterable[ox.Quad], keep_all: bool) -> None:
         self.links: list[tuple[str, str, str]] = []
         self.counts: Counter[str] = Counter()
         self.labels: dict[str, str] = {}
         self.imports: list[str] = []
         self.deprecated: set[str] = set()
         self.anonymous = 0
-        self._source = source
+        self._file = file
         self._expressions: list[tuple[str, bool, int, Any]] = []
         self._parts: dict[tuple[Any, str], Any] = {}
         self._ranks: dict[str, tuple[bool, int]] = {}
@@ -89,7 +89,7 @@ class Ontology:
             axiom = ClassAxiom(name, is_definition, position)
             for member in self._members(expression):
                 if (room := room - 1) < 0:
-                    raise self._source.error(
+                    raise self._file.error(
                         None,
                         f"its intersections pass the limit of {limits.CLASS_MEMBERS:,} parts. "
                         "Give a name to each that is shared or circular.",
@@ -143,9 +143,9 @@ class Ontology:
                 self.anonymous += predicate in _HIERARCHY
 
 
-def hierarchy(source: Source, quads: Iterable[ox.Quad], options: Options) -> Reading:
+def hierarchy(file: InputFile, quads: Iterable[ox.Quad], options: Options) -> RawPremises:
     """A class's parents are those that Protégé shows without a reasoner."""
-    ontology = Ontology(source, quads, keep_all=bool(options.relation))
+    ontology = Ontology(file, quads, keep_all=bool(options.relation))
     anonymous, definitions = ontology.anonymous, 0
     equivalences = ontology.counts[_EQUIVALENT]
     placed, last = [], len(ontology.links)
@@ -158,11 +158,11 @@ def hierarchy(source: Source, quads: Iterable[ox.Quad], options: Options) -> Rea
     ontology.counts.update(predicate for _, (_, predicate, _) in placed)
     links = [link for _, link in sorted([*placed, *enumerate(ontology.links)], key=itemgetter(0))]
 
-    chosen = _chosen(source, ontology, options.relation)
+    chosen = _chosen(file, ontology, options.relation)
     if _BROADER in chosen and not options.relation:
         links.sort(key=lambda link: link[1] == _NARROWER)  # it only adds what broader lacks
     upwards = {(s, o) for s, p, o in links if p in chosen and p not in _DOWNWARDS}
-    reading = Reading.of(
+    raw = RawPremises.of(
         (
             (o, s) if p in _DOWNWARDS else (s, o)
             for s, p, o in links
@@ -176,33 +176,33 @@ def hierarchy(source: Source, quads: Iterable[ox.Quad], options: Options) -> Rea
         f"{'object -> subject' if p in _DOWNWARDS else 'subject -> object'} of {last_part(p)}"
         for p in sorted(chosen)
     ]
-    source.notices.append(f"Read {', and '.join(ways)}.")
+    file.notices.append(f"Read {', and '.join(ways)}.")
     if definitions and SUBCLASS in chosen:
-        source.notices.append(
+        file.notices.append(
             f"Read the named classes in {counted(definitions, 'definition')} by intersection as "
             "parents of the defined class."
         )
     if anonymous and not options.relation:
-        source.notices.append(
+        file.notices.append(
             f"Left out {counted(anonymous, 'link')} to or from something with no IRI, "
             "such as an OWL restriction."
         )
     if equivalences and not options.relation:
-        source.notices.append(
+        file.notices.append(
             f"Left out {counted(equivalences, 'equivalentClass axiom')} with no named class in an "
             "intersection. To read what they imply, export the inferred hierarchy from a reasoner."
         )
-    note_deprecated(source, reading, ontology.deprecated)
-    note_imports(source, ontology.imports)
-    return reading
+    note_deprecated(file, raw, ontology.deprecated)
+    note_imports(file, ontology.imports)
+    return raw
 
 
-def _chosen(source: Source, ontology: Ontology, relations: tuple[str, ...]) -> set[str]:
+def _chosen(file: InputFile, ontology: Ontology, relations: tuple[str, ...]) -> set[str]:
     counts, labels = ontology.counts, ontology.labels
     if not relations and _HIERARCHY.isdisjoint(counts):
         shown = tally(by_label(counts, labels), most=12)
         fix = f"Give --relation one of: {shown}." if counts else "Add some."
-        raise source.error(None, f"has no rdfs:subClassOf or skos:broader between IRIs. {fix}")
+        raise file.error(None, f"has no rdfs:subClassOf or skos:broader between IRIs. {fix}")
     chosen = set()
     for name in relations:
         full = _iri(name.strip("<>"))
@@ -210,9 +210,9 @@ def _chosen(source: Source, ontology: Ontology, relations: tuple[str, ...]) -> s
         # The file's own prefixes are not known here.
         found = found or matching(full.rpartition(":")[2], counts, labels)
         if not found:
-            raise unknown_relation(source, name, counts, labels)
+            raise unknown_relation(file, name, counts, labels)
         if len(found) > 1:
-            raise source.error(
+            raise file.error(
                 None,
                 f"{excerpt(name)} could be any of {listed(found)}. Give --relation the full IRI.",
             )

@@ -11,7 +11,7 @@ from xml.parsers import expat
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt
 from sorites.formats import limits
-from sorites.formats.interface import Source
+from sorites.formats.interface import InputFile
 
 _REFERENCE = re.compile(r"&([^\s&;#]{1,200}+);")
 _DECLARATION = re.compile(r"\s*+<\?xml\s[^>]*+>")
@@ -23,14 +23,14 @@ class _PrologEnded(Exception):
     pass
 
 
-def safe_xml(source: Source) -> tuple[str, str]:
+def safe_xml(file: InputFile) -> tuple[str, str]:
     """The root element's name with its namespace, and the document with its lines in place."""
-    text = source.text
+    text = file.text
     # The text is decoded already, so the encoding that it declares is no longer true.
     if declaration := _DECLARATION.match(text):
         text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
     if "<!DOCTYPE" in text:
-        text = _without_dtd(source, text)
+        text = _without_dtd(file, text)
     parser = expat.ParserCreate(namespace_separator=" ")
     root, depth = "", 0
 
@@ -38,7 +38,7 @@ def safe_xml(source: Source) -> tuple[str, str]:
         nonlocal root, depth
         root, depth = root or name, depth + 1
         if depth > limits.NESTING:
-            raise source.error(
+            raise file.error(
                 parser.CurrentLineNumber,
                 f"elements are nested past the limit of {limits.NESTING}. Flatten the file.",
             )
@@ -48,15 +48,15 @@ def safe_xml(source: Source) -> tuple[str, str]:
         depth -= 1
 
     def second_dtd(*_: object) -> None:
-        raise source.error(parser.CurrentLineNumber, "has a second DOCTYPE. Remove it.")
+        raise file.error(parser.CurrentLineNumber, "has a second DOCTYPE. Remove it.")
 
     parser.StartElementHandler, parser.EndElementHandler = enter, leave
     parser.StartDoctypeDeclHandler = second_dtd
-    _parse(source, parser, text)
+    _parse(file, parser, text)
     return root, text
 
 
-def _without_dtd(source: Source, text: str) -> str:
+def _without_dtd(file: InputFile, text: str) -> str:
     parser = expat.ParserCreate()
     uses = Counter(match[1] for match in _REFERENCE.finditer(text))
     room = decoding.room(len(text), limits.ENTITY_GROWTH)
@@ -64,7 +64,7 @@ def _without_dtd(source: Source, text: str) -> str:
     end = 0
 
     def refuse(name: str, cause: str) -> InputError:
-        return source.error(
+        return file.error(
             parser.CurrentLineNumber,
             f"the entity {excerpt(name)} {cause}. Write out its text in place.",
         )
@@ -100,17 +100,17 @@ def _without_dtd(source: Source, text: str) -> str:
     parser.EntityDeclHandler = declare
     parser.EndDoctypeDeclHandler, parser.StartElementHandler = close, stop
     with suppress(_PrologEnded):
-        _parse(source, parser, text)
+        _parse(file, parser, text)
     data = text.encode()
     body = "\n" * data.count(b"\n", 0, end) + data[end:].decode()
     return _CDATA_OR_REFERENCE.sub(lambda match: entities.get(match[1], match[0]), body)
 
 
-def _parse(source: Source, parser: "expat.XMLParserType", text: str) -> None:
+def _parse(file: InputFile, parser: "expat.XMLParserType", text: str) -> None:
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
-        raise source.error(
+        raise file.error(
             error.lineno,
             f"is not well-formed XML at column {error.offset + 1} "
             f"({expat.ErrorString(error.code)}). Fix it there, or export it again.",

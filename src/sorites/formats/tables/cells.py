@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from sorites.base.errors import excerpt
-from sorites.formats.interface import Reading, Source, counted
+from sorites.formats.interface import InputFile, RawPremises, counted
 from sorites.formats.packed_names import take
 from sorites.logic.implication.syntax import json_string
 
@@ -66,47 +66,47 @@ def is_suspect(name: str) -> bool:
 
 
 def resolve_references(
-    source: Source, reading: Reading, lone: Mapping[str, int], *, plural: bool, keyed: bool
-) -> Reading:
-    """Expand the second column of `reading`, where its cell is the name of no row.
+    file: InputFile, raw: RawPremises, lone: Mapping[str, int], *, plural: bool, keyed: bool
+) -> RawPremises:
+    """Expand the second column of `raw`, where its cell is the name of no row.
 
     `lone` has the line of each name whose other cell was empty. `plural` says that the heading
     announces lists, and `keyed` that the first column identifies the rows.
     """
-    has_row = np.zeros(len(reading.names), bool)
-    has_row[reading.rows[:, 0]] = True
+    has_row = np.zeros(len(raw.names), bool)
+    has_row[raw.rows[:, 0]] = True
     numbers = np.flatnonzero(~has_row)
     unused = dict(lone)
     cells = {
         name: number
-        for number, name in zip(map(int, numbers), take(reading.names, numbers), strict=True)
+        for number, name in zip(map(int, numbers), take(raw.names, numbers), strict=True)
         if unused.pop(name, None) is None and (is_suspect(name) or (plural and " " in name))
     }
 
     def known(words: set[str]) -> set[str]:
         """Those that are names. A set of all the names would double the memory."""
-        return words.intersection(chain(reading.names, lone)) - cells.keys() if words else words
+        return words.intersection(chain(raw.names, lone)) - cells.keys() if words else words
 
     meanings = (
-        _floats(source, cells, known)
-        | _lists(source, cells, known, plural)
-        | _marks(source, cells, keyed)
+        _floats(file, cells, known)
+        | _lists(file, cells, known, plural)
+        | _marks(file, cells, keyed)
     )
     if meanings:
-        reading = _expanded(reading, {cells[cell]: names for cell, names in meanings.items()})
+        raw = _expanded(raw, {cells[cell]: names for cell, names in meanings.items()})
     if unused:
-        _report_unused(source, reading, unused)
-    return reading
+        _report_unused(file, raw, unused)
+    return raw
 
 
-def resolve_marks(source: Source, reading: Reading, stated: set[str]) -> Reading:
+def resolve_marks(file: InputFile, raw: RawPremises, stated: set[str]) -> RawPremises:
     """As `resolve_references`, for JSON, which has lists and a null of its own."""
-    cells = {name: number for number, name in enumerate(reading.names) if name not in stated}
-    meanings = _floats(source, cells, stated.intersection) | _marks(source, cells, keyed=False)
-    return _expanded(reading, {cells[cell]: names for cell, names in meanings.items()})
+    cells = {name: number for number, name in enumerate(raw.names) if name not in stated}
+    meanings = _floats(file, cells, stated.intersection) | _marks(file, cells, keyed=False)
+    return _expanded(raw, {cells[cell]: names for cell, names in meanings.items()})
 
 
-def _marks(source: Source, cells: Mapping[str, int], keyed: bool) -> dict[str, list[str]]:
+def _marks(file: InputFile, cells: Mapping[str, int], keyed: bool) -> dict[str, list[str]]:
     empty: dict[str, list[str]] = {}
     for mark in sorted(NO_PARENT & cells.keys()):
         if keyed and mark in NULLS:
@@ -114,23 +114,23 @@ def _marks(source: Source, cells: Mapping[str, int], keyed: bool) -> dict[str, l
             notice = f"Read {excerpt(mark)} as an empty cell, since no row has that name."
         else:
             notice = f'Kept {excerpt(mark)} as a name. If it means "no parent", empty those cells.'
-        source.notices.append(notice)
+        file.notices.append(notice)
     return empty
 
 
-def _floats(source: Source, cells: Mapping[str, int], known: Known) -> dict[str, list[str]]:
+def _floats(file: InputFile, cells: Mapping[str, int], known: Known) -> dict[str, list[str]]:
     """pandas writes a column of whole numbers as 1.0, 2.0 once it has an empty cell."""
     floats = {cell: [cell[:-2]] for cell in cells if re.fullmatch(r"\d+\.0", cell)}
     # In an outline, 1.0 is a heading of its own, above 1.1.
     if not known({cell[:-2] for cell in floats}) or known({f"{cell[:-1]}1" for cell in floats}):
         return {}
     cell = next(iter(floats))
-    source.notices.append(f"Read references such as {cell} as the whole number {cell[:-2]}.")
+    file.notices.append(f"Read references such as {cell} as the whole number {cell[:-2]}.")
     return floats
 
 
 def _lists(
-    source: Source, cells: Mapping[str, int], known: Known, plural: bool
+    file: InputFile, cells: Mapping[str, int], known: Known, plural: bool
 ) -> dict[str, list[str]]:
     lists = {
         cell: [_unquoted(item.strip()) for item in re.findall(_ITEM, cell)]
@@ -145,12 +145,12 @@ def _lists(
             rest = [cell for cell in rest if cell not in chosen]
             plural = False  # the heading is accounted for, and other punctuation is part of a name
     if lists:
-        source.notices.append(
+        file.notices.append(
             f"Read {counted(len(lists), 'cell')} as several names, such as "
             f"{excerpt(next(iter(lists)))}. To keep one whole, give it a row of its own."
         )
     if whole := [cell for cell in rest if _SEPARATOR.search(cell)]:
-        source.notices.append(
+        file.notices.append(
             f"Read {counted(len(whole), 'cell')} such as {excerpt(whole[0])} as one name. "
             'If they list several, head the column "parents".'
         )
@@ -185,22 +185,22 @@ def _unquoted(item: str) -> str:
     return item if item[0].isdigit() else item[1:-1]
 
 
-def _expanded(reading: Reading, meanings: Mapping[int, Sequence[str]]) -> Reading:
-    names = list(reading.names)
+def _expanded(raw: RawPremises, meanings: Mapping[int, Sequence[str]]) -> RawPremises:
+    names = list(raw.names)
     pairs = (
         (names[first], second)
-        for first, cell in zip(*reading.rows.T.tolist(), strict=True)
+        for first, cell in zip(*raw.rows.T.tolist(), strict=True)
         for second in meanings.get(cell, (names[cell],))
     )
-    return Reading.of(pairs, reading.labels)
+    return RawPremises.of(pairs, raw.labels)
 
 
-def _report_unused(source: Source, reading: Reading, unused: dict[str, int]) -> None:
-    for name in reading.names:
+def _report_unused(file: InputFile, raw: RawPremises, unused: dict[str, int]) -> None:
+    for name in raw.names:
         unused.pop(name, None)
     if unused:
         name, line = next(iter(unused.items()))
-        source.notices.append(
+        file.notices.append(
             f"Left out {counted(len(unused), 'name')} with neither parent nor child, "
             f"such as {excerpt(name)} on line {line}."
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sorites.base.errors import InputError, excerpt, suggestion
-from sorites.formats.interface import Options, Source, listed
+from sorites.formats.interface import InputFile, Options, listed
 from sorites.formats.tables.cells import NO_PARENT
 from sorites.formats.tables.headings import (
     Cells,
@@ -28,7 +28,7 @@ _OR_LEVELS = " For a CSV file or workbook with a level in each column, give --fo
 class Columns:
     """A table's first rows. Without a header, `header` is empty."""
 
-    source: Source
+    file: InputFile
     header: Cells
     rows: Sequence[Cells]
     width: int
@@ -38,11 +38,11 @@ class Columns:
         child, parent = self.given(options.child, "child"), self.given(options.parent, "parent")
         if child is not None and parent is not None:
             if child == parent:
-                raise self.source.error(None, f"--child and --parent are the same column. {_ASK}")
+                raise self.file.error(None, f"--child and --parent are the same column. {_ASK}")
             return child, parent
         used = [c for c in range(self.width) if self._is_used(c)]
         if len(used) < 2:
-            raise self.source.error(None, "has one column. It needs two: a child and its parent.")
+            raise self.file.error(None, "has one column. It needs two: a child and its parent.")
         if child is None and parent is None:
             return self._unaided(used)
         others = [column for column in used if column not in (child, parent)]
@@ -117,7 +117,7 @@ class Columns:
             return None
         if not is_heading_name(choice):
             if not 1 <= int(choice) <= self.width:
-                raise self.source.error(
+                raise self.file.error(
                     None, f"--{flag} {choice} is no column. Give a number from 1 to {self.width}."
                 )
             return int(choice) - 1
@@ -127,7 +127,7 @@ class Columns:
         if len(matches) == 1:
             return matches[0]
         first = self.header or (self.rows[0] if self.rows else [])
-        raise self.source.error(
+        raise self.file.error(
             None,
             f"{'several columns are' if matches else 'no column is'} headed {excerpt(choice)}."
             f"{'' if matches else suggestion(choice, first)} "
@@ -220,7 +220,7 @@ class Columns:
 
     def _undecided(self, cause: str, other_fix: str = "") -> InputError:
         known = f" The columns are {listed(self.header)}." if self.header else ""
-        return self.source.error(None, f"{cause}.{known} {_ASK}{other_fix}")
+        return self.file.error(None, f"{cause}.{known} {_ASK}{other_fix}")
 
 
 def _share(keys: set[str], references: set[str]) -> float:

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from sorites.base.decoding import FILE_BYTES
 from sorites.base.errors import InputError
 from sorites.formats import limits
-from sorites.formats.interface import Options, Pair, Reading, Source
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises
 from sorites.formats.tables.headings import Cells
 from sorites.formats.tables.layout import Row, is_clear_header, is_comment
 from sorites.formats.tables.table import Links, read_table, table_of
@@ -26,23 +26,23 @@ _SNIFFED_BYTES = 1 << 18
 _QUOTED_WORDS = re.compile(r'(?<![^\s,;|])(?="[^"\t,;|]++" *+[^"\s,;|])')
 
 
-def read_csv(source: Source, options: Options) -> Reading:
-    return _read(source, options, ",")
+def read_csv(file: InputFile, options: Options) -> RawPremises:
+    return _read(file, options, ",")
 
 
-def read_tsv(source: Source, options: Options) -> Reading:
-    return _read(source, options, "\t")
+def read_tsv(file: InputFile, options: Options) -> RawPremises:
+    return _read(file, options, "\t")
 
 
-def read_levels(source: Source, options: Options) -> Reading:
+def read_levels(file: InputFile, options: Options) -> RawPremises:
     """Any table, in text or in a workbook, with a level in each column."""
     options = replace(options, as_levels=True)
-    if source.content.startswith(b"PK\x03\x04"):
+    if file.content.startswith(b"PK\x03\x04"):
         from sorites.formats.tables import xlsx
 
-        return xlsx.read(source, options)
-    options.refuse(source, "a table in text", but=("child", "parent"))
-    return read_csv(source, options)
+        return xlsx.read(file, options)
+    options.refuse(file, "a table in text", but=("child", "parent"))
+    return read_csv(file, options)
 
 
 def write_csv(kb: KnowledgeBase) -> str:
@@ -61,21 +61,19 @@ def _written(kb: KnowledgeBase, separator: str) -> str:
     return text.getvalue()
 
 
-def _read(source: Source, options: Options, usual: str) -> Reading:
-    hint = _EXCEL_HINT.match(source.data)
-    separator = hint[1].decode() if hint else _sniffed(source, usual)
+def _read(file: InputFile, options: Options, usual: str) -> RawPremises:
+    hint = _EXCEL_HINT.match(file.data)
+    separator = hint[1].decode() if hint else _sniffed(file, usual)
     if separator != usual:
-        source.notices.append(
-            f"The cells are separated by {_SEPARATORS.get(separator, separator)}."
-        )
+        file.notices.append(f"The cells are separated by {_SEPARATORS.get(separator, separator)}.")
     scan = None
-    if len(source.data) >= limits.SCANNED_BYTES and separator != " " and not hint:
-        scan = partial(_scanned, source, separator)
-    return read_table(source, rows_of(source, separator, 1 if hint else 0), options, scan)
+    if len(file.data) >= limits.SCANNED_BYTES and separator != " " and not hint:
+        scan = partial(_scanned, file, separator)
+    return read_table(file, rows_of(file, separator, 1 if hint else 0), options, scan)
 
 
-def _sniffed(source: Source, usual: str) -> str:
-    head = Source.of_text(source.head(_SNIFFED_BYTES))
+def _sniffed(file: InputFile, usual: str) -> str:
+    head = InputFile.of_text(file.head(_SNIFFED_BYTES))
 
     def evidence(separator: str) -> tuple[float, ...]:
         rows = []
@@ -104,13 +102,13 @@ def _sniffed(source: Source, usual: str) -> str:
     separator = max(_SEPARATORS, key=evidence)
     first = next(head.lines(), (1, ""))[1]
     if re.search(r"\s(->|→|=>)\s", first) and (separator == " " or separator not in first):
-        raise source.error(None, "holds formulas, not a table. Give --format kb.")
+        raise file.error(None, "holds formulas, not a table. Give --format kb.")
     if re.match(r"<(!doctype|html|\?xml)", first, re.IGNORECASE):
-        raise source.error(None, "is a web page or XML, not a table. Download the raw file.")
+        raise file.error(None, "is a web page or XML, not a table. Download the raw file.")
     return separator
 
 
-def _scanned(source: Source, separator: str, links: Links) -> Reading | None:
+def _scanned(file: InputFile, separator: str, links: Links) -> RawPremises | None:
     from sorites.formats.scanner import read_cells
 
     def pair(number: int, line: bytes) -> Pair | None:
@@ -120,7 +118,7 @@ def _scanned(source: Source, separator: str, links: Links) -> Reading | None:
     header = links.layout.columns.header
     try:
         return read_cells(
-            source.data,
+            file.data,
             pair,
             separator=separator,
             first_line=links.layout.start,
@@ -131,16 +129,16 @@ def _scanned(source: Source, separator: str, links: Links) -> Reading | None:
         return None
 
 
-def rows_of(source: Source, separator: str, skipped_lines: int = 0) -> Iterator[Row]:
+def rows_of(file: InputFile, separator: str, skipped_lines: int = 0) -> Iterator[Row]:
     """The rows that are not empty, each with the line on which it starts."""
     csv.field_size_limit(FILE_BYTES)
-    lines = enumerate(map(bytes.decode, io.BytesIO(source.data)), 1)
+    lines = enumerate(map(bytes.decode, io.BytesIO(file.data)), 1)
     rest = (line for _, line in lines)
     for number, line in lines:
         try:
             cells = split_row(line, separator, rest)
         except csv.Error:
-            raise source.error(
+            raise file.error(
                 number,
                 "a quote opens a cell and does not close it. Close it, or write a quote that is "
                 'part of a name twice: "6"" nail".',

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sorites.formats.interface import Options, Source, counted
+from sorites.formats.interface import InputFile, Options, counted
 from sorites.formats.tables import nesting
 from sorites.formats.tables.columns import Columns
 from sorites.formats.tables.headings import (
@@ -41,9 +41,9 @@ class Layout:
     """The file opens with a comment, so later rows that start with "# " are comments too."""
 
 
-def layout_of(source: Source, sample: Sequence[Row], options: Options) -> Layout:
+def layout_of(file: InputFile, sample: Sequence[Row], options: Options) -> Layout:
     if not sample:
-        raise source.error(None, "has no rows. It needs at least one, with a child and a parent.")
+        raise file.error(None, "has no rows. It needs at least one, with a child and a parent.")
     rows = [cells for _, cells in sample]
     index = find_header(rows, options)
     if index is None:
@@ -53,9 +53,9 @@ def layout_of(source: Source, sample: Sequence[Row], options: Options) -> Layout
         body = [cells for cells in rows if not (has_comments and is_comment(cells))]
         widths = Counter(len(cells) for cells in body if len(cells) > 1)
         width = max(widths, key=lambda w: (widths[w], -w), default=1)
-        return Layout(Columns(source, [], body, width), 1, has_comments)
+        return Layout(Columns(file, [], body, width), 1, has_comments)
     if titles := sum(not is_comment(cells) for cells in rows[:index]):
-        source.notices.append(
+        file.notices.append(
             f"Skipped {counted(titles, 'row')} above the header on line {sample[index][0]}."
         )
     header = rows[index]
@@ -63,7 +63,7 @@ def layout_of(source: Source, sample: Sequence[Row], options: Options) -> Layout
     if index + 1 < len(rows) and all(map(_RULE.fullmatch, filter(None, rows[index + 1]))):
         index += 1
     body = [cells for cells in rows[index + 1 :] if cells != header]
-    return Layout(Columns(source, header, body, len(header)), sample[index][0] + 1, has_comments)
+    return Layout(Columns(file, header, body, len(header)), sample[index][0] + 1, has_comments)
 
 
 def is_comment(cells: Cells) -> bool:

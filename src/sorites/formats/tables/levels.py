@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sorites.base.errors import excerpt
 from sorites.formats import paths
-from sorites.formats.interface import Options, Pair, Reading, counted, listed, named_pairs
+from sorites.formats.interface import Options, Pair, RawPremises, counted, listed, named_pairs
 from sorites.formats.tables import nesting
 from sorites.formats.tables.cells import NULLS
 from sorites.formats.tables.columns import Columns
@@ -26,7 +26,7 @@ _REMARK = re.compile(r".*(?:desc|description|definition|notes?|comments?|remarks
 _SEPARATORS = ("::", ".", "/", "\\")
 
 
-def read_paths(columns: Columns, options: Options, rows: Rows) -> Reading | None:
+def read_paths(columns: Columns, options: Options, rows: Rows) -> RawPremises | None:
     """None, with `rows` untouched, if the table is one of links."""
     if levels := level_columns(columns, options):
         return _read_levels(columns, levels, rows)
@@ -62,38 +62,38 @@ def _lineage(cell: str) -> list[str]:
     return [rank for rank in map(str.strip, cell.split(";")) if rank and rank[1:] != "__"]
 
 
-def _read_lineages(columns: Columns, member: int, column: int, rows: Rows) -> Reading:
-    source = columns.source
-    source.notices.append(
+def _read_lineages(columns: Columns, member: int, column: int, rows: Rows) -> RawPremises:
+    file = columns.file
+    file.notices.append(
         f"Read {columns.name(column)} as lineages, from the top rank down"
         + ("." if member == column else f", and {columns.name(member)} as their members.")
     )
-    source.notices.extend(columns.unread([member, column]))
+    file.notices.extend(columns.unread([member, column]))
     cells = ((line, *nesting.picked(row, (member, column))) for line, row in rows)
     found = [(line, name, ranks) for line, name, cell in cells if (ranks := _lineage(cell))]
     distinct = {tuple(ranks): line for line, _, ranks in found}
-    tree = paths.from_levels(source, ((line, list(ranks)) for ranks, line in distinct.items()))
+    tree = paths.from_levels(file, ((line, list(ranks)) for ranks, line in distinct.items()))
     placed = set(tree.names)
     members = ((name, " > ".join(ranks)) for _, name, ranks in found if name and member != column)
     pairs = chain(named_pairs(tree.names, tree.rows), (p for p in members if p[1] in placed))
-    return Reading.of(pairs, tree.labels)
+    return RawPremises.of(pairs, tree.labels)
 
 
-def _read_levels(columns: Columns, levels: list[int], rows: Rows) -> Reading:
-    source = columns.source
+def _read_levels(columns: Columns, levels: list[int], rows: Rows) -> RawPremises:
+    file = columns.file
     names = " > ".join(map(columns.name, levels))
     if len(levels) == 1:
-        source.notices.append(f"Read {names}.")
+        file.notices.append(f"Read {names}.")
         cells = ((line, nesting.picked(row, levels)[0]) for line, row in rows)
         found = paths.split(_single(columns, [(line, cell) for line, cell in cells if cell]))
     else:
-        source.notices.append(
+        file.notices.append(
             f"Read the columns as levels, from the top: {names}"
             f"{'' if columns.header else ', with no header'}."
         )
         found = _paths(columns, levels, rows)
-    source.notices.extend(columns.unread(levels))
-    return paths.from_levels(source, found)
+    file.notices.extend(columns.unread(levels))
+    return paths.from_levels(file, found)
 
 
 def _single(columns: Columns, cells: list[tuple[int | None, str]]) -> list[tuple[int | None, str]]:
@@ -103,7 +103,7 @@ def _single(columns: Columns, cells: list[tuple[int | None, str]]) -> list[tuple
     for line, cell in cells:
         inner = [] if cell.rpartition(" > ")[0] in stated else cell.split(" > ")[1:-1]
         if any(len(parts := _LISTING.split(level)) > 1 and parts[-1] in tops for level in inner):
-            raise columns.source.error(
+            raise columns.file.error(
                 line, f"{excerpt(cell)} lists several paths. Give each a row of its own."
             )
     return cells
@@ -142,7 +142,7 @@ def _paths(columns: Columns, levels: list[int], rows: Rows) -> Iterator[tuple[in
         "gaps": "Passed over an empty level in {}.",
         "totals": "Left out {} of subtotals.",
     }
-    notices = columns.source.notices
+    notices = columns.file.notices
     notices += [text.format(counted(counts[k], "row")) for k, text in reports.items() if counts[k]]
     if stray:
         notices.append(
@@ -185,7 +185,7 @@ def _forced(columns: Columns, options: Options) -> list[int]:
         between = [c for c in used if min(top, bottom) <= c <= max(top, bottom)]
         chosen = between if top < bottom else between[::-1]
     if len(chosen) < 2:
-        raise columns.source.error(
+        raise columns.file.error(
             None,
             "has fewer than two levels. Give --parent the top level's column, and --child the "
             "deepest one's.",
@@ -291,7 +291,7 @@ def dotted_column(columns: Columns, options: Options) -> Dotted | None:
     return None
 
 
-def read_dotted(columns: Columns, dotted: Dotted, rows: Iterable[Cells]) -> Reading:
+def read_dotted(columns: Columns, dotted: Dotted, rows: Iterable[Cells]) -> RawPremises:
     column, separator = dotted
     label = columns.label_of(column, -1)
     labels: dict[str, str] = {}
@@ -304,10 +304,10 @@ def read_dotted(columns: Columns, dotted: Dotted, rows: Iterable[Cells]) -> Read
             if parent := name.rpartition(separator)[0]:
                 yield name, parent
 
-    notices = columns.source.notices
+    notices = columns.file.notices
     notices += [
         f"Read each name in {columns.name(column)} -> what stands before its last "
         f"{excerpt(separator)}. --child and --parent read two columns instead.",
         *columns.unread([column, label]),
     ]
-    return Reading.of(pairs(), labels)
+    return RawPremises.of(pairs(), labels)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.edges import Edge, of_relations
-from sorites.formats.interface import Options, Pair, Reading, Source, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, named_pairs
 from sorites.formats.tables import nesting
 from sorites.formats.tables.cells import escape, is_suspect, resolve_references, unescape
 from sorites.formats.tables.columns import Columns
@@ -24,26 +24,26 @@ from sorites.formats.tables.layout import (
 from sorites.formats.tables.levels import read_paths
 from sorites.logic.kb import KnowledgeBase
 
-Scan = Callable[["Links"], Reading | None]
+Scan = Callable[["Links"], RawPremises | None]
 """A faster way through a whole two-column table, which may decline."""
 
 
 def read_table(
-    source: Source, rows: Iterator[Row], options: Options, scan: Scan | None = None
-) -> Reading:
+    file: InputFile, rows: Iterator[Row], options: Options, scan: Scan | None = None
+) -> RawPremises:
     sample = list(islice(rows, SAMPLE_ROWS))
-    layout = layout_of(source, sample, options)
+    layout = layout_of(file, sample, options)
     rows = chain(sample, rows)
     if {"id", "active", "sourceid", "typeid"} <= set(map(plain, layout.columns.header)):
         rows = _current_rows(layout, rows)
-    if reading := read_paths(layout.columns, options, _data_rows(layout, rows)):
-        return reading
-    links = Links(source, layout, options)
-    reading = scan(links) if scan and layout.columns.width == 2 else None
-    if reading is None:
-        links = Links(source, layout, options)
-        reading = Reading.of(links.pairs(rows), links.labels)
-    return links.finish(reading)
+    if raw := read_paths(layout.columns, options, _data_rows(layout, rows)):
+        return raw
+    links = Links(file, layout, options)
+    raw = scan(links) if scan and layout.columns.width == 2 else None
+    if raw is None:
+        links = Links(file, layout, options)
+        raw = RawPremises.of(links.pairs(rows), links.labels)
+    return links.finish(raw)
 
 
 def table_of(kb: KnowledgeBase) -> Iterator[Cells]:
@@ -66,10 +66,10 @@ def table_of(kb: KnowledgeBase) -> Iterator[Cells]:
 class Links:
     """Reads a row as (key, reference). The reference is the cell that may list several names."""
 
-    def __init__(self, source: Source, layout: Layout, options: Options) -> None:
+    def __init__(self, file: InputFile, layout: Layout, options: Options) -> None:
         self.layout = layout
         self.labels: dict[str, str] = {}
-        self._source, self._options, self._columns = source, options, layout.columns
+        self._file, self._options, self._columns = file, options, layout.columns
         columns = layout.columns
         self._child, self._parent = child, parent = columns.choose(options)
         lists_children = columns.heading(child).role is Role.CHILD and (
@@ -83,7 +83,7 @@ class Links:
         ]
         self._relation = relation_column(columns, child, parent)
         if options.relation and self._relation is None:
-            raise source.error(
+            raise file.error(
                 None, '--relation needs a column headed "relation" or "predicate". Leave it out.'
             )
         labels = (label for _, label in self._label_columns)
@@ -96,7 +96,7 @@ class Links:
         if (column := self._relation) is None:
             return (pair for pair, _ in found)
         edges = (Edge(*pair, nesting.picked(cells, [column])[0]) for pair, cells in found)
-        return (edge[:2] for edge in of_relations(self._source, edges, self._options, {}))
+        return (edge[:2] for edge in of_relations(self._file, edges, self._options, {}))
 
     def pair(self, line: int, cells: Cells) -> Pair | None:
         if not _is_data(self.layout, line, cells):
@@ -108,7 +108,7 @@ class Links:
         key, reference = cells[self.key], cells[self.reference]
         if not key or not reference:
             if reference and self.key < self.reference:
-                raise self._source.error(
+                raise self._file.error(
                     line,
                     f"{self._columns.name(self.key)} is empty beside {excerpt(reference)}. "
                     "Fill in the cell, or remove the row.",
@@ -118,29 +118,29 @@ class Links:
             return None
         return unescape(key), unescape(reference)
 
-    def finish(self, reading: Reading) -> Reading:
-        source, columns = self._source, self._columns
-        source.notices.append(columns.direction(self._child, self._parent, self._options))
-        source.notices.extend(columns.unread(self._read))
+    def finish(self, raw: RawPremises) -> RawPremises:
+        file, columns = self._file, self._columns
+        file.notices.append(columns.direction(self._child, self._parent, self._options))
+        file.notices.extend(columns.unread(self._read))
         if self._options.child is None and self._options.parent is None:
-            source.notices.extend(_hints_of_levels(columns, self._child, self._parent))
-        if not columns.header and _starts_alone(reading):
-            source.notices.append(
-                f"The first row, {excerpt(reading.names[0])} -> {excerpt(reading.names[1])}, has "
+            file.notices.extend(_hints_of_levels(columns, self._child, self._parent))
+        if not columns.header and _starts_alone(raw):
+            file.notices.append(
+                f"The first row, {excerpt(raw.names[0])} -> {excerpt(raw.names[1])}, has "
                 "no name in common with the others. If it is a header, give its headings as "
                 "--child and --parent."
             )
-        reading = resolve_references(
-            source,
-            reading,
+        raw = resolve_references(
+            file,
+            raw,
             self._lone,
             plural=columns.heading(self.reference).is_plural,
             keyed=columns.heading(self.key).role is Role.KEY
             or all(map(str.isdigit, columns.values(self.key))),
         )
         if self.key == self._child:
-            return reading
-        return Reading(reading.names, reading.rows[:, ::-1], reading.labels)
+            return raw
+        return RawPremises(raw.names, raw.rows[:, ::-1], raw.labels)
 
     def _fitted(self, line: int, cells: Cells) -> Cells:
         width = self._columns.width
@@ -173,14 +173,14 @@ def _current_rows(layout: Layout, rows: Iterable[Row]) -> Iterator[Row]:
             latest[link] = time, None if active == "0" else (row[0], list(map(intern, row[1])))
     current = [row for _, row in latest.values() if row]
     if retired := count - len(current):
-        layout.columns.source.notices.append(
+        layout.columns.file.notices.append(
             f"Left out {counted(retired, 'row')} whose active is 0, or that a later row replaces."
         )
     return iter(current)
 
 
-def _starts_alone(reading: Reading) -> bool:
-    return len(reading.rows) > 2 and reading.rows[0, 1] == 1 and reading.rows[1:].min() > 1
+def _starts_alone(raw: RawPremises) -> bool:
+    return len(raw.rows) > 2 and raw.rows[0, 1] == 1 and raw.rows[1:].min() > 1
 
 
 def _data_rows(layout: Layout, rows: Iterable[Row]) -> Iterator[Row]:
@@ -193,7 +193,7 @@ def _data_rows(layout: Layout, rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _too_wide(columns: Columns, line: int, cells: Cells) -> InputError:
-    return columns.source.error(
+    return columns.file.error(
         line,
         f"the row of {excerpt(cells[0])} has {len(cells)} cells, and "
         f"{'the header' if columns.header else 'most rows'} {columns.width}. "

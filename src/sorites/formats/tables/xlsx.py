@@ -17,7 +17,7 @@ from openpyxl.writer.excel import ExcelWriter
 from sorites.base import decoding
 from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.formats import limits
-from sorites.formats.interface import Options, Reading, Source, listed
+from sorites.formats.interface import InputFile, Options, RawPremises, listed
 from sorites.formats.tables.layout import MOST_TITLE_ROWS, Row, is_clear_header
 from sorites.formats.tables.table import read_table, table_of
 from sorites.logic.kb import KnowledgeBase
@@ -31,30 +31,30 @@ _LONGEST_CELL = 32_767
 _EPOCH = datetime.datetime(1980, 1, 1)
 
 
-def read(source: Source, options: Options) -> Reading:
+def read(file: InputFile, options: Options) -> RawPremises:
     # openpyxl warns of features that we do not read, and has no error class for a damaged file.
     with warnings.catch_warnings(action="ignore"):
         try:
-            _check_archive(source)
+            _check_archive(file)
             book = openpyxl.load_workbook(
-                io.BytesIO(source.content), read_only=True, data_only=True, keep_links=False
+                io.BytesIO(file.content), read_only=True, data_only=True, keep_links=False
             )
-            sheet = _chosen(source, book.worksheets, options.sheet)
-            rows = list(_rows(source, sheet))
+            sheet = _chosen(file, book.worksheets, options.sheet)
+            rows = list(_rows(file, sheet))
         except InputError:
             raise
         except Exception as error:
-            raise source.error(
+            raise file.error(
                 None,
                 f"is not a sound .xlsx workbook ({excerpt(str(error.__cause__ or error))}). "
                 "Save it again from a spreadsheet, or give --format csv if it is text.",
             ) from None
     others = [other.title for other in book.worksheets if other is not sheet]
     if others and options.sheet is None:
-        source.notices.append(
+        file.notices.append(
             f"Read the sheet {excerpt(sheet.title)}. --sheet picks another: {listed(others)}."
         )
-    return read_table(source, iter(rows), options)
+    return read_table(file, iter(rows), options)
 
 
 def write(kb: KnowledgeBase) -> bytes:
@@ -77,23 +77,23 @@ def write(kb: KnowledgeBase) -> bytes:
     return undated.getvalue()
 
 
-def _check_archive(source: Source) -> None:
+def _check_archive(file: InputFile) -> None:
     """`zipfile` stops at a member's stated size, so the stated sizes bound the work."""
-    with zipfile.ZipFile(io.BytesIO(source.content)) as archive:
+    with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        room = min(decoding.room(len(source.content), decoding.ARCHIVE_GROWTH), decoding.FILE_BYTES)
+        room = min(decoding.room(len(file.content), decoding.ARCHIVE_GROWTH), decoding.FILE_BYTES)
         if size > room:
-            raise source.error(
+            raise file.error(
                 None, f"unpacks to {size:,} bytes, past its limit of {room:,}. Save it as CSV."
             )
 
 
-def _chosen(source: Source, sheets: list[Any], choice: str | int | None) -> Any:
+def _chosen(file: InputFile, sheets: list[Any], choice: str | int | None) -> Any:
     """Unless one is asked for, the first visible sheet with a known header, or else a table."""
     if choice is None:
 
         def merit(sheet: Any) -> tuple[bool, bool, bool]:
-            top = [cells for _, cells in islice(_plain_rows(source, sheet), MOST_TITLE_ROWS)]
+            top = [cells for _, cells in islice(_plain_rows(file, sheet), MOST_TITLE_ROWS)]
             is_table = any(sum(map(bool, cells)) > 1 for cells in top)
             return sheet.sheet_state == "visible", any(map(is_clear_header, top)), is_table
 
@@ -103,7 +103,7 @@ def _chosen(source: Source, sheets: list[Any], choice: str | int | None) -> Any:
         by_word |= {sheet.title.casefold(): sheet for sheet in sheets}
     if (word := str(choice).casefold()) not in by_word:
         titles = [sheet.title for sheet in sheets]
-        raise source.error(
+        raise file.error(
             None,
             f"has no sheet {excerpt(str(choice))}.{suggestion(word, titles)} "
             f"Give --sheet a number from 1, or one of: {listed(titles)}.",
@@ -111,13 +111,13 @@ def _chosen(source: Source, sheets: list[Any], choice: str | int | None) -> Any:
     return by_word[word]
 
 
-def _rows(source: Source, sheet: Any) -> Iterator[Row]:
+def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
     """A cell that is merged downwards, as a parent beside its children is, counts in each row."""
     # Read-only sheets do not report merges, nor formulas whose values were never stored.
-    with sheet._get_source() as file:
-        xml = file.read()
+    with sheet._get_source() as member:
+        xml = member.read()
     if formula := _UNCOMPUTED.search(xml):
-        raise source.error(
+        raise file.error(
             None,
             f"the formula in {formula[1].decode()} has no stored value. "
             "Open the workbook in a spreadsheet and save it.",
@@ -127,7 +127,7 @@ def _rows(source: Source, sheet: Any) -> Iterator[Row]:
     for left, top, _, bottom in ranges:
         merges.setdefault(top, []).append((left - 1, bottom))
     carried: dict[int, tuple[str, int]] = {}
-    for number, cells in _plain_rows(source, sheet):
+    for number, cells in _plain_rows(file, sheet):
         carried = {column: held for column, held in carried.items() if number <= held[1]}
         for column, (text, _) in carried.items():
             cells += [""] * (column + 1 - len(cells))
@@ -138,13 +138,13 @@ def _rows(source: Source, sheet: Any) -> Iterator[Row]:
         yield number, cells
 
 
-def _plain_rows(source: Source, sheet: Any) -> Iterator[Row]:
+def _plain_rows(file: InputFile, sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
     seen = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
         seen += len(row)
         if number > limits.SHEET_ROWS or seen > limits.SHEET_CELLS:
-            raise source.error(
+            raise file.error(
                 number,
                 f"the sheet passes the limit of {limits.SHEET_ROWS:,} rows or "
                 f"{limits.SHEET_CELLS:,} cells. Save it as CSV.",
