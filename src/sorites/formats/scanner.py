@@ -34,10 +34,6 @@ _WORD = 8
 _HALF = np.uint64(32)
 
 
-# Spans of bytes are handled eight at a time, and nothing checks bounds. The last word of a span
-# overlaps the one before it, so no byte outside the span is touched.
-
-
 def read_formulas(data: bytes, parse: PlainParser) -> RawPremises:
     return read_cells(data, parse, separator=chr(ARROW))
 
@@ -299,19 +295,8 @@ def rehash(table: Ints, larger: Ints) -> None:
             larger[place] = slot
 
 
-@kernel()
-def gather(block: Ints, offsets: Ints, numbers: Ints) -> tuple[Ints, Ints]:
-    """The block and offsets of the chosen names alone."""
-    starts = np.zeros(len(numbers) + 1, np.int32)
-    for index, number in enumerate(numbers):
-        starts[index + 1] = starts[index] + offsets[number + 1] - offsets[number]
-    chosen = np.empty(starts[-1], np.uint8)
-    for index, number in enumerate(numbers):
-        for at in range(starts[index + 1] - starts[index]):
-            chosen[starts[index] + at] = block[offsets[number] + at]
-    return chosen, starts
-
-
+# Spans of bytes are handled eight at a time, and nothing checks bounds. The last word of a span
+# overlaps the one before it, so no byte outside the span is touched.
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(64).as_pointer())

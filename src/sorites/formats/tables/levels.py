@@ -69,8 +69,8 @@ def _read_lineages(columns: Columns, member: int, column: int, rows: Rows) -> Ra
         + ("." if member == column else f", and {columns.name(member)} as their members.")
     )
     file.notices.extend(columns.unread([member, column]))
-    cells = ((line, *nesting.picked(row, (member, column))) for line, row in rows)
-    found = [(line, name, ranks) for line, name, cell in cells if (ranks := _lineage(cell))]
+    cells = ((line, nesting.picked(row, (member, column))) for line, row in rows)
+    found = [(line, name, ranks) for line, (name, cell) in cells if (ranks := _lineage(cell))]
     distinct = {tuple(ranks): line for line, _, ranks in found}
     tree = paths.from_levels(file, ((line, list(ranks)) for ranks, line in distinct.items()))
     placed = set(tree.names)
