@@ -13,7 +13,7 @@ from unittest import mock
 
 from sorites.api import conducting
 from sorites.cli.main import run_command
-from sorites.study.definition import Study
+from sorites.study.config import Study
 from sorites.study.folder import Folder
 from sorites.study.plan import Plan, plan
 

@@ -14,7 +14,7 @@ import pytest
 import sorites
 from sorites.api.conducting import conduct
 from sorites.api.defining import battery_study
-from sorites.api.exchange import score_answers
+from sorites.api.export import score_answers
 from sorites.export.grader import proof_reward
 from sorites.export.inspect_samples import read_samples
 from sorites.export.registry import EXPORTS

@@ -8,7 +8,7 @@ import pytest
 from support.report_reading import ladder
 
 import sorites
-from sorites.study.definition import Study
+from sorites.study.config import Study
 
 
 class Repeating:

@@ -220,8 +220,8 @@ def test_train_size_gives_nested_samples(quick, small_kb):
     from sorites.api.conducting import conduct
     from sorites.models.spec import specify
     from sorites.study.backends import Place
-    from sorites.study.definition import Settings, battery
-    from sorites.study.kbs import StudyKB
+    from sorites.study.config import Settings, battery
+    from sorites.study.data import StudyKB
 
     models = [specify(Counter, {"train_size": size}) for size in (40, 10)]
     grounds = [(StudyKB.given(small_kb), "one")]

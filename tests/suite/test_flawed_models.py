@@ -142,7 +142,7 @@ def test_agreement_follows_the_premises_and_not_their_positions(quick):
 )
 def test_the_oracle_is_right_on_every_test(quick, request, training, kb):
     if kb == "real":
-        from sorites.api.making import cut_kb
+        from sorites.api.kbs import cut_kb
 
         whole = sorites.load(request.getfixturevalue("shared_data") / "hierarchies" / "so.obo")
         kb = cut_kb(whole, 50, seed=0)

@@ -2,7 +2,7 @@
 
 from sorites.analysis.audit import Audit, audit
 from sorites.base.errors import InputError
-from sorites.study.definition import Study
+from sorites.study.config import Study
 
 
 def audit_split(study: Study, seed: int) -> Audit:

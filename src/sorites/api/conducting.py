@@ -8,13 +8,13 @@ from pathlib import Path
 from sorites.api.defining import Location
 from sorites.api.results import publish
 from sorites.study.backends import Place
-from sorites.study.continuing import choose_folder, continued
-from sorites.study.definition import Study
+from sorites.study.config import Study
 from sorites.study.folder import Folder
 from sorites.study.grading import Graded
 from sorites.study.job import pack, widened
 from sorites.study.manifest import RunEntry
 from sorites.study.plan import Plan, plan
+from sorites.study.resume import choose_folder, continued
 from sorites.study.runner import pending_runs, run_plan
 
 

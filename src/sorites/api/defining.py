@@ -16,8 +16,8 @@ from sorites.models.naming import split_list
 from sorites.models.spec import ModelSpec, specify
 from sorites.models.user_code import require_no_model_file_running
 from sorites.study.backends import Place
-from sorites.study.definition import Settings, Study, battery, chosen_tests
-from sorites.study.kbs import StudyKB
+from sorites.study.config import Settings, Study, battery, chosen_tests
+from sorites.study.data import StudyKB
 from sorites.study.manifest import Training
 from sorites.study.study_file import read_study
 from sorites.suite.source import MOST_CONSTANTS_IN_FULL

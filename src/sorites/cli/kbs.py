@@ -71,7 +71,7 @@ def generate(
         lengths: Search for this many valid hypotheses of length 1, 2 and so on, as in 18,14.
         logic: implication or syllogistic.
     """
-    from sorites.api.making import searched_kb
+    from sorites.api.kbs import searched_kb
     from sorites.data.generated import generated_kb
     from sorites.logic.interface import Recipe
 
@@ -100,7 +100,7 @@ def cut(
     Args:
         constants: The most constants to keep.
     """
-    from sorites.api.making import cut_kb
+    from sorites.api.kbs import cut_kb
 
     require_apart(file, out)
     _save(cut_kb(reading.load(file), constants, seed), out)
@@ -126,7 +126,7 @@ def sample(
         hard: Make the invalid ones resemble the valid ones.
         lengths: Keep to these lengths, as in 1,2,10.
     """
-    from sorites.api.making import sampled_lines
+    from sorites.api.kbs import sampled_lines
 
     require_apart(file, out)
     chosen = numbers(lengths, "--lengths") or None

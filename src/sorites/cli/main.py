@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import sorites
 from sorites.base.errors import InputError
-from sorites.cli import kbs, probe, proofs, saved, studies
+from sorites.cli import kbs, probe, proofs, studies, trained
 
 BAD_INPUT, INTERRUPTED, TERMINATED, OTHER = 2, 130, 143, 1
 
@@ -35,7 +35,7 @@ def build_app() -> App:
         kb.command(kb_command)
     commands: tuple[Callable[..., object], ...] = (
         *(studies.reproduce, studies.test, studies.run, studies.report),
-        *(studies.audit, studies.export, studies.score, saved.ask, probe.probe),
+        *(studies.audit, studies.export, studies.score, trained.ask, probe.probe),
         *(proofs.prove, proofs.check),
     )
     for order, command in enumerate(commands):

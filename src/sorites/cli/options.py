@@ -10,7 +10,7 @@ from sorites.base.errors import InputError, excerpt
 
 if TYPE_CHECKING:
     from sorites.logic.kb import KnowledgeBase
-    from sorites.study.kbs import StudyKB
+    from sorites.study.data import StudyKB
 
 KBFile = Annotated[Path, Parameter(help="A knowledge base in any format, or the word default.")]
 Json = Annotated[bool, Parameter(help="Print JSON alone.")]
@@ -45,7 +45,7 @@ class Reading:
         return load_or_default(file, **asdict(self))
 
     def for_study(self, file: Path | None) -> "StudyKB | None":
-        from sorites.study.kbs import StudyKB
+        from sorites.study.data import StudyKB
 
         if file is None and self != Reading(logic=self.logic):
             raise InputError("The options for reading a KB need --kb FILE. Add it.")

@@ -6,8 +6,8 @@ from json import dumps
 from pathlib import Path
 
 from sorites.cli.options import Json
-from sorites.cli.saved import FIRST_RUN, WhichRun
 from sorites.cli.studies import StudyFolder
+from sorites.cli.trained import FIRST_RUN, WhichRun
 
 
 def probe(
@@ -27,7 +27,7 @@ def probe(
         layers: Names with commas between, such as any submodule's. Without it: the main ones.
         out: The folder for probes.csv and probes.html. Without it: one in the study's probes/.
     """
-    from sorites.api.probing import COLUMNS, probe_saved
+    from sorites.api.trained import COLUMNS, probe_saved
     from sorites.report.probe.summary import summary
     from sorites.study.folder import Folder
 

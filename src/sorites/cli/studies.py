@@ -13,7 +13,7 @@ from sorites.cli.options import PLAINLY, Battery, Data, Json, Reading, Seed, Wor
 
 if TYPE_CHECKING:
     from sorites.study.backends import Place
-    from sorites.study.definition import Study
+    from sorites.study.config import Study
     from sorites.study.grading import Graded
 
 Epochs = Annotated[int | None, Parameter(help="Train for this many, not each model's own number.")]
@@ -197,7 +197,7 @@ def export(
         to: Some of jsonl, chat, datasets, lm-eval and inspect, with commas between.
     """
     from sorites.api.defining import battery_study
-    from sorites.api.exchange import export_study
+    from sorites.api.export import export_study
     from sorites.models.naming import split_list
     from sorites.study.backends import Place
 
@@ -219,7 +219,7 @@ def score(
     Args:
         name: What to call the model. Without it: the first file's name.
     """
-    from sorites.api.exchange import score_answers
+    from sorites.api.export import score_answers
     from sorites.study.folder import Folder
 
     _summarise(score_answers(Folder(folder), [answers, *more], name or answers.stem))

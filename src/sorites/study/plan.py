@@ -16,8 +16,8 @@ from sorites.data.dataset import Dataset
 from sorites.data.shots import choose_shots
 from sorites.models.registry import ORACLE
 from sorites.models.spec import ModelSpec
-from sorites.study.definition import Study
-from sorites.study.kbs import StudyKB
+from sorites.study.config import Study
+from sorites.study.data import StudyKB
 from sorites.study.manifest import (
     ConditionEntry,
     Manifest,

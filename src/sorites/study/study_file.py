@@ -14,8 +14,8 @@ from sorites.base.errors import InputError
 from sorites.logic.interface import Recipe
 from sorites.models.spec import ModelSpec, specify
 from sorites.study.backends import Cluster
-from sorites.study.definition import Count, Settings, Strict, Study, battery
-from sorites.study.kbs import StudyKB
+from sorites.study.config import Count, Settings, Strict, Study, battery
+from sorites.study.data import StudyKB
 from sorites.study.manifest import Training
 
 _MOST_COMBINATIONS = 2_000

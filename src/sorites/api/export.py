@@ -9,7 +9,7 @@ from sorites.base.errors import unknown_choice
 from sorites.export.answers import add_answers
 from sorites.export.registry import EXPORTS
 from sorites.study.backends import Place
-from sorites.study.definition import Study
+from sorites.study.config import Study
 from sorites.study.folder import Folder
 from sorites.study.grading import Graded
 

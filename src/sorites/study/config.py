@@ -13,7 +13,7 @@ from sorites.logic.interface import get_logic
 from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.models.spec import ModelSpec, specify
-from sorites.study.kbs import StudyKB
+from sorites.study.data import StudyKB
 from sorites.study.manifest import Training
 from sorites.suite.registry import TESTS
 from sorites.suite.source import Design
