@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from unittest import mock
 
-from sorites.api import conducting
+from sorites.api import studies
 from sorites.cli.main import run_command
 from sorites.study.config import Study
 from sorites.study.folder import Folder
@@ -31,7 +31,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         command = ["test", "--models", "transformer", "--training", "many", "--out", scratch]
         start = time.perf_counter()
-        with mock.patch.object(conducting, "plan", timed_plan), redirect_stdout(sys.stderr):
+        with mock.patch.object(studies, "plan", timed_plan), redirect_stdout(sys.stderr):
             if status := run_command(command + sys.argv[1:]):
                 sys.exit(status)
         whole = time.perf_counter() - start

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from support.studies import ROOT
 
+from sorites.api.studies import study
 from sorites.cli.main import build_app
-from sorites.study.study_file import read_study
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -72,7 +72,7 @@ def test_the_study_files_in_the_docs_read(clone):
     assert texts
     for text in texts:
         Path("study.toml").write_text(text)
-        assert read_study(Path("study.toml"))[0].models
+        assert study("study.toml").models
 
 
 def test_the_commands_that_make_kbs_run(clone, cli):

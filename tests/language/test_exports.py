@@ -12,13 +12,11 @@ from collections import Counter
 import pytest
 
 import sorites
-from sorites.api.conducting import conduct
-from sorites.api.defining import battery_study
 from sorites.api.export import score_answers
 from sorites.export.grader import proof_reward
 from sorites.export.inspect_samples import read_samples
 from sorites.export.registry import EXPORTS
-from sorites.study.backends import Place
+from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
 NAMES = ['"{{ a }}"', "b c", '"no proof"', "é", "1", "f", "g", "h", "i"]
@@ -34,8 +32,11 @@ def lines(*files):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     tests = ["longer", "rename"]
-    study = battery_study([], sorites.parse(KB), None, tests, "one", 1, [], shots=3, longer=(2,))
-    folder = conduct(study, tmp_path_factory.mktemp("export") / "study", Place(jobs=1)).folder
+    out = tmp_path_factory.mktemp("export") / "study"
+    results = sorites.test(
+        [], kb=sorites.parse(KB), tests=tests, shots=3, longer=2, jobs=1, out=out
+    )
+    folder = Folder(results.folder)
     for export in EXPORTS.values():
         assert export(folder, STYLE).parent == folder.path
     return folder
@@ -63,7 +64,7 @@ def our_scores(folder, replies, tmp_path_factory):
     """From `sorites score`: accuracy by test, condition and validity."""
     file = tmp_path_factory.mktemp("replies") / "replies.jsonl"
     file.write_text("".join(json.dumps({"id": i, "reply": r}) + "\n" for i, r in replies.items()))
-    score_answers(folder, [file], "canned")
+    score_answers(folder.path, [file], "canned")
     right, asked = Counter(), Counter()
     for row in csv.DictReader((folder.path / "results.csv").read_text().splitlines()):
         if row["model"] == "canned":

@@ -5,7 +5,7 @@ from support.report_reading import Page, graded
 
 import sorites
 from sorites.analysis.tables import Measure, Row
-from sorites.api.defining import paper_study
+from sorites.api.studies import reproduction
 from sorites.report import summary, write_report
 from sorites.report.paper import published
 from sorites.report.paper.claims import claims
@@ -16,7 +16,7 @@ from sorites.study.plan import plan
 
 def planned(path, kb=None, split=None, models="mlp,rnn", only=None, epochs=None):
     """A reproduction with its data, before any run."""
-    made, folder = plan(paper_study(kb, split, models, only, 1, epochs)), Folder(path)
+    made, folder = plan(reproduction(models, only, kb=kb, split=split, epochs=epochs)), Folder(path)
     folder.save_manifest(made.manifest)
     for data in made.sets.values():
         folder.save_set(data)

@@ -18,6 +18,7 @@ from unittest.mock import Mock
 
 import psutil
 import pytest
+from sorites.study.study_file import read_study
 from support.studies import GUESSER, finish, is_running, lines_in, start, wait_until
 
 import sorites
@@ -25,7 +26,6 @@ from sorites.study.backends import Cluster, Place, open_backend
 from sorites.study.backends.worker import execute_apart
 from sorites.study.job import pack
 from sorites.study.plan import plan
-from sorites.study.study_file import read_study
 
 MODELS = f"""{GUESSER}
 class Naps(Guesser):

@@ -217,18 +217,9 @@ def test_train_size_gives_nested_samples(quick, small_kb):
         def predict(self, questions):
             return [[]] * len(questions)
 
-    from sorites.api.conducting import conduct
-    from sorites.models.spec import specify
-    from sorites.study.backends import Place
-    from sorites.study.config import Settings, battery
-    from sorites.study.data import StudyKB
-
-    models = [specify(Counter, {"train_size": size}) for size in (40, 10)]
-    grounds = [(StudyKB.given(small_kb), "one")]
-    folder = conduct(
-        battery("s", models, grounds, ["initial"], 1, Settings(), []), None, Place()
-    ).folder
-    lines = (folder.path.parents[1] / "sets.jsonl").read_text().splitlines()
+    table = {"name": Counter, "train_size": [40, 10]}
+    folder = sorites.test([table], kb=small_kb, tests="initial").folder
+    lines = (folder.parents[1] / "sets.jsonl").read_text().splitlines()
     large, small = ({tuple(row) for row in json.loads(line)} for line in lines)
     assert (len(large), len(small)) == (40, 10) and small < large
 

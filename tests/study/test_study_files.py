@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from support.studies import ROOT
 
-from sorites.study.study_file import read_study
+from sorites.api.studies import study
 
 GRID = """
 models = ["local", {name = "mlp", hidden = [4, 8]}]
@@ -28,7 +28,7 @@ def test_a_dry_run_lists_the_grid_and_writes_nothing(quick, cli):
     [
         ("", "models is missing"),
         ('models = ["mlp"\nseeds = 2', "line 2"),
-        ('models = "mlp"\nsede = 2', 'Did you mean "seeds"'),
+        ('models = "mlp"\nseed = 2', 'Did you mean "seeds"'),
         ('models = "mlp"\nseeds = 0', "seeds should be greater"),
         ('models = "mpl"', 'Did you mean "mlp"'),
         ('models = ["mlp", "mlp"]', "More than one model"),
@@ -52,5 +52,4 @@ def test_a_mistake_is_named(quick, cli, text, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "studies").glob("*.toml")), ids=lambda p: p.name)
 def test_the_ready_studies_read(path):
-    study, _ = read_study(path)
-    assert study.models and study.tests
+    assert len(study(path).models) > 5

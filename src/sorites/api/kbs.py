@@ -1,25 +1,58 @@
-"""New knowledge bases and samples, as the `kb` commands make them."""
+"""Knowledge bases as the commands open, make and write them."""
 
+import json
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from sorites.base.errors import InputError
-from sorites.base.progress import Progress
+from sorites.base.errors import InputError, excerpt
+from sorites.base.files import require_apart, write_output
+from sorites.base.progress import Progress, note
 from sorites.base.seeds import stream
-from sorites.data.names import numbered_names
-from sorites.logic.implication.generators.search import layered_with_counts
-from sorites.logic.implication.kb import ImplicationKB
-from sorites.logic.interface import get_logic
+from sorites.formats.default import load_or_default
+from sorites.formats.saving import losses, save
+from sorites.logic.interface import Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
+from sorites.logic.registry import DEFAULT_LOGIC
 
 
-def searched_kb(layers: Sequence[int], counts: Sequence[int], seed: int) -> KnowledgeBase:
-    """A layered KB with exactly `counts[k - 1]` valid hypotheses of length `k`."""
+def open_kb(file: Path, out: Path | None = None, **reading: Any) -> KnowledgeBase:
+    """`out` is a file that will be written, and so must not be this one."""
+    if out is not None:
+        require_apart(file, out)
+    return load_or_default(file, **reading)
+
+
+def save_kb(kb: KnowledgeBase, out: Path) -> None:
+    wrote = _wrote(out)
+    save(kb, out)
+    for notice in losses(kb, out):
+        note(notice)
+    note(f"{wrote}: {len(kb.constants):,} constants, {len(kb):,} premises.")
+
+
+def generate_kb(
+    layers: Sequence[int], counts: Sequence[int], seed: int, logic: str, **sizes: Any
+) -> KnowledgeBase:
+    """With `layers`, a layered KB with exactly `counts[k - 1]` valid hypotheses of length `k`."""
+    # These bring Numba, which `sorites prove` starts quicker without.
+    from sorites.data.generated import generated_kb
+    from sorites.data.names import numbered_names
+    from sorites.logic.implication.generators.search import layered_with_counts
+
+    recipe = Recipe(**sizes)
+    if not layers and not counts:
+        return generated_kb(recipe, seed, logic)
+    if not layers or not counts or recipe != Recipe() or logic != DEFAULT_LOGIC:
+        raise InputError(
+            "--layers and --lengths go together, and settle the logic, shape and sizes."
+        )
     with Progress("Searching, in percent of the allowance", 100) as progress:
         rows = layered_with_counts(
             layers, counts, stream(seed, "generate"), lambda spent: progress.show(int(100 * spent))
         )
-    return ImplicationKB(numbered_names(sum(layers)), rows)
+    return get_logic(logic).kb(numbered_names(sum(layers)), rows)
 
 
 def cut_kb(kb: KnowledgeBase, constants: int, seed: int) -> KnowledgeBase:
@@ -31,20 +64,21 @@ def cut_kb(kb: KnowledgeBase, constants: int, seed: int) -> KnowledgeBase:
     return type(kb)(names, rows, labels)
 
 
-def sampled_lines(
+def write_sample(
     kb: KnowledgeBase,
+    out: Path,
     per_length: int,
     invalid: int | None,
     hard: bool,
     lengths: Sequence[int] | None,
     seed: int,
-) -> list[dict[str, Any]]:
-    """Labelled hypotheses in shuffled order. A proof is positions of premises."""
+) -> None:
+    """Labelled hypotheses in shuffled order, as JSON Lines. A proof is positions of premises."""
     logic, rng = get_logic(kb.logic), stream(seed, "sample")
     hypotheses, labels = logic.sample(kb.rows, per_length, invalid, hard, rng, lengths)
     if not len(hypotheses):
         raise InputError("No hypothesis fits that request. See `sorites kb stats` for the lengths.")
-    return [
+    lines = (
         {
             "hypothesis": str(kb.formula(hypotheses[item])),
             "valid": bool(labels.valid[item]),
@@ -53,4 +87,23 @@ def sampled_lines(
             "proof": labels.proofs[item].tolist(),
         }
         for item in rng.permutation(len(hypotheses)).tolist()
-    ]
+    )
+    wrote, valid = _wrote(out), int(labels.valid.sum())
+    write_output(out, "".join(json.dumps(line) + "\n" for line in lines))
+    note(f"{wrote}: {valid:,} valid hypotheses and {len(hypotheses) - valid:,} invalid ones.")
+
+
+def draw_kb(kb: KnowledgeBase, out: Path, hypothesis: str | None) -> None:
+    from sorites.formats import drawing
+
+    found = None if hypothesis is None else kb.prove(hypothesis)
+    if hypothesis is not None and found is None:
+        note(f"{excerpt(hypothesis)} is not provable, so nothing is highlighted.")
+    wrote = _wrote(out)
+    drawing.draw(kb, out, () if found is None else found.positions)
+    note(f"{wrote}.")
+
+
+def _wrote(out: Path) -> str:
+    """To be called before the file is written."""
+    return f"{'Replaced' if os.path.isfile(out) else 'Wrote'} {out}"  # noqa: PTH113

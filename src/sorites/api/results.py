@@ -1,14 +1,16 @@
 """A study's results, for a script or notebook."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sorites.analysis.tables import Measure, Row
-from sorites.base.errors import import_extra
-from sorites.report import summary, write_report
+from sorites.base.errors import InputError, import_extra
+from sorites.base.progress import note
+from sorites.report import summary, write_comparison, write_report
 from sorites.study.folder import Folder
-from sorites.study.grading import Graded, grade_study
+from sorites.study.grading import FAILURES, Graded, grade_study
 
 if TYPE_CHECKING:
     import pandas
@@ -68,7 +70,23 @@ def publish(folder: Folder) -> Graded:
     return graded
 
 
-def rebuild(folder: Folder) -> Graded:
+def rebuild(path: Path) -> Results:
+    folder = Folder(path)
     folder.study()  # before the lock, which would make the folder
     with folder.locked():
-        return publish(folder)
+        return Results(publish(folder))
+
+
+def compare(folders: Sequence[Path], page: Path) -> None:
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError.at(page, None, "the comparison is a web page. Name an .html file.")
+    write_comparison([grade_study(Folder(path)) for path in folders], page)
+
+
+def exit_status(results: Results) -> int:
+    """0 if no run failed, 2 if every one that did was given bad input, and otherwise 1."""
+    failures = results._graded.failures
+    if not failures:
+        return 0
+    note(f"Each failure is in {results.folder / FAILURES}. A rerun tries those runs again.")
+    return 2 if all(failure.is_bad_input for _, failure in failures) else 1

@@ -1,110 +1,162 @@
-"""The calls that run a whole study. Each goes on from what its folder already holds."""
+"""The calls that run a whole study. Each resumes from what its folder already holds."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from sorites.api.conducting import conduct
-from sorites.api.defining import (
-    PAPER_MODELS,
-    Location,
-    Names,
-    battery_study,
-    file_study,
-    paper_study,
-)
-from sorites.api.results import Results
-from sorites.study.backends import Place
+from sorites.analysis.audit import Audit, audit
+from sorites.api.results import Results, publish
+from sorites.base.declaring import chosen, require_known, takes
+from sorites.base.errors import InputError
+from sorites.models.registry import PAPER_MODELS
+from sorites.settings import PAPER, Settings
+from sorites.study.backends import Cluster, Place
+from sorites.study.config import Study, paper_study, study_of
+from sorites.study.folder import Folder
+from sorites.study.job import pack, widened
+from sorites.study.manifest import RunEntry
+from sorites.study.plan import Plan, plan
+from sorites.study.resume import choose_folder, resumed
+from sorites.study.runner import pending_runs, run_plan
+
+Names = str | Iterable[str]
 
 
-def reproduce(
-    *,
-    kb: Any = None,
-    split: Location | None = None,
-    models: Names = PAPER_MODELS,
-    only: Names | None = None,
-    seeds: int = 1,
-    epochs: int | None = None,
-    jobs: int | None = None,
-    out: Location | None = None,
-) -> Results:
-    """Run the paper's experiments, as `sorites reproduce` does."""
-    study = paper_study(kb, split, models, only, seeds, epochs)
-    return Results(conduct(study, out, Place(jobs=jobs)))
-
-
-def test(
-    models: Any,
-    *,
-    kb: Any = None,
-    split: Location | None = None,
-    tests: Names | None = None,
-    training: str = "one",
-    logic: str | None = None,
-    per_length: int | None = None,
-    examples: int | None = None,
-    hard: bool = False,
-    longer: int | Sequence[int] = (),
-    shorter: int | Sequence[int] = (),
-    transfer_to: Any = (),
-    names: str | None = None,
-    shots: int | None = None,
-    form: str | None = None,
-    template: Location | None = None,
-    finetune: bool = False,
-    base_url: str | None = None,
-    seeds: int = 1,
-    epochs: int | None = None,
-    jobs: int | None = None,
-    device: str = "auto",
-    out: Location | None = None,
-) -> Results:
+@takes(Settings)
+def test(models: Any, **settings: Any) -> Results:
     """Put models through the tests, beside the baselines, as `sorites test` does.
 
-    `models` is one model, a list of them, or a dict from labels to models. A model is a name, an
-    object with `fit` and `predict`, a `torch.nn.Module`, or the class of either. `kb` is a
-    knowledge base, or anything that `load` reads. `transfer_to` is one such, a list of them, or a
-    dict from names to them.
+    Where the command takes a table, Python takes a dict. A KB may also be a `KnowledgeBase`, or
+    anything that `load` reads, and `transfer_to` may be a dict from names to KBs.
+
+    Args:
+        models: One model, a list of them, or a dict from labels to models. A model is a name, an
+            object with `fit` and `predict`, a `torch.nn.Module`, or the class of either.
     """
-    place = Place(jobs=jobs, device=device)
-    study = battery_study(
-        models,
-        kb,
-        split,
-        tests,
-        training,
-        seeds,
-        transfer_to,
-        per_length=per_length,
-        examples=examples,
-        hard=hard,
-        longer=longer,
-        shorter=shorter,
-        epochs=epochs,
-        logic=logic,
-        names=names,
-        shots=shots,
-        form=form,
-        template=template,
-        finetune=finetune,
-        base_url=base_url,
-    )
-    return Results(conduct(study, out, place))
+    return conduct(study(models=models, **settings))
 
 
 # Or pytest would collect it from every test file that imports it.
 test.__test__ = False  # type: ignore[attr-defined]
 
 
-def run(
-    study_file: Location,
-    *,
-    on: str = "local",
-    scheduler: str | None = None,
-    seeds: int | None = None,
-    jobs: int | None = None,
-    device: str = "auto",
-    out: Location | None = None,
+@takes(Settings)
+def run(study_file: str | os.PathLike[str], **settings: Any) -> Results:
+    """Run the study that a file describes, as `sorites run` does.
+
+    Args:
+        study_file: A TOML file of settings. Any that is given here takes the place of the file's.
+    """
+    return conduct(study(study_file, **settings))
+
+
+@takes(*PAPER)
+def reproduce(
+    *, models: Names = PAPER_MODELS, only: Names | None = None, **settings: Any
 ) -> Results:
-    """Run the grid of a study file, as `sorites run` does."""
-    study, place = file_study(study_file, seeds, Place(on, jobs, device), scheduler)
-    return Results(conduct(study, out, place))
+    """Run the paper's experiments, as `sorites reproduce` does.
+
+    Args:
+        models: mlp, rnn or both.
+        only: Some of the experiments initial, longer, shorter and rename.
+    """
+    require_known(settings, chosen(PAPER))
+    return conduct(reproduction(models, only, **settings))
+
+
+def study(file: str | os.PathLike[str] | None = None, /, **settings: Any) -> Study:
+    if settings.get("scheduler") is not None and settings.get("on") != "dask":
+        raise InputError("A scheduler is named, so add --on dask.")
+    return study_of(settings, None if file is None else Path(file).expanduser())
+
+
+def reproduction(models: Names, only: Names | None, **settings: Any) -> Study:
+    return paper_study(settings | {"models": models, "tests": only})
+
+
+def conduct(study: Study) -> Results:
+    """Plan the study, run what its folder lacks, and write the report."""
+    place = _place(study.settings)
+    planned, folder = _prepare(study)
+    with folder.locked():
+        # Checked again, since another command may have had the folder meanwhile.
+        folder.save_manifest(resumed(folder, planned.manifest))
+        run_plan(planned, folder, place)
+        return Results(publish(folder))
+
+
+def audit_split(study: Study, seed: int) -> Audit:
+    """Of the split that the control and the tests that share its training set use."""
+    data, *others = study.data
+    if others:
+        raise InputError("The audit is of one split. Name one KB and one way of training.")
+    source = data.source(study.design, seed)
+    if not len(source.held_out):
+        raise InputError(
+            f"{data.entry.name} has too few hypotheses to hold any out. Use a larger KB."
+        )
+    return audit(source.initial.seen, source.held_out)
+
+
+def dry_run(study: Study) -> Iterator[str]:
+    """A line for each run, and for each thing that is skipped. Nothing is written."""
+    planned, folder = _prepare(study)
+    manifest, pending = planned.manifest, set(pending_runs(planned, folder))
+    for run in manifest.runs:
+        yield f"{'to run' if run in pending else 'done':8}{manifest.title_of(run)}"
+    for skip in manifest.skips:
+        what = ", ".join(filter(None, [skip.model, f"{skip.test} {skip.condition}".strip()]))
+        yield f"{'skipped':8}{what} on {skip.kb}: {skip.reason}"
+    yield from _requests(planned, folder, pending)
+    yield f"{len(pending):,} of {len(manifest.runs):,} runs to do, in {folder.path}."
+
+
+def _requests(planned: Plan, folder: Folder, pending: set[RunEntry]) -> Iterator[str]:
+    """What each prompted language model would be asked that it has not yet answered."""
+    for spec in (spec for spec in planned.study.models if spec.reads_text and spec.in_context):
+        model, tokens = spec.build(), {}
+        for run in (run for run in pending if run.model == spec.label):
+            job = pack(planned, spec, [run], "cpu")
+            shots = widened(job.train.examples(), job.reach)
+            for questions in job.questions.values():
+                for key, prompt, reply in model.estimate(shots, questions, folder.cache):
+                    tokens[key] = prompt, reply
+        prompts, replies = (sum(pair[side] for pair in tokens.values()) for side in (0, 1))
+        yield (
+            f"{spec.label}: {len(tokens):,} requests, about {prompts:,} prompt tokens "
+            f"and at most {replies:,} reply tokens."
+        )
+
+
+def _prepare(study: Study) -> tuple[Plan, Folder]:
+    if study.settings.out is None:
+        planned = plan(study)
+        stem = re.sub(r"[^\w-]+", "-", study.name).strip("-")[:80] or "study"
+        folder = choose_folder(planned.manifest, stem)
+        return _as_begun(planned, folder), folder
+    folder = Folder(study.settings.out.expanduser())
+    folder.manifest()  # refuses a folder of other files before the data is made
+    planned = _as_begun(plan(study), folder)
+    resumed(folder, planned.manifest)
+    return planned, folder
+
+
+def _as_begun(planned: Plan, folder: Folder) -> Plan:
+    """Version 0.1 cut hard invalid hypotheses to `per_length`. Its folders keep their questions."""
+    old = folder.manifest()
+    if old is None or not planned.study.design.balances_invalid:
+        return planned
+    asked = {key for run in old.runs for key in old.sets_of(run)}
+    if asked <= planned.sets.keys():
+        return planned
+    unbalanced = plan(replace(planned.study, keeps_unbalanced_sets=True))
+    return max(planned, unbalanced, key=lambda each: len(asked & each.sets.keys()))
+
+
+def _place(settings: Settings) -> Place:
+    resources = (settings.dask and settings.dask.resources) or {}
+    cluster = Cluster(settings.scheduler, settings.slurm or {}, resources)
+    return Place(settings.on, settings.jobs, settings.device, cluster)

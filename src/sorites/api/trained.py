@@ -1,28 +1,36 @@
-"""Probes of a saved model, over its seeds."""
+"""A trained model from a study folder: one question for it, or probes over its seeds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
+from sorites.analysis.answered import Answered
 from sorites.analysis.probing.findings import Probe, Probing
 from sorites.analysis.probing.readers import untrained
 from sorites.analysis.probing.sample import Sample
 from sorites.analysis.scores import FITS_FROM
 from sorites.analysis.tables import as_csv
+from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.base.progress import Progress
+from sorites.data.dataset import Dataset
+from sorites.logic.kb import KnowledgeBase
+from sorites.logic.verdict import Verdict
+from sorites.models.answers import read_answers
 from sorites.models.interface import Context
 from sorites.report.page import as_html
 from sorites.report.probe.report import probe_report
-from sorites.report.probe.summary import Probed
+from sorites.report.probe.summary import Probed, summary
 from sorites.report.wording import slug
+from sorites.settings import Choice
 from sorites.study.execution import build_seeded
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, RunEntry, TrialEntry
-from sorites.study.saved import Choice, SavedModel, load_saved
+from sorites.study.saved import SavedModel, load_saved
 from sorites.study.weights import read_weights
 
 COLUMNS = ("model", "training", "kb", "trained_for", *Probe._fields)
@@ -35,11 +43,37 @@ class Written:
     """Those of probes.csv, under `COLUMNS`."""
     page: Path
 
+    def __str__(self) -> str:
+        return f"{summary(self.probed)}\nPage: {self.page}"
+
+
+def ask_saved(
+    path: Path, choice: Choice, kb: KnowledgeBase | None, hypothesis: str
+) -> tuple[str, list[str], Verdict]:
+    """Which run was asked, the premises that it cites, and the verdict on them."""
+    folder = Folder(path)
+    saved = load_saved(folder, choice)
+    if kb is None:
+        train = folder.set(saved.trial.train).original
+        if len(train.kbs) > 1:
+            raise InputError("This model was trained on many KBs. Name one to ask about with --kb.")
+        kb = train.kb_of(0)
+    row = kb.hypothesis_row(hypothesis)
+    question = saved.question(kb, row)
+    answer = read_answers(saved.model.predict(question), question)
+    answered = Answered.of(Dataset.about(kb, np.array([row])), answer)
+    cited = [
+        str(kb.formula(kb.rows[position])) if 0 <= position < len(kb) else f"premise {position}"
+        for position in answered.answers[0].tolist()
+    ]
+    return saved.title, cited, list(Verdict)[answered.verdicts[0]]
+
 
 def probe_saved(
-    folder: Folder, choice: Choice, layers: Sequence[str] = (), out: Path | None = None
+    path: Path, choice: Choice, layers: Sequence[str] = (), out: Path | None = None
 ) -> Written:
     """Probe every seed of the chosen run, or the one that is chosen, and write both files."""
+    folder = Folder(path)
     saved, manifest = load_saved(folder, choice), folder.study()
     runs = _seeds_of(folder, manifest, saved, choice.seed)
     probes, views = [], None

@@ -1,29 +1,26 @@
 """The `kb` commands."""
 
-import os
 from dataclasses import asdict
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from sorites.base.errors import InputError, excerpt
-from sorites.base.files import require_apart, write_output
-from sorites.base.progress import note
-from sorites.cli.options import PLAINLY, Json, KBFile, Reading, Seed, numbers
-
-if TYPE_CHECKING:
-    from sorites.logic.kb import KnowledgeBase
+from sorites.api import settings
+from sorites.cli.options import Json, KBFile, Seed, numbers, options
 
 Out = Annotated[Path, Parameter(help="The file to write. Its extension gives the format.")]
 
 _MOST_LENGTHS_SHOWN = 40
 
 
-def stats(file: KBFile, /, *, json: Json = False, reading: Reading = PLAINLY) -> None:
+@options(settings.Reading)
+def stats(file: KBFile, /, *, json: Json = False, **reading: Any) -> None:
     """Count the constants, the premises, and the hypotheses by the length of their proof."""
-    counts = reading.load(file).stats()
+    from sorites.api.kbs import open_kb
+
+    counts = open_kb(file, **reading).stats()
     if json:
         print(dumps(asdict(counts)))
         return
@@ -48,64 +45,50 @@ def stats(file: KBFile, /, *, json: Json = False, reading: Reading = PLAINLY) ->
         print("The counts of hypotheses are estimates, from a sample of the constants.")
 
 
+@options(settings.Shape)
 def generate(
     *,
     out: Out,
-    shape: str = "layered",
-    constants: int | None = None,
-    premises: int | None = None,
-    depth: int | None = None,
     layers: str | None = None,
     lengths: str | None = None,
     logic: str = "implication",
     seed: Seed = 0,
+    **sizes: Any,
 ) -> None:
     """Make a random knowledge base. A size that is left out is chosen to suit the others.
 
     Args:
-        shape: layered, tree, chain, star or dag.
-        constants: How many constants.
-        premises: How many premises.
-        depth: The length of the longest proof.
-        layers: The widths of the layers, as in 5,7,7. Goes with --lengths.
+        layers: The widths of the layers, as in 5,7,7. It goes with --lengths.
         lengths: Search for this many valid hypotheses of length 1, 2 and so on, as in 18,14.
-        logic: implication or syllogistic.
+        logic: implication, syllogistic or horn.
     """
-    from sorites.api.kbs import searched_kb
-    from sorites.data.generated import generated_kb
-    from sorites.logic.interface import Recipe
+    from sorites.api.kbs import generate_kb, save_kb
 
-    recipe = Recipe(shape, constants, premises, depth)
-    if layers is None and lengths is None:
-        _save(generated_kb(recipe, seed, logic), out)
-    elif layers is None or lengths is None or recipe != Recipe() or logic != "implication":
-        raise InputError(
-            "--layers and --lengths go together, and settle the logic, shape and sizes."
-        )
-    else:
-        _save(searched_kb(numbers(layers, "--layers"), numbers(lengths, "--lengths"), seed), out)
+    searched = numbers(layers, "--layers"), numbers(lengths, "--lengths")
+    save_kb(generate_kb(*searched, seed, logic, **sizes), out)
 
 
-def convert(file: KBFile, /, *, out: Out, reading: Reading = PLAINLY) -> None:
+@options(settings.Reading)
+def convert(file: KBFile, /, *, out: Out, **reading: Any) -> None:
     """Write a knowledge base, as it was read, in another format."""
-    require_apart(file, out)
-    _save(reading.load(file), out)
+    from sorites.api.kbs import open_kb, save_kb
+
+    save_kb(open_kb(file, out, **reading), out)
 
 
-def cut(
-    file: KBFile, /, *, out: Out, constants: int = 70, seed: Seed = 0, reading: Reading = PLAINLY
-) -> None:
+@options(settings.Reading)
+def cut(file: KBFile, /, *, out: Out, constants: int = 70, seed: Seed = 0, **reading: Any) -> None:
     """Cut a model-sized knowledge base out of a large one, keeping its deep proofs.
 
     Args:
         constants: The most constants to keep.
     """
-    from sorites.api.kbs import cut_kb
+    from sorites.api.kbs import cut_kb, open_kb, save_kb
 
-    require_apart(file, out)
-    _save(cut_kb(reading.load(file), constants, seed), out)
+    save_kb(cut_kb(open_kb(file, out, **reading), constants, seed), out)
 
 
+@options(settings.Reading)
 def sample(
     file: KBFile,
     /,
@@ -116,62 +99,36 @@ def sample(
     hard: bool = False,
     lengths: str | None = None,
     seed: Seed = 0,
-    reading: Reading = PLAINLY,
+    **reading: Any,
 ) -> None:
     """Draw labelled hypotheses from a knowledge base of any size.
 
     Args:
         per_length: The most valid hypotheses of each length.
-        invalid: How many invalid ones. Without it: as many as there are valid ones.
+        invalid: The number of invalid ones. By default, as many as there are valid ones.
         hard: Make the invalid ones resemble the valid ones.
         lengths: Keep to these lengths, as in 1,2,10.
     """
-    from sorites.api.kbs import sampled_lines
+    from sorites.api.kbs import open_kb, write_sample
 
-    require_apart(file, out)
     chosen = numbers(lengths, "--lengths") or None
-    lines = sampled_lines(reading.load(file), per_length, invalid, hard, chosen, seed)
-    wrote = _wrote(out)
-    write_output(out, "".join(dumps(line) + "\n" for line in lines))
-    valid = sum(line["valid"] for line in lines)
-    note(f"{wrote}: {valid:,} valid hypotheses and {len(lines) - valid:,} invalid ones.")
+    write_sample(open_kb(file, out, **reading), out, per_length, invalid, hard, chosen, seed)
 
 
+@options(settings.Reading)
 def draw(
     file: KBFile,
     /,
     *,
     out: Annotated[Path, Parameter(help="The picture to write: .svg, .pdf, .png or .dot.")],
     proof: str | None = None,
-    reading: Reading = PLAINLY,
+    **reading: Any,
 ) -> None:
     """Draw a knowledge base as a graph.
 
     Args:
         proof: A hypothesis whose proof is highlighted, such as 'cat -> animal'.
     """
-    from sorites.formats import drawing
+    from sorites.api.kbs import draw_kb, open_kb
 
-    require_apart(file, out)
-    kb = reading.load(file)
-    found = None if proof is None else kb.prove(proof)
-    if proof is not None and found is None:
-        note(f"{excerpt(proof)} is not provable, so nothing is highlighted.")
-    wrote = _wrote(out)
-    drawing.draw(kb, out, () if found is None else found.positions)
-    note(f"{wrote}.")
-
-
-def _save(kb: "KnowledgeBase", out: Path) -> None:
-    from sorites.formats.saving import losses, save
-
-    wrote = _wrote(out)
-    save(kb, out)
-    for notice in losses(kb, out):
-        note(notice)
-    note(f"{wrote}: {len(kb.constants):,} constants, {len(kb):,} premises.")
-
-
-def _wrote(out: Path) -> str:
-    """To be called before the file is written."""
-    return f"{'Replaced' if os.path.isfile(out) else 'Wrote'} {out}"  # noqa: PTH113
+    draw_kb(open_kb(file, out, **reading), out, proof)

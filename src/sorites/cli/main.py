@@ -10,8 +10,8 @@ from contextlib import suppress
 from cyclopts import App, CycloptsError, Parameter
 
 import sorites
-from sorites.base.errors import InputError
-from sorites.cli import kbs, probe, proofs, studies, trained
+from sorites.api import InputError
+from sorites.cli import kbs, proofs, studies, trained
 
 BAD_INPUT, INTERRUPTED, TERMINATED, OTHER = 2, 130, 143, 1
 
@@ -35,7 +35,7 @@ def build_app() -> App:
         kb.command(kb_command)
     commands: tuple[Callable[..., object], ...] = (
         *(studies.reproduce, studies.test, studies.run, studies.report),
-        *(studies.audit, studies.export, studies.score, trained.ask, probe.probe),
+        *(studies.audit, studies.export, studies.score, trained.ask, trained.probe),
         *(proofs.prove, proofs.check),
     )
     for order, command in enumerate(commands):

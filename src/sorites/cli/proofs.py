@@ -1,14 +1,12 @@
 """The commands about one hypothesis."""
 
 from json import dumps
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from sorites.base.errors import InputError, excerpt
-from sorites.cli.options import PLAINLY, Json, KBFile, Reading
-
-Hypothesis = Annotated[str, Parameter(help="Such as 'cat -> animal'.")]
+from sorites.api import InputError, excerpt, settings
+from sorites.cli.options import Hypothesis, Json, KBFile, options
 
 MEANINGS = {
     "correct": "the answer is right",
@@ -23,11 +21,12 @@ MEANINGS = {
 }
 
 
-def prove(
-    file: KBFile, hypothesis: Hypothesis, /, *, json: Json = False, reading: Reading = PLAINLY
-) -> None:
+@options(settings.Reading)
+def prove(file: KBFile, hypothesis: Hypothesis, /, *, json: Json = False, **reading: Any) -> None:
     """Print a shortest proof of a hypothesis, or say that there is none."""
-    kb = reading.load(file)
+    from sorites.api.kbs import open_kb
+
+    kb = open_kb(file, **reading)
     proof = kb.prove(hypothesis)
     premises = [] if proof is None else [str(premise) for premise in proof.premises]
     explained = {"type": proof.type, "steps": proof.steps} if proof and proof.type else {}
@@ -46,16 +45,19 @@ def prove(
         print(f"\nInference type {proof.type}:", *proof.steps, sep="\n  ")
 
 
+@options(settings.Reading)
 def check(
     file: KBFile,
     hypothesis: Hypothesis,
     /,
     *premises: Annotated[str, Parameter(help='The answer. None at all means "no proof".')],
     json: Json = False,
-    reading: Reading = PLAINLY,
+    **reading: Any,
 ) -> None:
     """Grade an answer: do these premises prove the hypothesis, with none to spare?"""
-    kb = reading.load(file)
+    from sorites.api.kbs import open_kb
+
+    kb = open_kb(file, **reading)
     kb.hypothesis_row(hypothesis)
     try:
         verdict = kb.check(hypothesis, premises)

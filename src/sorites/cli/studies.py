@@ -1,124 +1,60 @@
 """The commands that run studies, and those that read their folders."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from sorites.base.errors import InputError
-from sorites.base.progress import note
-from sorites.cli.options import PLAINLY, Battery, Data, Json, Reading, Seed, Wording
+from sorites.api import InputError, listed, note, settings
+from sorites.cli.options import Json, Seed, StudyFolder, options
 
 if TYPE_CHECKING:
-    from sorites.study.backends import Place
-    from sorites.study.config import Study
-    from sorites.study.grading import Graded
+    from sorites.api.studies import Study
 
-Epochs = Annotated[int | None, Parameter(help="Train for this many, not each model's own number.")]
-Device = Annotated[str, Parameter(help="For PyTorch models: auto, cpu, cuda, cuda:1 or mps.")]
-Jobs = Annotated[int | None, Parameter(help="How many runs go at once. Without it: one a core.")]
-StudyFolder = Annotated[Path, Parameter(help="A study folder.")]
+DryRun = Annotated[bool, Parameter(help="List the runs, and start none.")]
 
-_USUAL_DATA, _ALL_TESTS, _USUAL_WORDS = Data(), Battery(), Wording()
+_DATA = (settings.Data, settings.Shape, settings.TwinDials, settings.Reading)
 
 
-@Parameter(name="*", group="Running")
-@dataclass(frozen=True, kw_only=True)
-class Running:
-    out: Path | None = None
-    """The study folder. Without it: a folder under results/."""
-    jobs: Jobs = None
-    dry_run: bool = False
-    """List the runs, and start none."""
-
-
-_AS_USUAL = Running()
-
-
+@options(*settings.PAPER)
 def reproduce(
     *,
-    kb: Path | None = None,
-    split: Path | None = None,
     models: str = "mlp,rnn",
     only: str = "initial,longer,shorter,rename",
-    seeds: int = 1,
-    epochs: Epochs = None,
-    running: Running = _AS_USUAL,
-    reading: Reading = PLAINLY,
+    dry_run: DryRun = False,
+    **given: Any,
 ) -> int:
     """Run the paper's experiments, and report them beside the published figures.
 
     Args:
-        kb: A knowledge base, such as the authors' kb.json. Without it: the default KB.
-        split: A file of the hypotheses to train on, such as the authors' kb_train.json.
         models: One of the paper's two models, or both.
         only: The experiments to run.
-        seeds: How many seeds to run. Intervals need at least 2.
     """
-    from sorites.api.defining import paper_study
-    from sorites.study.backends import Place
+    from sorites.api.studies import reproduction
 
-    study = paper_study(reading.for_study(kb), split, models, only, seeds, epochs)
-    return _conduct(study, running, Place(jobs=running.jobs))
+    return _conduct(reproduction(models, only, **given), dry_run)
 
 
-def test(
-    *,
-    models: str,
-    epochs: Epochs = None,
-    device: Device = "auto",
-    base_url: str | None = None,
-    finetune: bool = False,
-    data: Data = _USUAL_DATA,
-    battery: Battery = _ALL_TESTS,
-    wording: Wording = _USUAL_WORDS,
-    running: Running = _AS_USUAL,
-    reading: Reading = PLAINLY,
-) -> int:
-    """Put models through the compositionality tests, beside the shortcut baselines.
+@options(settings.Settings)
+def test(*, dry_run: DryRun = False, **given: Any) -> int:
+    """Put models through the compositionality tests, beside the shortcut baselines."""
+    from sorites.api.studies import study
 
-    Args:
-        models: Some of mlp, rnn, transformer, lstm, gru, cnn, gnn, fixpoint, hf:NAME, openai:NAME
-            and FILE.py:Class, with commas between. Settings go in brackets: 'gnn(epochs=5)'.
-        base_url: The server of openai:NAME, such as http://127.0.0.1:8000/v1.
-        finetune: Train hf:NAME on each test's training set, in place of prompting it.
-    """
-    from sorites.api.defining import battery_study
-    from sorites.study.backends import Place
-
-    if not models.strip(", "):
-        raise InputError("--models names no model. Try --models fixpoint.")
-    place = Place(jobs=running.jobs, device=device)
-    shared = data.arguments(reading) | battery.arguments() | vars(wording)
-    study = battery_study(models, epochs=epochs, base_url=base_url, finetune=finetune, **shared)
-    return _conduct(study, running, place)
+    return _conduct(study(**given), dry_run)
 
 
-def run(
-    study_file: Path,
-    /,
-    *,
-    on: str = "local",
-    scheduler: str | None = None,
-    seeds: int | None = None,
-    device: Device = "auto",
-    running: Running = _AS_USUAL,
-) -> int:
+@options(settings.Settings)
+def run(study_file: Path, /, *, dry_run: DryRun = False, **given: Any) -> int:
     """Run a grid of models, settings, KBs, tests and seeds, here or on a cluster.
 
     Args:
-        study_file: A TOML file that describes the study.
-        on: local, dask or slurm.
-        scheduler: For --on dask, its address.
-        seeds: How many seeds to run, in place of the file's number.
+        study_file: A TOML file of settings. An option takes the place of the file's setting.
     """
-    from sorites.api.defining import file_study
-    from sorites.study.backends import Place
+    from sorites.api.studies import study
 
-    study, place = file_study(study_file, seeds, Place(on, running.jobs, device), scheduler)
-    return _conduct(study, running, place)
+    return _conduct(study(study_file, **given), dry_run)
 
 
 def report(
@@ -130,44 +66,30 @@ def report(
     """Grade a study's stored answers again and rebuild its report, or compare several studies.
 
     Args:
-        out: The page that compares them. Without it: results/comparison.html.
+        out: The page that compares them. By default, results/comparison.html.
     """
-    from sorites.api.results import rebuild
-    from sorites.report import write_comparison
-    from sorites.study.folder import Folder
-    from sorites.study.grading import grade_study
+    from sorites.api.results import compare, rebuild
 
     if not others and out is None:
-        _summarise(rebuild(Folder(folder)))
+        print(rebuild(folder))
         return
     page = out or Path("results/comparison.html")
-    if page.suffix.lower() not in (".html", ".htm"):
-        raise InputError.at(page, None, "the comparison is a web page. Name an .html file.")
-    write_comparison([grade_study(Folder(path)) for path in (folder, *others)], page)
+    compare([folder, *others], page)
     print(f"Comparison: {page}")
 
 
-def audit(
-    file: Path | None = None,
-    /,
-    *,
-    seed: Seed = 0,
-    json: Json = False,
-    data: Data = _USUAL_DATA,
-    reading: Reading = PLAINLY,
-) -> None:
+@options(*_DATA, (settings.Sampling, "per_length examples hard invalid_share names"))
+def audit(file: Path | None = None, /, *, seed: Seed = 0, json: Json = False, **given: Any) -> None:
     """Say what would let a model score on a split without reasoning.
 
     Args:
         file: The same as --kb.
     """
-    from sorites.api.auditing import audit_split
-    from sorites.api.defining import battery_study
+    from sorites.api.studies import audit_split, study
 
-    if file is not None and data.kb is not None:
+    if file is not None and given.setdefault("kb", file) is not file:
         raise InputError("Two KBs are named. Give FILE or --kb, not both.")
-    given = replace(data, kb=file or data.kb).arguments(reading)
-    found = audit_split(battery_study([], **given, **_ALL_TESTS.arguments()), seed)
+    found = audit_split(study(models=[], **given), seed)
     if json:
         print(dumps(asdict(found) | {"findings": found.findings}))
         return
@@ -181,30 +103,24 @@ def audit(
     print("\nFindings:", *found.findings or ["None."], sep="\n  ")
 
 
-def export(
-    *,
-    out: Annotated[Path, Parameter(help="The study folder to make.")],
-    to: str = "jsonl",
-    jobs: Jobs = None,
-    data: Data = _USUAL_DATA,
-    battery: Battery = _ALL_TESTS,
-    wording: Wording = _USUAL_WORDS,
-    reading: Reading = PLAINLY,
-) -> None:
+@options(
+    *_DATA, settings.Tests, settings.Sampling, settings.Wording, (settings.Running, "out jobs")
+)
+def export(study_file: Path | None = None, /, *, to: str = "jsonl", **given: Any) -> None:
     """Write the tests' examples and questions as files, for any language or harness.
 
     Args:
+        study_file: A study file whose data to export. Its models are not run.
         to: Some of jsonl, chat, datasets, lm-eval and inspect, with commas between.
     """
-    from sorites.api.defining import battery_study
     from sorites.api.export import export_study
-    from sorites.models.naming import split_list
-    from sorites.study.backends import Place
+    from sorites.api.studies import study
 
-    study = battery_study([], **data.arguments(reading), **battery.arguments(), **vars(wording))
-    for written in export_study(study, split_list(to), out, Place(jobs=jobs)):
+    folders = export_study(study(study_file, models=[], **given), listed(to))
+    for written in folders:
         print(f"Wrote {written}")
-    note(f"Answer the questions of every task, then run: sorites score {out} ANSWERS.jsonl")
+    scoring = f"sorites score {folders[0].parent} ANSWERS.jsonl"
+    note(f"Answer the questions of every task, then run: {scoring}")
 
 
 def score(
@@ -217,30 +133,20 @@ def score(
     """Grade answers to exported questions, and add them to the study's report.
 
     Args:
-        name: What to call the model. Without it: the first file's name.
+        name: What to call the model. By default, the first file's name.
     """
     from sorites.api.export import score_answers
-    from sorites.study.folder import Folder
 
-    _summarise(score_answers(Folder(folder), [answers, *more], name or answers.stem))
+    print(score_answers(folder, [answers, *more], name or answers.stem))
 
 
-def _conduct(study: "Study", running: Running, place: "Place") -> int:
-    from sorites.api.conducting import conduct, dry_run
-    from sorites.study.grading import FAILURES
+def _conduct(study: "Study", is_dry: bool) -> int:
+    from sorites.api.results import exit_status
+    from sorites.api.studies import conduct, dry_run
 
-    if running.dry_run:
-        print(*dry_run(study, running.out), sep="\n")
+    if is_dry:
+        print(*dry_run(study), sep="\n")
         return 0
-    graded = conduct(study, running.out, place)
-    _summarise(graded)
-    if not graded.failures:
-        return 0
-    note(f"Each failure is in {graded.folder.path / FAILURES}. A rerun tries those runs again.")
-    return 2 if all(failure.is_bad_input for _, failure in graded.failures) else 1
-
-
-def _summarise(graded: "Graded") -> None:
-    from sorites.report import summary
-
-    print(f"{summary(graded)}\n\nReport: {graded.folder.path / 'report.html'}")
+    results = conduct(study)
+    print(results)
+    return exit_status(results)

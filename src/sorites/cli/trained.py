@@ -2,45 +2,17 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import fields
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from cyclopts import Parameter
-
-from sorites.base.progress import note
-from sorites.cli.options import PLAINLY, Json, Reading
-from sorites.cli.proofs import MEANINGS, Hypothesis
-from sorites.cli.studies import StudyFolder
-
-if TYPE_CHECKING:
-    from sorites.study.saved import Choice
+from sorites.api import note, settings
+from sorites.cli.options import Hypothesis, Json, StudyFolder, options
+from sorites.cli.proofs import MEANINGS
 
 
-@Parameter(name="*", group="Which run (the first that fits)")
-@dataclass(frozen=True, kw_only=True)
-class WhichRun:
-    model: str | None = None
-    """As the study names it. Your own model must be named, as FILE.py:Class."""
-    trained_for: str | None = None
-    """A test, or a training range such as 0-5."""
-    trained_on: str | None = None
-    """The name of one of the study's KBs."""
-    training: str | None = None
-    """one or many."""
-    seed: int | None = None
-    """One of the study's seeds, from 0."""
-
-    def choice(self) -> "Choice":
-        from sorites.study.saved import Choice
-
-        return Choice(**vars(self))
-
-
-FIRST_RUN = WhichRun()
-
-
+@options(settings.Choice, settings.Reading)
 def ask(
     folder: StudyFolder,
     hypothesis: Hypothesis,
@@ -48,23 +20,50 @@ def ask(
     *,
     kb: Path | None = None,
     json: Json = False,
-    which: WhichRun = FIRST_RUN,
-    reading: Reading = PLAINLY,
+    **given: Any,
 ) -> None:
     """Load a trained model from a study, ask it one question, and grade its answer.
 
     Args:
-        kb: The knowledge base to ask about. Without it: the one that the model was trained on.
+        kb: The knowledge base to ask about. By default, the one that the model was trained on.
     """
-    from sorites.api.asking import ask_saved
-    from sorites.study.folder import Folder
+    from sorites.api.kbs import open_kb
+    from sorites.api.trained import ask_saved
 
-    given = None if kb is None else reading.load(kb)
+    choice = settings.Choice(**{f.name: given.pop(f.name, None) for f in fields(settings.Choice)})
+    about = None if kb is None else open_kb(kb, **given)
     with redirect_stdout(sys.stderr):  # a user's model may print
-        title, premises, verdict = ask_saved(Folder(folder), which.choice(), given, hypothesis)
+        title, premises, verdict = ask_saved(folder, choice, about, hypothesis)
     note(f"Asking {title}.")
     if json:
         print(dumps({"premises": premises, "verdict": verdict}))
     else:
         print("\n".join(premises) or "No proof.")
         print(f"{verdict}: {MEANINGS[verdict]}.")
+
+
+@options(settings.Choice)
+def probe(
+    folder: StudyFolder,
+    /,
+    *,
+    layers: str | None = None,
+    out: Path | None = None,
+    json: Json = False,
+    **choice: Any,
+) -> None:
+    """Find what a trained model's layers hold: validity, length, depth and use of a premise.
+
+    Every seed of the run is probed, unless --seed names one.
+
+    Args:
+        layers: Names with commas between, such as any submodule's. By default, the main ones.
+        out: The folder for probes.csv and probes.html. By default, one in the study's probes/.
+    """
+    from sorites.api.trained import COLUMNS, probe_saved
+
+    names = [] if layers is None else [name.strip() for name in layers.split(",")]
+    with redirect_stdout(sys.stderr):  # a user's model may print
+        written = probe_saved(folder, settings.Choice(**choice), names, out)
+    rows = [dict(zip(COLUMNS, row, strict=True)) for row in written.rows]
+    print(dumps({"page": str(written.page), "probes": rows}) if json else written)

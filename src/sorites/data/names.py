@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count, islice
-from typing import Literal
 
 from sorites.base.seeds import stream
 from sorites.data.words import nonsense_words
 from sorites.logic.kb import KnowledgeBase
-
-Naming = Literal["symbols", "nonsense", "labels"]
+from sorites.settings import Naming
 
 
 def numbered_names(size: int) -> tuple[str, ...]:

@@ -10,6 +10,14 @@ class Builtin:
     """Time for each training example, roughly, so that the longest runs start first."""
     revision: int = 1
     """Raise it when the model's answers change, so that stored runs are not reused."""
+    knows_synonyms: bool = False
+    """Whether it is asked under first names, since it stands for a model that knows them all."""
+    is_served: bool = False
+    """Whether a server answers for it, so that its runs stay on this machine and go one by one."""
+    may_be_folder: bool = False
+    """Whether what follows its prefix may be a path."""
+    connection_settings: tuple[str, ...] = ()
+    """These change no reply, so a study resumes when they are changed after a server's fault."""
 
 
 MODELS = {
@@ -25,13 +33,19 @@ MODELS = {
     "lookup": Builtin("sorites.models.shortcuts:Lookup", cost=0),
     "linear": Builtin("sorites.models.shortcuts:Linear", cost=0.01),
     "local": Builtin("sorites.models.shortcuts:Local", cost=0),
-    "oracle": Builtin("sorites.models.oracle:Oracle", cost=0),
+    "oracle": Builtin("sorites.models.oracle:Oracle", cost=0, knows_synonyms=True),
 }
 # Named with a prefix, as in hf:NAME.
 LANGUAGE_MODELS = {
-    "hf": Builtin("sorites.models.language.local:LocalModel", cost=10),
-    "openai": Builtin("sorites.models.language.served:ServedModel", cost=10),
+    "hf": Builtin("sorites.models.language.local:LocalModel", cost=10, may_be_folder=True),
+    "openai": Builtin(
+        "sorites.models.language.served:ServedModel",
+        cost=10,
+        is_served=True,
+        connection_settings=("concurrency", "retries", "timeout"),
+    ),
 }
+PAPER_MODELS = ("mlp", "rnn")
 SHORTCUTS = ("invalid", "lookup", "linear", "local")
 ORACLE = "oracle"
 BASELINES = (*SHORTCUTS, ORACLE)

@@ -12,12 +12,11 @@ from typing import Any
 from sorites.base.errors import InputError, excerpt, missing_extra, suggestion
 from sorites.base.hashing import digest
 from sorites.models.naming import model_label, parse_model
-from sorites.models.registry import LANGUAGE_MODELS, MODELS
+from sorites.models.registry import LANGUAGE_MODELS, MODELS, Builtin
 from sorites.models.user_code import FromFile, FromObject, leave_model_folder, place_in_own_code
 
 _COMMON_SETTINGS = ("train_size", "train_from", "train_up_to")
-# These change no reply, so a study goes on when they are changed after a fault of the server.
-_CONNECTION_SETTINGS = ("concurrency", "retries", "timeout")
+_OWN_MODEL = Builtin("")
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ class ModelSpec:
     in_context: bool
     """Whether it is a language model that gets its examples in the prompt."""
     is_served: bool
+    knows_synonyms: bool
     load: Callable[[], Any]
 
     @property
@@ -82,18 +82,19 @@ def specify(
         name, named_settings = parse_model(model)
         settings = named_settings | settings
         load, code = _by_name(name, folder)
-    is_served = name.startswith("openai:")
+    kind, colon, _ = name.partition(":")
+    builtin = (LANGUAGE_MODELS.get(kind) if colon else MODELS.get(name)) or _OWN_MODEL
+    if "label" in settings and not _has_own_label(load):
+        label = str(settings.pop("label"))
     label = label or model_label(
-        name, {k: v for k, v in settings.items() if not (is_served and k in _CONNECTION_SETTINGS)}
+        name, {k: v for k, v in settings.items() if k not in builtin.connection_settings}
     )
     # A server's settings may hold a key, which is refused and must not be echoed.
-    shown = name if is_served else label
+    shown = name if builtin.is_served else label
     fingerprint = digest(code, model_label("", settings))
     cuts = [_take_count(settings, cut, shown) for cut in _COMMON_SETTINGS]
     train_size, train_from, train_up_to = cuts
-    kind, colon, _ = name.partition(":")
-    builtin = LANGUAGE_MODELS.get(kind) if colon else MODELS.get(name)
-    reads_text = bool(colon) and builtin is not None
+    reads_text = bool(colon) and builtin is not _OWN_MODEL
     if reads_text:
         known = inspect.signature(load()).parameters
         settings = {k: v for k, v in (language or {}).items() if k in known and v} | settings
@@ -112,16 +113,27 @@ def specify(
         train_from,
         train_up_to,
         fingerprint,
-        cost=1 if builtin is None else builtin.cost,
+        cost=builtin.cost,
         trains=hasattr(built, "fit"),
         any_size=bool(getattr(built, "any_size", True)),
         sees_names=bool(getattr(built, "sees_names", True)),
         most_slots=getattr(built, "most_slots", None),
         reads_text=reads_text,
         in_context=bool(getattr(built, "in_context", False)),
-        is_served=is_served,
+        is_served=builtin.is_served,
+        knows_synonyms=builtin.knows_synonyms,
         load=load,
     )
+
+
+def _has_own_label(load: Callable[[], Any]) -> bool:
+    """A user's class may have a setting of that name, which it then keeps."""
+    try:
+        return "label" in inspect.signature(load()).parameters
+    except Exception:  # building it gives the proper message
+        return False
+    finally:
+        leave_model_folder()
 
 
 def _take_count(settings: dict[str, Any], name: str, label: str) -> int | None:
@@ -137,7 +149,7 @@ def _by_name(name: str, folder: Path) -> tuple[Callable[[], Any], str]:
     kind, colon, rest = name.partition(":")
     if colon and kind in LANGUAGE_MODELS:
         builtin = LANGUAGE_MODELS[kind]
-        if kind == "hf" and rest and (folder / rest).is_dir():
+        if builtin.may_be_folder and rest and (folder / rest).is_dir():
             rest = str((folder / rest).resolve())
         return partial(_language_model, builtin.path, rest), digest(name, builtin.revision)
     file, _, attribute = name.rpartition(":")
@@ -205,5 +217,5 @@ def _check_settings(factory: Callable[..., Any], settings: Mapping[str, Any]) ->
     try:
         signature.bind(**settings)
     except TypeError as error:
-        known = ", ".join([*signature.parameters, *_COMMON_SETTINGS])
+        known = ", ".join([*signature.parameters, *_COMMON_SETTINGS, "label"])
         raise InputError(f"{error}. Its settings are: {known}.") from None

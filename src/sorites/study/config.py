@@ -1,102 +1,31 @@
-"""What a study asks for: a grid of models, KBs, ways of training, tests and seeds."""
+"""A study: the grid of models, data, tests and seeds that some settings ask for."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal, TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-
-from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
-from sorites.data.names import Naming
-from sorites.logic.interface import get_logic
+from sorites.base.declaring import checked, given
+from sorites.base.decoding import SETTINGS_BYTES, read_text
+from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.logic.syntax import get_syntax
-from sorites.models.registry import BASELINES
+from sorites.models.naming import split_list
+from sorites.models.registry import BASELINES, PAPER_MODELS
 from sorites.models.spec import ModelSpec, specify
-from sorites.study.data import StudyKB
-from sorites.study.manifest import Training
-from sorites.suite.registry import TESTS
-from sorites.suite.source import Design
+from sorites.models.user_code import require_no_model_file_running
+from sorites.settings import DaskTable, Fitting, Sampling, Settings, Wording
+from sorites.study.data import NamedKB, StudyData, study_data, study_kbs, transfer_kbs, usual_kb
+from sorites.study.toml import as_table, grid, read_study_file
+from sorites.suite.registry import PAPER_TESTS, TESTS
+from sorites.suite.source import MOST_CONSTANTS_IN_FULL, Design
+from sorites.suite.transfer import SCALES
 from sorites.text.prompts import Style
 
-MOST_SEEDS = 10_000
-MOST_EXAMPLES = 2_000_000
-_MOST_PREMISES = 5_000
 # Every answer of a language model costs time or money.
 _PER_LENGTH_IN_WORDS = 20
-_MOST_TRANSFER_PREMISES = 100_000
-
-Count = Annotated[int, Field(ge=1)]
-Counts = Annotated[
-    tuple[Count, ...],
-    BeforeValidator(lambda counts: [counts] if isinstance(counts, int) else counts),
-    AfterValidator(lambda counts: tuple(dict.fromkeys(counts))),
-]
-S = TypeVar("S", bound="Strict")
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @classmethod
-    def checked(cls: type[S], values: dict[str, Any]) -> S:
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            first = error.errors()[0]
-        name = str(first["loc"][0])
-        if first["type"] == "extra_forbidden" and name not in cls.model_fields:
-            raise InputError(
-                f"There is no setting {excerpt(name)}.{suggestion(name, cls.model_fields)} "
-                f"The settings are: {', '.join(cls.model_fields)}."
-            )
-        if first["type"] == "missing":
-            raise InputError(f"The setting {name} is missing. Add it.")
-        cause = first["msg"].removeprefix("Input ")
-        raise InputError(f"{name} {cause}, and is {excerpt(str(first['input']))}.")
-
-
-class Settings(Strict):
-    """What shapes the data and the training. `suite.source.Design` explains each."""
-
-    epochs: Count | None = None
-    per_length: Count | None = None
-    examples: Annotated[int, Field(ge=20, le=MOST_EXAMPLES)] | None = None
-    hard: bool = False
-    longer: Counts = ()
-    shorter: Counts = ()
-    longest_of_each_type: Count | None = None
-    invalid_share: Annotated[float, Field(gt=0, lt=1)] | None = None
-    names: Naming | None = None
-    shots: Annotated[int, Field(ge=0)] | None = None
-    """Cut every training set to this many examples, to go into a prompt."""
-    form: str | None = None
-    template: str | None = None
-    """Its text."""
-    finetune: bool = False
-
-    @property
-    def style(self) -> Style:
-        return Style(self.form, self.template)
-
-    def language(self, base_url: str | None) -> dict[str, Any]:
-        """The settings that every language model of the study gets."""
-        return self.model_dump(include={"form", "template", "finetune"}) | {"base_url": base_url}
-
-    def suited_to(self, models: Sequence[ModelSpec]) -> "Settings":
-        """With the defaults that language models bring."""
-        changes = {}
-        if self.per_length is None and any(model.reads_text for model in models):
-            changes["per_length"] = _PER_LENGTH_IN_WORDS
-        if self.shots is None and any(model.in_context for model in models):
-            changes["shots"] = 0
-            for model in models:
-                if model.trains and not model.in_context and model.label not in BASELINES:
-                    raise InputError(
-                        f"{model.label} is trained and another model is only prompted, so they "
-                        "need other examples. Run two studies, and compare: sorites report A B"
-                    )
-        return self.model_copy(update=changes)
+_MOST_PAPER_PREMISES = 400
 
 
 @dataclass(frozen=True)
@@ -104,94 +33,168 @@ class Study:
     kind: Literal["reproduce", "test"]
     name: str
     models: Sequence[ModelSpec]
-    grounds: Sequence[tuple[StudyKB, Training]]
-    """Each KB with each way of training on it."""
+    data: Sequence[StudyData]
     tests: Sequence[str]
-    seeds: int
+    """Empty for every test that applies to the data."""
     settings: Settings
-    transfer_to: Sequence[StudyKB] = ()
+    style: Style
+    transfer_to: Sequence[NamedKB] = ()
     keeps_unbalanced_sets: bool = False
     """Set only to resume a folder that version 0.1 began with `hard` and `per_length`."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.seeds, int) or not 1 <= self.seeds <= MOST_SEEDS:
-            raise InputError(
-                f"seeds is how many to run: give 1 to {MOST_SEEDS:,}, not {self.seeds!r}."
-            )
         _require_distinct("model", (model.label for model in self.models))
-        _require_distinct("KB", (kb.name for kb in self.kbs))
-        targets = ["same-size", "larger", *(kb.name for kb in self.transfer_to)]
-        _require_distinct("KB to transfer to", targets)
-        if self.transfer_to and "transfer" not in self.tests:
+        for training in {data.training for data in self.data}:
+            _require_distinct("KB", (d.entry.name for d in self.data if d.training == training))
+        _require_distinct("KB to transfer to", [*SCALES, *(kb.name for kb in self.transfer_to)])
+        if self.transfer_to and self.tests and not any(TESTS[t].takes_targets for t in self.tests):
             raise InputError("A KB to transfer to is named, so add transfer to the tests.")
-        if len({kb.kb.logic for kb in (*self.kbs, *self.transfer_to)}) > 1:
+        logics = {data.logic for data in self.data} | {kb.logic for kb in self.transfer_to}
+        if len(logics) > 1:
             raise InputError("The KBs of one study must share a logic. Run a study for each.")
-        forms = get_syntax(self.kbs[0].kb.logic).forms
-        if self.settings.style.form not in (None, *forms):
-            raise unknown_choice("form in this logic called", str(self.settings.form), forms)
-        for kb in self.kbs:
-            kb.require_at_most(2 * _MOST_PREMISES, _MOST_PREMISES, "a study")
-        for kb in self.transfer_to:
-            kb.require_at_most(2 * _MOST_TRANSFER_PREMISES, _MOST_TRANSFER_PREMISES, "transfer")
-
-    @property
-    def kbs(self) -> list[StudyKB]:
-        return list(dict.fromkeys(kb for kb, _ in self.grounds))
+        get_syntax(logics.pop()).templates(self.style.form)
 
     @property
     def stored_settings(self) -> dict[str, Any]:
         """Those at their default are left out, so that a later setting opens an older study."""
-        settings = self.settings.model_dump(mode="json", exclude_defaults=True)
+        values = given(self.settings, Fitting, Sampling, Wording)
+        stored = {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
+        if self.style.template is not None:
+            stored["template"] = self.style.template
         targets = {kb.name: kb.entry.key for kb in self.transfer_to}
-        return {"epochs": None} | settings | ({"transfer_to": targets} if targets else {})
+        return {"epochs": None} | stored | ({"transfer_to": targets} if targets else {})
 
     @property
     def design(self) -> Design:
+        is_cut = bool(self.settings.hard and self.settings.per_length)
         return Design(
-            **self.settings.model_dump(include={field.name for field in fields(Design)}),
-            transfer_to=tuple((kb.name, kb.recipe or kb.kb) for kb in self.transfer_to),
+            **given(self.settings, Sampling),
+            transfer_to=tuple((kb.name, kb.target) for kb in self.transfer_to),
             paper=self.kind == "reproduce",
-            balances_invalid=bool(self.settings.hard and self.settings.per_length)
-            and not self.keeps_unbalanced_sets,
+            balances_invalid=is_cut and not self.keeps_unbalanced_sets,
         )
 
 
-def battery(
-    name: str,
-    models: Sequence[ModelSpec],
-    grounds: Sequence[tuple[StudyKB, Training]],
-    tests: Iterable[str] | None,
-    seeds: int,
-    settings: Settings,
-    transfer_to: Sequence[StudyKB],
-) -> Study:
-    """The models beside the baselines. With no tests named, every test that can apply."""
-    settings = settings.suited_to(models)
-    has_types = any(len(get_logic(kb.kb.logic).types) > 1 for kb, _ in grounds)
-    usual = [
-        test_name
-        for test_name, test in TESTS.items()
-        if (has_types or not test.needs_types)
-        and (settings.shots is not None or not test.needs_words)
-    ]
+def study_of(values: Mapping[str, Any], file: Path | None = None) -> Study:
+    """The models beside the baselines. `values` override the settings of a study file."""
+    require_no_model_file_running()
+    folders: dict[str, Path] = defaultdict(Path)
+    values = {name: value for name, value in values.items() if value is not None}
+    if file is None:
+        return _study(values, folders, "test")
+    in_file = read_study_file(file)
+    folders |= dict.fromkeys(in_file.keys() - values.keys(), file.parent)
+    try:
+        return _study(in_file | values, folders, file.stem)
+    except InputError as error:
+        raise InputError.at(file, None, str(error)) from None
+
+
+def paper_study(values: Mapping[str, Any]) -> Study:
+    settings = checked(Settings, values)
+    names = split_list(settings.models) if isinstance(settings.models, str) else settings.models
+    for name in names or [""]:
+        if name not in PAPER_MODELS:
+            raise InputError(
+                f"The paper has no model {excerpt(name)}. Choose from mlp and rnn, "
+                "or use `sorites test` for any other."
+            )
+    tests = _chosen_tests(settings.tests or PAPER_TESTS, PAPER_TESTS)
+    kb, *others = study_kbs(settings, defaultdict(Path)) or [usual_kb("one", settings.logic)]
+    if others or kb.logic != DEFAULT_LOGIC:
+        raise InputError(
+            "The paper is about one KB of implications. For anything else, "
+            "use `sorites test --models mlp,rnn`."
+        )
+    kb.require_at_most(MOST_CONSTANTS_IN_FULL, _MOST_PAPER_PREMISES, "reproduce")
+    models = [specify(name) for name in PAPER_MODELS if name in names]
+    data = [kb.for_training("one")]
+    return Study("reproduce", settings.name or "reproduce", models, data, tests, settings, Style())
+
+
+def _study(values: Mapping[str, Any], folders: Mapping[str, Path], name: str) -> Study:
+    settings = checked(Settings, values)
+    if settings.models is None:
+        raise InputError("The setting models is missing. Add it, as in --models fixpoint.")
+    dask = checked(DaskTable, _table("dask", settings.dask))
+    settings = replace(
+        settings,
+        out=settings.out and folders["out"] / settings.out.expanduser(),
+        longer=tuple(dict.fromkeys(settings.longer)),
+        shorter=tuple(dict.fromkeys(settings.shorter)),
+        scheduler=settings.scheduler or dask.scheduler,
+        dask=dask,
+        slurm=_table("slurm", settings.slurm),
+    )
+    style = Style(settings.form)
+    if settings.template is not None:
+        text = read_text(folders["template"] / settings.template, SETTINGS_BYTES)
+        style = replace(style, template=text)
+    language = vars(style) | {"finetune": settings.finetune, "base_url": settings.base_url}
+    data, targets = study_data(settings, folders), transfer_kbs(settings, folders["transfer_to"])
+    own = list(_models(settings.models, language, folders["models"]))
+    tests = _chosen_tests(settings.tests, TESTS)
+    if "tests" in values and not tests:
+        raise InputError(f"No test is named. Choose from: {', '.join(TESTS)}.")
+    models, suited = _beside_baselines(own), _suited(settings, own)
+    return Study("test", settings.name or name, models, data, tests, suited, style, targets)
+
+
+def _table(name: str, value: Any) -> Mapping[str, Any]:
+    table = {} if value is None else as_table(value)
+    if table is None:
+        raise InputError(f"{name} is a table of options, such as {{key = 1}}, not {value!r}.")
+    return table
+
+
+def _models(entries: Any, language: Mapping[str, Any], folder: Path) -> Iterator[ModelSpec]:
+    """A mapping gives labels to models. In a list, it is a table of one model's settings."""
+    if isinstance(entries, Mapping):
+        for label, model in entries.items():
+            yield specify(model, label=str(label), folder=folder, language=language)
+        return
+    if isinstance(entries, str) and not (entries := split_list(entries)):
+        raise InputError("models names no model. Try --models fixpoint.")
+    for entry in entries if isinstance(entries, list | tuple) else [entries]:
+        table = as_table(entry)
+        for settings in [{"name": entry}] if table is None else grid(table):
+            if "name" not in settings:
+                raise InputError(
+                    'A table in models needs a name, as in {name = "gnn", epochs = 5}.'
+                )
+            yield specify(settings.pop("name"), settings, folder=folder, language=language)
+
+
+def _beside_baselines(models: Sequence[ModelSpec]) -> list[ModelSpec]:
     baselines = {label: specify(label) for label in BASELINES}
     for model in models:
         if model.fingerprint != baselines.get(model.label, model).fingerprint:
             raise InputError(f"{model.label} is the name of a baseline. Give your model another.")
-    everyone = [*(model for model in models if model.label not in baselines), *baselines.values()]
-    chosen = chosen_tests(usual if tests is None else tests, TESTS)
-    return Study("test", name, everyone, grounds, chosen, seeds, settings, transfer_to)
+    return [*(model for model in models if model.label not in baselines), *baselines.values()]
 
 
-def chosen_tests(names: Iterable[str], known: Iterable[str]) -> list[str]:
+def _suited(settings: Settings, models: Sequence[ModelSpec]) -> Settings:
+    """With the defaults that language models bring."""
+    if settings.per_length is None and any(model.reads_text for model in models):
+        settings = replace(settings, per_length=_PER_LENGTH_IN_WORDS)
+    if settings.shots is not None or not any(model.in_context for model in models):
+        return settings
+    for model in models:
+        if model.trains and not model.in_context and model.label not in BASELINES:
+            raise InputError(
+                f"{model.label} is trained and another model is only prompted, so they "
+                "need other examples. Run two studies, and compare: sorites report A B"
+            )
+    return replace(settings, shots=0)
+
+
+def _chosen_tests(names: Sequence[str], known: Iterable[str]) -> list[str]:
     """In the usual order, which keeps the tables the same however the tests were listed."""
-    choices, wanted = list(known), list(names)
-    for name in wanted:
+    choices = list(known)
+    for name in names:
         if name not in choices:
             raise unknown_choice("test", str(name), choices)
-    if not wanted:
-        raise InputError(f"No test is named. Choose from: {', '.join(choices)}.")
-    return [name for name in choices if name in wanted]
+    return [name for name in choices if name in names]
 
 
 def _require_distinct(kind: str, names: Iterable[str]) -> None:

@@ -1,92 +1,256 @@
-"""The knowledge bases of a study: what each is called, and where its items come from."""
+"""The data of a study: from the settings to its sources of items, and the KBs to transfer to."""
 
 import os
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import asdict, astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+import numpy as np
+
+from sorites.base.declaring import checked, given
 from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints
 from sorites.data.generated import generated_kb
+from sorites.data.twins import twin_vocabulary
 from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, means_default
 from sorites.formats.loading import load
 from sorites.formats.paper_files import read_split
+from sorites.logic.dials import Dials
+from sorites.logic.implication.syntax import Implication
 from sorites.logic.interface import Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
-from sorites.study.manifest import KBEntry, Training
-from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB, Source
+from sorites.settings import TWIN, KBTable, Reading, Settings, Shape, Training, TwinDials
+from sorites.study.manifest import KBEntry, Origin, dial_values
+from sorites.study.toml import as_table, grid
+from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB, Source, Target
+from sorites.suite.twins import TwinKBs
+
+MOST_PREMISES = 5_000
+_MOST_TRANSFER_PREMISES = 100_000
+_USUAL_LENGTHS = tuple(range(1, 11))
+_SIZES = (Shape, "constants premises")
+
+
+@dataclass(frozen=True)
+class StudyData:
+    """One source of items in the study's grid."""
+
+    entry: KBEntry
+    training: Training
+    logic: str
+    source: Callable[[Design, int], Source]
+    """From the design and a seed."""
 
 
 @dataclass(frozen=True, eq=False)
-class StudyKB:
+class NamedKB:
+    """An entry of `kb` or `transfer_to`: a given KB, a generated one, or twins."""
+
     name: str
-    kb: KnowledgeBase
-    origin: Literal["default", "file", "generated"] = "file"
+    logic: str
+    kb: KnowledgeBase | None = None
+    origin: Origin = "file"
     split: Ints | None = None
-    """The hypotheses to train on in `initial`, where the user chose them."""
+    """The hypotheses to train on in the control, where the user chose them."""
     recipe: Recipe | None = None
-    """Of a generated KB. Training on many then means fresh ones, and not copies."""
+    dials: Dials | None = None
     seed: int = 0
-    """Of a generated KB."""
-
-    @classmethod
-    def given(cls, source: Any, *, folder: Path = Path(), **reading: Any) -> "StudyKB":
-        """From a KB, the word `default`, or anything that `load` reads."""
-        if isinstance(source, cls):
-            return source
-        if isinstance(source, KnowledgeBase):
-            return cls("kb", source)
-        if not isinstance(source, str | os.PathLike):
-            return cls("kb", load(source, **reading))
-        file = Path(source)
-        kb = load_or_default(file, folder, **reading)
-        return cls(file.stem, kb, "default" if means_default(file, folder) else "file")
-
-    @classmethod
-    def generated(
-        cls, recipe: Recipe, logic: str | None, seed: int = 0, name: str | None = None
-    ) -> "StudyKB":
-        parts = [str(part) for part in astuple(recipe) if part is not None]
-        name = name or "-".join([*parts, f"seed{seed}"] if seed else parts)
-        kb = generated_kb(recipe, seed, logic or DEFAULT_LOGIC)
-        return cls(name, kb, "generated", recipe=recipe, seed=seed)
-
-    @classmethod
-    def usual(cls, training: Training, logic: str | None = None) -> "StudyKB":
-        """What a study runs on when it names no KB."""
-        if training == "many":
-            return cls.generated(get_logic(logic or DEFAULT_LOGIC).small, logic, name="fresh")
-        default = cls(DEFAULT_NAME, default_kb(), "default")
-        if logic in (None, default.kb.logic):
-            return default
-        return cls.generated(Recipe(), logic, name="generated")
-
-    def with_split(self, split: Path | None) -> "StudyKB":
-        if split is None:
-            return self
-        return StudyKB(self.name, self.kb, self.origin, read_split(split, self.kb))
 
     @property
     def entry(self) -> KBEntry:
-        recipe = self.recipe and astuple(self.recipe)
-        key = digest(list(self.kb.constants), self.kb.rows, self.split, recipe)
+        content = (
+            (self.logic, self.seed) if self.kb is None else (list(self.kb.constants), self.kb.rows)
+        )
+        dials = self.dials and {n: v for n, v in asdict(self.dials).items() if v is not None}
+        key = digest(*content, self.split, dials or (self.recipe and astuple(self.recipe)))
+        shown = dial_values(self.dials)
         return KBEntry(
-            name=self.name, key=key, origin=self.origin, has_split=self.split is not None
+            name=self.name,
+            key=key,
+            origin=self.origin,
+            has_split=self.split is not None,
+            dials=shown,
         )
 
+    @property
+    def target(self) -> Target:
+        if self.dials is not None and self.kb is not None:
+            raise InputError("transfer_to takes a KB or fresh twins, but not twins of a KB.")
+        self.require_at_most(2 * _MOST_TRANSFER_PREMISES, _MOST_TRANSFER_PREMISES, "transfer")
+        target = self.dials or self.recipe or self.kb
+        assert target is not None
+        return target
+
     def require_at_most(self, constants: int, premises: int, command: str) -> None:
-        if len(self.kb.constants) > constants or len(self.kb) > premises:
+        if self.kb is not None and (len(self.kb.constants) > constants or len(self.kb) > premises):
             raise InputError(
                 f"{self.name} has {len(self.kb.constants):,} constants and {len(self.kb):,} "
                 f"premises, and {command} takes up to {constants:,} and {premises:,}. Cut a "
                 "smaller KB out of it: sorites kb cut FILE --constants 70 --out small.kb"
             )
 
-    def source(self, training: Training, design: Design, seed: int) -> Source:
-        if training == "one":
-            return OneKB(self.kb, design, seed, self.split)
-        if self.recipe is None:
-            return CopiesOfKB(self.kb, design, seed, self.split)
-        return FreshKBs(get_logic(self.kb.logic), self.recipe, design, seed, self.seed)
+    def for_training(self, training: Training) -> StudyData:
+        self.require_at_most(2 * MOST_PREMISES, MOST_PREMISES, "a study")
+        logic = get_logic(self.logic)
+        source: Callable[[Design, int], Source]
+        if self.dials is not None:
+            if training == "one":
+                raise InputError("Each pair of twins has a KB of its own. Give --training many.")
+            source = partial(TwinKBs, logic, self.dials, kb_seed=self.seed, kb=self.kb)
+        elif training == "many" and self.recipe is not None:
+            source = partial(FreshKBs, logic, self.recipe, kb_seed=self.seed)
+        else:
+            assert self.kb is not None
+            source = partial(OneKB if training == "one" else CopiesOfKB, self.kb, split=self.split)
+        return StudyData(self.entry, training, self.logic, source)
+
+
+def study_data(settings: Settings, folders: Mapping[str, Path]) -> list[StudyData]:
+    """Each KB with each way of training on it. `folders` says where each setting's paths start."""
+    kbs = study_kbs(settings, folders)
+    usual: Training = "many" if any(kb.dials is not None for kb in kbs) else "one"
+    return [
+        kb.for_training(training)
+        for training in dict.fromkeys(settings.training or [usual])
+        for kb in kbs or [usual_kb(training, settings.logic, settings.shape)]
+    ]
+
+
+def study_kbs(settings: Settings, folders: Mapping[str, Path]) -> list[NamedKB]:
+    """Those that the settings name. The settings for reading and generating apply to each."""
+    reading, generating = given(settings, Reading), given(settings, Shape, TwinDials)
+    tables = list(_tables(settings.kb))
+    if settings.kb is not None and not tables:
+        raise InputError("kb is empty. Name a knowledge base, or leave the setting out.")
+    # A shape that the logic can make at any size, named alone, keeps the usual sizes.
+    is_usual = settings.shape in (None, *get_logic(settings.logic or DEFAULT_LOGIC).shapes)
+    if not tables and (settings.split or not is_usual or generating.keys() - {"shape"}):
+        tables = [{"path": DEFAULT_NAME}] if settings.split else [{}]
+    if settings.split is not None:
+        reading["split"] = (folders["split"] / settings.split).absolute()
+    logic = {"logic": settings.logic}
+    has_files = ["path" in table for table in tables]
+    if reading.keys() - logic.keys() and not any(has_files):
+        raise InputError("The options for reading a KB need --kb FILE. Add it.")
+    for_files = reading | generating if settings.shape == TWIN or all(has_files) else reading
+    return [
+        _named_kb((for_files if is_file else logic | generating) | table, folders["kb"])
+        for table, is_file in zip(tables, has_files, strict=True)
+    ]
+
+
+def transfer_kbs(settings: Settings, folder: Path) -> list[NamedKB]:
+    """Twins to transfer to keep the study's dials, apart from those that they name."""
+    entries = settings.transfer_to
+    if isinstance(entries, Mapping) and not entries.keys() <= set(KBTable.__dataclass_fields__):
+        entries = [table | {"name": str(n)} for n, kb in entries.items() for table in _tables(kb)]
+    logic, dials = {"logic": settings.logic}, given(settings, TwinDials)
+    return [
+        _named_kb(logic | (dials if table.get("shape") == TWIN else {}) | table, folder)
+        for table in _tables(entries)
+    ]
+
+
+def usual_kb(training: Training, logic: str | None, shape: str | None = None) -> NamedKB:
+    """What a study runs on when it names no KB."""
+    if training == "many":
+        small = get_logic(logic or DEFAULT_LOGIC).small
+        sizes = asdict(replace(small, shape=shape or small.shape))
+        return _generated(KBTable(**sizes, logic=logic, name="fresh"))
+    if logic in (None, DEFAULT_LOGIC) and shape is None:
+        return NamedKB(DEFAULT_NAME, DEFAULT_LOGIC, default_kb(), "default")
+    return _generated(KBTable(shape=shape, logic=logic, name="generated"))
+
+
+def _tables(entries: Any) -> Iterator[dict[str, Any]]:
+    """One entry or several, each a table or else a source for `load`, which may be a list too."""
+    if entries is None:
+        return
+    is_several = isinstance(entries, list | tuple | Set | Iterator)
+    listed = (sorted if isinstance(entries, Set) else list)(entries) if is_several else [entries]
+    if not all(map(_is_entry, listed)):
+        listed = [listed]
+    for entry in listed:
+        table = as_table(entry)
+        yield from [{"path": entry}] if table is None else grid(table, ("path", "relation"))
+
+
+def _is_entry(value: Any) -> bool:
+    """Whether it is more than one premise, as a pair of names or a formula is."""
+    if isinstance(value, list | tuple):
+        return not all(map(np.isscalar, value))
+    return value.ndim == 2 if isinstance(value, np.ndarray) else not isinstance(value, Implication)
+
+
+def _named_kb(values: dict[str, Any], folder: Path) -> NamedKB:
+    table = checked(KBTable, values)
+    is_twin, is_file = table.shape == TWIN, table.path is not None
+    unused = (
+        given(table, (Shape, "depth"), (KBTable, "split")) if is_twin else given(table, TwinDials)
+    )
+    if is_file and not is_twin:
+        unused |= given(table, Shape, (KBTable, "seed"))
+    elif not is_file:
+        unused |= {name: 0 for name in given(table, Reading, (KBTable, "split")) if name != "logic"}
+    for name in unused:
+        what = "twins" if is_twin else "a KB from a file" if is_file else "a generated KB"
+        fix = "Add --shape twin." if name in TwinDials.__dataclass_fields__ else "Leave it out."
+        raise InputError(f"The setting {name} does not apply to {what}. {fix}")
+    named = _from_file(table, folder) if is_file else None
+    if is_twin:
+        return _twins(table, named)
+    return named or _generated(table)
+
+
+def _from_file(table: KBTable, folder: Path) -> NamedKB:
+    source, reading, name = table.path, given(table, Reading), "kb"
+    origin: Origin = "file"
+    if isinstance(source, KnowledgeBase):
+        kb = source
+    elif isinstance(source, str | os.PathLike):
+        kb, name = load_or_default(Path(source), folder, **reading), Path(source).stem
+        origin = "default" if means_default(Path(source), folder) else "file"
+    else:
+        kb = load(source, **reading)
+    split = None if table.split is None else read_split(folder / table.split, kb)
+    return NamedKB(table.name or name, kb.logic, kb, origin, split)
+
+
+def _generated(table: KBTable) -> NamedKB:
+    recipe, logic = Recipe(**given(table, Shape)), table.logic or DEFAULT_LOGIC
+    parts = [str(part) for part in astuple(recipe) if part is not None]
+    name = table.name or "-".join([*parts, f"seed{table.seed}"] if table.seed else parts)
+    kb = generated_kb(recipe, table.seed, logic)
+    return NamedKB(name, logic, kb, "generated", recipe=recipe, seed=table.seed)
+
+
+def _twins(table: KBTable, of: NamedKB | None) -> NamedKB:
+    chosen = given(table, TwinDials, _SIZES)
+    usual = _USUAL_LENGTHS
+    if of is not None and of.kb is not None:
+        for name in chosen.keys() - {"length", "order"}:
+            raise InputError(f"Twins of a given KB have that KB's shape. Leave out {name}.")
+        usual = tuple(length for length in usual if length in of.kb.stats().lengths)
+    lengths = chosen.pop("length", usual)
+    dials = Dials(length=lengths, **chosen)
+    chosen |= given(table, (KBTable, "seed"))
+    parts = [
+        "twins",
+        _as_text(dials.lengths),
+        *(f"{name}={value}" for name, value in chosen.items()),
+    ]
+    name = table.name or " ".join(parts if of is None else [of.name, *parts])
+    if of is not None:
+        return replace(of, name=name, origin="twins", dials=dials, seed=table.seed)
+    logic = table.logic or DEFAULT_LOGIC
+    twin_vocabulary(dials, logic)  # refuses dials that cannot be met
+    return NamedKB(name, logic, origin="twins", dials=dials, seed=table.seed)
+
+
+def _as_text(lengths: tuple[int, ...]) -> str:
+    is_range = len(lengths) > 1 and lengths == tuple(range(lengths[0], lengths[-1] + 1))
+    return f"{lengths[0]}-{lengths[-1]}" if is_range else ",".join(map(str, lengths))

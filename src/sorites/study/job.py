@@ -9,7 +9,6 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Questions
 from sorites.data.splits import even_order
-from sorites.models.registry import ORACLE
 from sorites.models.spec import ModelSpec
 from sorites.study.manifest import RunEntry
 from sorites.study.plan import Plan, Reach
@@ -52,7 +51,7 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
     conditions = [condition for run in runs for condition in manifest.conditions_of(run)]
     reach = plan.reaches[runs[0].key]
     questions = {
-        key: widened(plan.sets[key].questions(first_names=model.name == ORACLE), reach)
+        key: widened(plan.sets[key].questions(first_names=model.knows_synonyms), reach)
         for key in dict.fromkeys(key for condition in conditions for key in condition.sets)
     }
     watched = (plan.sets[c.data] for c in conditions if TESTS[c.test].diagnostic)
@@ -78,7 +77,9 @@ def widened(questions: Q, reach: Reach) -> Q:
 
 def _within_lengths(data: Dataset, model: ModelSpec) -> Dataset:
     first, last = model.train_from or 0, model.train_up_to or math.inf
-    return data.take(~data.valid | ((first <= data.lengths) & (data.lengths <= last)))
+    return data.take(
+        ~data.valid & (data.lengths == 0) | ((first <= data.lengths) & (data.lengths <= last))
+    )
 
 
 def first_items(data: Dataset, count: int, seed: int) -> Dataset:

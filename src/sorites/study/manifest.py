@@ -1,12 +1,25 @@
 """study.json: what a study folder holds. Sets and runs are named here and stored beside it."""
 
+from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 1
+from sorites.logic.dials import Dials
+from sorites.settings import Training
 
-Training = Literal["one", "many"]
+FORMAT = 2
+
+Origin = Literal["default", "file", "generated", "twins"]
+DialValues = dict[str, int | str]
+
+
+def dial_values(dials: Dials | None) -> DialValues | None:
+    """The dials that set how hard twins of a given length are."""
+    if dials is None:
+        return None
+    values = asdict(dials).items()
+    return {name: v for name, v in values if v is not None and name not in ("length", "constants")}
 
 
 class Entry(BaseModel):
@@ -17,8 +30,10 @@ class KBEntry(Entry):
     name: str
     key: str
     """Changes with the KB's content, its split or its recipe."""
-    origin: Literal["default", "file", "generated"]
+    origin: Origin
     has_split: bool = False
+    dials: DialValues | None = None
+    """Of twins."""
 
 
 class ModelEntry(Entry):
@@ -36,6 +51,8 @@ class ConditionEntry(Entry):
     name: str
     data: str
     companions: tuple[str, ...] = ()
+    dials: DialValues | None = None
+    """Of twins that were made with other dials than the training set."""
 
     @property
     def sets(self) -> tuple[str, ...]:

@@ -14,21 +14,21 @@ from sorites.base.hashing import digest
 from sorites.base.progress import Progress
 from sorites.data.dataset import Dataset
 from sorites.data.shots import choose_shots
-from sorites.models.registry import ORACLE
 from sorites.models.spec import ModelSpec
+from sorites.settings import Training
 from sorites.study.config import Study
-from sorites.study.data import StudyKB
+from sorites.study.data import StudyData
 from sorites.study.manifest import (
     ConditionEntry,
     Manifest,
     ModelEntry,
     RunEntry,
     SkipEntry,
-    Training,
     TrialEntry,
+    dial_values,
 )
 from sorites.suite.initial import NOTHING_HELD_OUT
-from sorites.suite.registry import TESTS
+from sorites.suite.registry import TESTS, usual_tests
 from sorites.suite.source import Source
 from sorites.suite.trial import Skip, Trial
 
@@ -54,11 +54,11 @@ class Plan:
 
 def plan(study: Study) -> Plan:
     draft = _Draft(study)
-    cells = list(product(study.grounds, range(study.seeds)))
+    cells = list(product(study.data, range(study.settings.seeds)))
     with Progress("Making the data", len(cells)) as progress:
-        for done, ((kb, training), seed) in enumerate(cells):
+        for done, (data, seed) in enumerate(cells):
             progress.show(done)
-            draft.add_trials(kb, training, seed)
+            draft.add_trials(data, seed)
     runs = [run for model in study.models for run in draft.runs_of(model)]
     if not runs:
         reasons = "; ".join(dict.fromkeys(f"{s.test}: {s.reason}" for s in draft.skips))
@@ -68,7 +68,7 @@ def plan(study: Study) -> Plan:
         name=study.name,
         settings=study.stored_settings,
         versions=_versions(),
-        kbs=tuple(kb.entry for kb in study.kbs),
+        kbs=tuple({data.entry.name: data.entry for data in study.data}.values()),
         models=tuple(
             ModelEntry(
                 label=m.label,
@@ -94,10 +94,11 @@ class _Draft:
     sets: dict[str, Dataset] = field(default_factory=dict)
     reaches: dict[str, Reach] = field(default_factory=dict)
 
-    def add_trials(self, kb: StudyKB, training: Training, seed: int) -> None:
-        source = kb.source(training, self.study.design, seed)
+    def add_trials(self, data: StudyData, seed: int) -> None:
+        source, kb, training = data.source(self.study.design, seed), data.entry, data.training
+        is_prompted = self.study.settings.shots is not None
         merged: dict[tuple[str, str], list[ConditionEntry]] = {}
-        for test in self.study.tests:
+        for test in self.study.tests or usual_tests(source, is_prompted):
             for trial in self._build(test, source):
                 if isinstance(trial, Skip):
                     self._skip(kb.name, training, test, trial.condition, "", trial.reason)
@@ -109,6 +110,7 @@ class _Draft:
                         name=condition.name,
                         data=self._keep(condition.data),
                         companions=tuple(map(self._keep, condition.companions)),
+                        dials=dial_values(condition.dials),
                     )
                     for condition in trial.conditions
                 )
@@ -169,7 +171,7 @@ class _Draft:
         test = TESTS[condition.test]
         if (model.most_slots or math.inf) < self.sets[condition.data].syntax.slots:
             return f"the model takes formulas of at most {model.most_slots} constants"
-        if test.needs_names and model.name != ORACLE:
+        if test.needs_names and not model.knows_synonyms:
             if not model.trains:
                 return "the model sees no examples, so it cannot learn a second name"
             if not model.sees_names:

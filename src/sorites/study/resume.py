@@ -1,4 +1,4 @@
-"""Whether a folder can take a study: it is new, or the study goes on from the one that it holds."""
+"""Whether a folder can take a study: it is new, or the study resumes the one that it holds."""
 
 from itertools import count
 from pathlib import Path
@@ -19,7 +19,7 @@ def choose_folder(new: Manifest, stem: str) -> Folder:
     for number in count(1):
         folder = Folder(_RESULTS / (stem if number == 1 else f"{stem}-{number}"))
         try:
-            continued(folder, new, may_replace=False)
+            resumed(folder, new, may_replace=False)
         except InputError:
             if folder.exists():
                 continue
@@ -28,7 +28,7 @@ def choose_folder(new: Manifest, stem: str) -> Folder:
     return folder
 
 
-def continued(folder: Folder, new: Manifest, *, may_replace: bool = True) -> Manifest:
+def resumed(folder: Folder, new: Manifest, *, may_replace: bool = True) -> Manifest:
     """The manifest to store. Raises InputError rather than mix studies or lose a finished run.
 
     `may_replace` lets a changed model take the place of the one with its label.

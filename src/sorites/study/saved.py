@@ -14,22 +14,10 @@ from sorites.logic.kb import KnowledgeBase
 from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import MODELS
 from sorites.models.spec import ModelSpec, specify
+from sorites.settings import Choice
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, RunEntry, TrialEntry
 from sorites.study.weights import read_weights
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which run of a study is meant. What is left out means the first that has weights."""
-
-    model: str | None = None
-    trained_for: str | None = None
-    """A test, or a condition of `longer` or `shorter`."""
-    trained_on: str | None = None
-    """The name of a KB."""
-    training: str | None = None
-    seed: int | None = None
 
 
 @dataclass(frozen=True)

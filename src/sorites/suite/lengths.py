@@ -34,7 +34,7 @@ def shorter(source: Source) -> Iterator[Trial | Skip]:
     for first in firsts:
         if first > longest:
             yield Skip(f"no proof is longer than {longest}", f"{first}-{longest}")
-        else:
+        elif source.dials is None:  # a twin is never parted from its pair
             yield _trial(source, f"{first}-{longest}", first, longest, with_invalid=False)
     for first in () if source.design.paper else firsts:
         if shortest < first <= longest:

@@ -16,6 +16,7 @@ from sorites.suite.source import Source
 from sorites.suite.synonym import synonym
 from sorites.suite.transfer import transfer
 from sorites.suite.trial import Skip, Trial
+from sorites.suite.twins import distractors, forks, order
 from sorites.suite.types import held_out_type
 
 Comparison = Literal["same positions", "same premises", "union of parts", "both right"]
@@ -41,6 +42,10 @@ class Test:
     """Whether it applies only to a logic with several types of inference."""
     needs_words: bool = False
     """Whether it applies only to a prompted language model."""
+    needs_dials: bool = False
+    """Whether it applies only to twins."""
+    takes_targets: bool = False
+    """Whether it has a condition for each KB of the setting `transfer_to`."""
     scores_invalid: bool = False
     """Whether a test set of invalid hypotheses alone still answers its question."""
     diagnostic: bool = False
@@ -108,7 +113,16 @@ TESTS = {
         scores_invalid=True,
         needs_many_kbs=True,
     ),
-    "transfer": Test(transfer, "abstraction", "new knowledge bases", needs_many_kbs=True),
+    "transfer": Test(
+        transfer, "abstraction", "new knowledge bases", needs_many_kbs=True, takes_targets=True
+    ),
+    "forks": Test(forks, "search", "proofs with more dead ends than in training", needs_dials=True),
+    "distractors": Test(
+        distractors, "robustness", "KBs with more irrelevant premises", needs_dials=True
+    ),
+    "order": Test(
+        order, "order invariance", "proofs whose premises stand in another order", needs_dials=True
+    ),
     "type": Test(
         held_out_type,
         "systematicity",
@@ -124,3 +138,16 @@ TESTS = {
         needs_words=True,
     ),
 }
+
+PAPER_TESTS = ("initial", "longer", "shorter", "rename")
+
+
+def usual_tests(source: Source, is_prompted: bool) -> list[str]:
+    """Those that a study runs when it names none."""
+    return [
+        name
+        for name, test in TESTS.items()
+        if (len(source.logic.types) > 1 or not test.needs_types)
+        and (is_prompted or not test.needs_words)
+        and (source.dials is not None or not test.needs_dials)
+    ]

@@ -13,11 +13,13 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.generated import balanced_items, distinct, fresh_items
 from sorites.data.isomorphism import item_shapes
-from sorites.data.names import Naming, extended, names_of
+from sorites.data.names import extended, names_of
 from sorites.data.splits import choose_at_most, choose_share
 from sorites.data.transforms import copies
+from sorites.logic.dials import Dials
 from sorites.logic.interface import Logic, Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
+from sorites.settings import Sampling
 from sorites.suite.trial import Condition, Trial
 
 TRAINING_SHARE = 0.75
@@ -27,39 +29,27 @@ _INVALID_SHARE_OF_ALL = 0.2
 # Up to this many constants, a KB's pool is every hypothesis, as in the paper.
 MOST_CONSTANTS_IN_FULL = 250
 # Fresh KBs give as many items as one likes, so their test sets need a bound of their own.
-_FRESH_PER_LENGTH = 200
+FRESH_PER_LENGTH = 200
 _DRAWN_FROM_ONE_KB = 5_000
-_DRAWN_FROM_MANY_KBS = 20_000
+DRAWN_FROM_MANY_KBS = 20_000
 _LEAST_ITEMS_PER_COPY = 8
 _MOST_COPIED_PREMISES = 1_000_000
 
 
-@dataclass(frozen=True)
-class Design:
+Target = KnowledgeBase | Recipe | Dials
+"""New KBs to test on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design(Sampling):
     """The choices that shape a study's data."""
 
-    per_length: int | None = None
-    """The most items of each length in a test set."""
-    examples: int | None = None
-    """About how many items to draw, where they are drawn rather than listed."""
-    hard: bool = False
-    """Draw hard invalid hypotheses even where all hypotheses could be listed."""
-    balances_invalid: bool = False
-    """Keep as many invalid items as valid ones, where `per_length` would count them as a length."""
-    longer: tuple[int, ...] = ()
-    """The longest trained length in each condition of `longer`; empty to suit the KB."""
-    shorter: tuple[int, ...] = ()
-    """The shortest trained length in each condition of `shorter`; empty to suit the KB."""
-    longest_of_each_type: int | None = None
-    """A condition of `longer` that holds out this many of the longest lengths of each type."""
-    invalid_share: float | None = None
-    """The share of the invalid hypotheses to train on; None for each test's usual one."""
-    names: Naming | None = None
-    """What to call the constants; None for the KB's own names."""
-    transfer_to: tuple[tuple[str, KnowledgeBase | Recipe], ...] = ()
+    transfer_to: tuple[tuple[str, Target], ...] = ()
     """Further named conditions of `transfer`."""
     paper: bool = False
     """Keep to the paper's own conditions."""
+    balances_invalid: bool = False
+    """Keep as many invalid items as valid ones, where `per_length` would count them as a length."""
 
 
 class Source(ABC):
@@ -67,6 +57,8 @@ class Source(ABC):
 
     has_fixed_kb = False
     lists_all_hypotheses = False
+    dials: Dials | None = None
+    """Of a source of twins, in which every valid item comes with its invalid twin."""
 
     def __init__(self, logic: Logic, design: Design, seed: int) -> None:
         self.logic, self.design, self.seed = logic, design, seed
@@ -79,6 +71,19 @@ class Source(ABC):
     def shapes(self) -> tuple[str, ...]:
         """The generators to try, in order, for new KBs like those of the pool."""
         return self.logic.shapes
+
+    def scaled(self, scale: int) -> list[Target]:
+        """Ways to make KBs that are `scale` times as large and as deep, the best first."""
+        rows = self.pool.kbs[0]
+        constants = len(self.logic.syntax.constants(rows))
+        depth = scale * int(self.pool.lengths.max())
+        return [
+            Recipe(shape, scale * constants, scale * len(rows), depth)
+            if shape in self.logic.shapes
+            # The other shapes are trees, with one premise fewer than constants.
+            else Recipe(shape, scale * (constants - 1) + 1, None, depth)
+            for shape in self.shapes
+        ]
 
     @property
     def per_length(self) -> int | None:
@@ -226,7 +231,7 @@ class CopiesOfKB(OneKB):
     def present(self, data: Dataset, purpose: str, *, for_training: bool = False) -> Dataset:
         rng = self.stream(f"{purpose} copies")
         if for_training:
-            size = self.design.examples or _DRAWN_FROM_MANY_KBS
+            size = self.design.examples or DRAWN_FROM_MANY_KBS
             data = data.take(_balanced_draw(data.valid, size, rng))
         per_copy = max(_LEAST_ITEMS_PER_COPY, len(data) * len(self.kb) // _MOST_COPIED_PREMISES)
         return copies(data, per_copy, rng)
@@ -257,11 +262,11 @@ class FreshKBs(Source):
 
     @property
     def per_length(self) -> int:
-        return self.design.per_length or _FRESH_PER_LENGTH
+        return self.design.per_length or FRESH_PER_LENGTH
 
     @cached_property
     def pool(self) -> Dataset:
         rows = self.logic.generate(self.recipe, self.stream("size"))
         vocabulary = self.room_for_larger((), int(self.logic.syntax.names(rows).max()) + 1)
-        size = round((self.design.examples or _DRAWN_FROM_MANY_KBS) / TRAINING_SHARE)
+        size = round((self.design.examples or DRAWN_FROM_MANY_KBS) / TRAINING_SHARE)
         return fresh_items(self.logic, self.recipe, vocabulary, 1, size, self.stream("pool"))

@@ -12,54 +12,51 @@ from sorites.data.generated import balanced_items, fresh_items
 from sorites.data.isomorphism import kb_shapes
 from sorites.data.names import names_of
 from sorites.data.splits import evenly_spaced
+from sorites.logic.dials import Dials
 from sorites.logic.interface import Recipe
 from sorites.logic.kb import KnowledgeBase
-from sorites.suite.source import Source
+from sorites.suite.source import Source, Target
 from sorites.suite.trial import Condition, Skip, Trial, promise_unseen
+from sorites.suite.twins import draw_twins
 
+SCALES = {"same-size": 1, "larger": 2}
 _ITEMS = 1000
 _PER_LENGTH_AND_KB = 3
 _MOST_LENGTHS = 40
 
 
 def transfer(source: Source) -> Iterator[Trial | Skip]:
-    targets: dict[str, list[KnowledgeBase | Recipe]] = {
-        "same-size": _scaled(source, 1),
-        "larger": _scaled(source, 2),
-    } | {name: [target] for name, target in source.design.transfer_to}
+    targets = {name: source.scaled(scale) for name, scale in SCALES.items()}
+    targets |= {name: [target] for name, target in source.design.transfer_to}
     # Each condition's vocabulary extends the last, so that a constant keeps its number in all.
     vocabulary = source.pool.vocabulary
     conditions = []
     for name, choices in targets.items():
+        if not choices:
+            continue
         data = _first_possible(source, name, choices, vocabulary)
         if isinstance(data, Skip):
             yield data
         else:
             vocabulary = data.vocabulary
+            dials = choices[0] if isinstance(choices[0], Dials) else None
             promise_unseen(source.initial, data)
-            conditions.append(Condition(name, data))
+            conditions.append(Condition(name, data, dials=dials))
     if conditions:
         yield source.like_initial(*conditions)
 
 
-def _scaled(source: Source, scale: int) -> list[KnowledgeBase | Recipe]:
-    rows = source.pool.kbs[0]
-    constants = len(source.logic.syntax.constants(rows))
-    depth = scale * int(source.pool.lengths.max())
-    return [
-        Recipe(shape, scale * constants, scale * len(rows), depth)
-        if shape in source.logic.shapes
-        # The other shapes are trees, with one premise fewer than constants.
-        else Recipe(shape, scale * (constants - 1) + 1, None, depth)
-        for shape in source.shapes
-    ]
-
-
 def _first_possible(
-    source: Source, name: str, choices: list[KnowledgeBase | Recipe], vocabulary: tuple[str, ...]
+    source: Source, name: str, choices: list[Target], vocabulary: tuple[str, ...]
 ) -> Dataset | Skip:
     reason = "each such KB is a copy of a training KB"
     for choice in choices:
+        if isinstance(choice, Dials):
+            lengths = evenly_spaced(
+                np.array(choice.lengths), min(len(choice.lengths), _MOST_LENGTHS)
+            )
+            dials = replace(choice, length=lengths.tolist())
+            return draw_twins(source, dials, vocabulary, f"transfer {name}")
         try:
             data = _items(source, choice, vocabulary, source.stream(f"transfer {name}"))
         except InputError as error:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sorites.data.dataset import Dataset
+from sorites.logic.dials import Dials
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +16,8 @@ class Condition:
     data: Dataset
     companions: tuple[Dataset, ...] = ()
     """Further questions, item by item, whose answers the test compares with those to `data`."""
+    dials: Dials | None = None
+    """Of twins that were made with other dials than the training set."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from sorites.base.errors import InputError, unknown_choice
+from sorites.base.errors import unknown_choice
 from sorites.study.execution import Outcome
 from sorites.study.job import Job
 
@@ -36,8 +36,6 @@ class Place:
     def __post_init__(self) -> None:
         if self.on not in BACKENDS:
             raise unknown_choice("place to run", self.on, BACKENDS)
-        if self.jobs is not None and (not isinstance(self.jobs, int) or self.jobs < 1):
-            raise InputError(f"jobs is how many runs go at once: give 1 or more, not {self.jobs}.")
 
 
 class Backend(Protocol):

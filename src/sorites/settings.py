@@ -1,0 +1,212 @@
+"""Every setting, declared once. A group's docstring is its heading in --help."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Gt, Interval
+
+from sorites.base.declaring import setting
+
+Count = Annotated[int, Ge(1)]
+Natural = Annotated[int, Ge(0)]
+Size = Annotated[int, Interval(ge=0, le=200_000)]
+Training = Literal["one", "many"]
+Naming = Literal["symbols", "nonsense", "labels"]
+
+TWIN = "twin"
+MOST_SEEDS = 10_000
+MOST_EXAMPLES = 2_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Models:
+    """Models"""
+
+    models: Any = setting(
+        "Built-in names such as transformer or fixpoint, hf:NAME, openai:NAME or FILE.py:Class, "
+        "with commas between. Settings go in brackets, as in 'gnn(epochs=5,label=quick)'."
+    )
+    base_url: str | None = setting("The server of openai:NAME, such as http://127.0.0.1:8000/v1.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting:
+    """Models"""
+
+    epochs: Count | None = setting("The number of epochs, in place of each model's own.")
+    finetune: bool = setting("Train hf:NAME on each training set, in place of prompting it.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    """Data"""
+
+    kb: Any = setting(
+        "A knowledge base (KB): a file, the word default, or a table such as "
+        "'{shape=\"dag\", depth=[4,8]}'. It may be repeated.",
+        repeated=True,
+    )
+    split: Path | None = setting("A file of the hypotheses to train on, in place of a random 75%.")
+    training: tuple[Training, ...] = setting(
+        "one trains on a single KB, as the paper does. many trains on fresh KBs, or on renamed "
+        "and shuffled copies of a file. The default is one, or many for twins.",
+        (),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Reading a KB"""
+
+    format: str | None = setting("The file's format, where its extension does not tell.")
+    logic: str | None = setting(
+        "implication, syllogistic or horn, for generated KBs and for files that do not tell."
+    )
+    child: str | int | None = setting("The column of antecedents, by name or by number from 1.")
+    parent: str | int | None = setting("The column of consequents.")
+    reverse: bool = setting("Reverse every premise.", False)
+    relation: tuple[str, ...] = setting(
+        "The kind of edge to read, in place of is-a. It may be repeated.", (), repeated=True
+    )
+    sheet: str | int | None = setting("The worksheet, by name or by number from 1.")
+    reduce: bool = setting("Drop the premises that the others imply.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """Generated KBs"""
+
+    shape: str | None = setting("twin, layered, tree, chain, star or dag.")
+    constants: Size | None = setting(
+        "The number of constants in a KB. For twins, the size of the vocabulary."
+    )
+    premises: Size | None = setting(
+        "The number of premises in a KB. Twins are filled up to it with distractors."
+    )
+    depth: Size | None = setting("The length of the longest proof, for shapes other than twin.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinDials:
+    """Twins"""
+
+    length: tuple[Count, ...] = setting("The lengths of the proofs, such as 5, 1-10 or 2,4,8.", ())
+    forks: Natural | None = setting(
+        "The number of dead ends that leave the proof, at most one for each step. As many join "
+        "it. The default is 2."
+    )
+    distractors: Natural | None = setting("The number of further premises that touch no proof.")
+    order: Literal["shuffled", "forward", "backward"] | None = setting(
+        "The order of the proof's premises: shuffled, forward or backward."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tests:
+    """Tests"""
+
+    tests: tuple[Any, ...] = setting(
+        "Names such as initial, longer or transfer, with commas between. By default, every test "
+        "that applies.",
+        (),
+    )
+    transfer_to: Any = setting(
+        "A further KB for transfer, written like kb. It may be repeated.", repeated=True
+    )
+    seeds: Annotated[int, Interval(ge=1, le=MOST_SEEDS)] = setting(
+        "The number of seeds to run. Intervals need at least 2.", 1
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """Tests"""
+
+    per_length: Count | None = setting("The most items of each length in a test set.")
+    examples: Annotated[int, Interval(ge=20, le=MOST_EXAMPLES)] | None = setting(
+        "About how many examples to draw, from many KBs or from a large one."
+    )
+    hard: bool = setting(
+        "Draw as many hard invalid hypotheses as valid ones, in place of listing them all.", False
+    )
+    longer: tuple[Count, ...] = setting(
+        "The longest trained length in each condition of longer, as in 2,5.", ()
+    )
+    shorter: tuple[Count, ...] = setting(
+        "The shortest trained length in each condition of shorter.", ()
+    )
+    longest_of_each_type: Count | None = setting(
+        "Make longer hold out this many of the longest lengths of each type of inference."
+    )
+    invalid_share: Annotated[float, Interval(gt=0, lt=1)] | None = setting(
+        "The share of the invalid hypotheses to train on, in place of each test's own."
+    )
+    names: Naming | None = setting(
+        "What to call the constants: symbols, nonsense or labels. By default, their own names."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wording:
+    """Prompts"""
+
+    shots: Natural | None = setting(
+        "The number of solved examples in a prompt. Every other model gets only those too."
+    )
+    form: str | None = setting("How premises are written: symbols, if-then or all-are.")
+    template: Path | None = setting("A file that replaces the prompt template.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    """Running"""
+
+    out: Path | None = setting("The study folder. By default, a folder under results/.")
+    name: str | None = setting("The study's name, for its report and its default folder.")
+    jobs: Count | None = setting("The number of runs at a time. By default, one for each core.")
+    device: str = setting("For PyTorch models: auto, cpu, cuda, cuda:1 or mps.", "auto")
+    on: str = setting("Where the runs go: local, dask or slurm.", "local")
+    scheduler: str | None = setting("The address of the Dask scheduler.")
+    dask: Any = setting("A table of Dask's options, such as '{resources={GPU=1}}'.")
+    slurm: Any = setting("A table of each Slurm job's parameters, such as '{partition=\"gpu\"}'.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Running, Wording, Sampling, Tests, TwinDials, Shape, Reading, Data, Fitting, Models):
+    """All that a study can say."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class KBTable(TwinDials, Shape, Reading):
+    """One entry of `kb` or `transfer_to`."""
+
+    path: Any = setting("A file, or in Python anything that `load` reads.")
+    name: str | None = setting("What the results call it.")
+    split: Path | None = setting("A file of the hypotheses to train on.")
+    seed: Natural = setting("The seed of a generated KB.", 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DaskTable:
+    """The table `dask`."""
+
+    scheduler: str | None = setting("The address of the scheduler.")
+    resources: dict[str, Annotated[float, Gt(0)]] | None = setting(
+        "What each run takes of a worker's resources."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """Which run (the first that fits)"""
+
+    model: str | None = setting("Its label. Name your own model's code, as FILE.py:Class.")
+    trained_for: str | None = setting("A test, or a training range such as 0-5.")
+    trained_on: str | None = setting("The name of one of the study's KBs.")
+    training: str | None = setting("one or many.")
+    seed: int | None = setting("One of the study's seeds, from 0.")
+
+
+# What `reproduce` takes. The paper settles the rest.
+PAPER = (Fitting, "epochs"), (Data, "kb split"), Reading, (Tests, "seeds"), (Running, "out jobs")

@@ -1,0 +1,83 @@
+"""Studies on twins, checked with networkx."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import sorites
+from sorites.logic.dials import Dials
+from sorites.logic.interface import get_logic
+from sorites.suite.registry import TESTS, usual_tests
+from sorites.suite.source import Design
+from sorites.suite.trial import Trial
+from sorites.suite.twins import TwinKBs
+
+PAIRED = ("initial", "longer", "shorter", "rename", "reorder", "transfer")
+DIALS = ("forks", "distractors", "order")
+
+
+@pytest.fixture(scope="module", params=["fresh", "given"])
+def source(request, small_kb):
+    kb = sorites.load(small_kb) if request.param == "given" else None
+    design = Design(examples=200, per_length=6, transfer_to=(("deep", Dials(30)),))
+    return TwinKBs(get_logic("implication"), Dials(range(1, 5)), design, 0, kb=kb)
+
+
+def trials(name, source):
+    return [trial for trial in TESTS[name].build(source) if isinstance(trial, Trial)]
+
+
+def kbs(data):
+    return {frozenset(map(tuple, rows.tolist())) for rows in data.kbs}
+
+
+@pytest.mark.parametrize("name", PAIRED + DIALS)
+def test_every_set_is_whole_pairs_on_kbs_that_training_lacks(source, name):
+    found = trials(name, source)
+    assert found or (source.kb is not None and name in ("forks", "distractors"))
+    for trial in found:
+        tested = [condition.data for condition in trial.conditions]
+        assert not kbs(trial.seen) & set().union(*map(kbs, tested))
+        for data in (trial.train, trial.validation, *tested):
+            for kb, rows in enumerate(data.kbs):
+                graph, pair = nx.DiGraph(rows.tolist()), np.flatnonzero(data.kb_index == kb)
+                paths = [nx.has_path(graph, *data.hypotheses[item]) for item in pair]
+                assert paths == data.valid[pair].tolist() and 2 * sum(paths) == len(paths)
+                length = nx.shortest_path_length(graph, *data.hypotheses[pair[paths][0]])
+                assert (data.lengths[pair] == length).all()
+
+
+def test_each_dial_test_is_harder_in_its_own_way_and_brings_no_new_name(source):
+    if source.kb is not None:
+        assert [c.name for c in trials("order", source)[0].conditions] == ["forward", "backward"]
+        return
+    forks, distractors, forward, backward = (
+        c.data for name in DIALS for c in trials(name, source)[0].conditions
+    )
+
+    def longest(data):
+        data = data.take(data.valid & (data.lengths == 4))
+        return data.kbs[0], data.proofs[0]
+
+    def branchings(data):
+        rows, proof = longest(data)
+        return np.isin(rows[:, 0], rows[proof, 0]).sum() - len(proof)
+
+    assert (branchings(source.held_out), branchings(forks)) == (2, 4)
+    assert len(longest(distractors)[0]) == 2 * len(longest(source.held_out)[0])
+    assert (np.diff(longest(forward)[1]) > 0).all() and (np.diff(longest(backward)[1]) < 0).all()
+    assert {d.vocabulary for d in (forks, distractors, forward)} == {source.pool.vocabulary}
+
+
+def test_a_whole_study_runs_and_the_oracle_is_always_right(quick):
+    results = sorites.test([], shape="twin", length="1-4", examples=100, per_length=3)
+    rows = [row for row in results.rows if row["model"] == "oracle"]
+    assert set(PAIRED + DIALS) <= {row["test"] for row in rows}
+    assert all(row["correct"] == row["n"] for row in rows) and not results.failures
+
+
+def test_the_dial_tests_are_usual_only_for_twins(source, small_kb):
+    from sorites.suite.source import OneKB
+
+    assert set(DIALS) <= set(usual_tests(source, False))
+    assert not set(DIALS) & set(usual_tests(OneKB(sorites.load(small_kb), Design(), 0), False))
