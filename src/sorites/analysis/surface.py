@@ -8,6 +8,7 @@ from sorites.base.hashing import scramble
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.data.dataset import Dataset
 from sorites.logic.interface import get_logic
+from sorites.logic.syntax import NO_NAME
 
 _BINS = 8
 _PROPERTIES = ("out", "in", "position", "depth")
@@ -15,10 +16,11 @@ _PROPERTIES = ("out", "in", "position", "depth")
 
 def surface_features(data: Dataset) -> dict[str, Floats]:
     """For each feature, an array with a row an item and a column for each of its parts."""
-    of = dict(zip(_PROPERTIES, _constant_properties(data), strict=True))
-    ends = data.hypotheses[:, :2]
-    kinds = data.hypotheses[:, 2:].astype(float)
-    return ({"kind of formula": kinds} if kinds.shape[1] else {}) | {
+    names = data.syntax.names(data.hypotheses)
+    ends = names[:, (names != NO_NAME).any(axis=0)]
+    of = dict(zip(_PROPERTIES, _constant_properties(data, ends), strict=True))
+    features = {
+        "kind of formula": data.hypotheses[:, data.syntax.slots :].astype(float),
         "order of names": np.sign(np.diff(_name_ranks(data.vocabulary)[ends])),
         "order in the vocabulary": np.sign(np.diff(ends)),
         "degrees": np.hstack([of["out"], of["in"]]),
@@ -28,6 +30,15 @@ def surface_features(data: Dataset) -> dict[str, Floats]:
         "depths": of["depth"],
         "difference in depth": np.diff(of["depth"]),
     }
+    if ends.shape[1] == 1:  # the question rests on facts, and its name has none to be compared with
+        is_fact = (data.syntax.names(data.kbs.values)[:, :-1] == NO_NAME).all(axis=1)
+        facts = np.bincount(data.kbs.owners, is_fact, len(data.kbs))
+        features |= {
+            "place in the vocabulary": ends,
+            "number of facts": facts[data.kb_index, None],
+            "number of rules": (data.kbs.sizes - facts)[data.kb_index, None],
+        }
+    return {name: parts for name, parts in features.items() if parts.shape[1]}
 
 
 def balanced_accuracy(known: Floats, known_valid: Bools, new: Floats, new_valid: Bools) -> float:
@@ -61,16 +72,16 @@ def _name_ranks(vocabulary: tuple[str, ...]) -> Ints:
     return np.argsort(sorted(range(len(vocabulary)), key=key))
 
 
-def _constant_properties(data: Dataset) -> Floats:
-    """Shape (properties, items, 2): those of each hypothesis's two constants."""
+def _constant_properties(data: Dataset, ends: Ints) -> Floats:
+    """Shape (properties, items, ends): those of each hypothesis's constants."""
     logic, constants = get_logic(data.logic), len(data.vocabulary)
-    properties = np.zeros((len(_PROPERTIES), len(data), 2))
+    properties = np.zeros((len(_PROPERTIES), *ends.shape))
     for rows, shuffled in data.questions().by_kb():
         items = data.asking_order[shuffled]
-        leaving, arriving = (np.bincount(rows[:, end], minlength=constants) for end in (0, 1))
-        places = np.repeat(np.arange(len(rows)) / len(rows), 2)
-        position = np.bincount(rows[:, :2].ravel(), places, constants)
+        places, roles, named = data.syntax.mentions(rows)
+        leaving, arriving = (np.bincount(named[roles == r], minlength=constants) for r in (0, 1))
+        position = np.bincount(named, places / len(rows), constants)
         position = position / np.maximum(leaving + arriving, 1)
         by_constant = np.stack([leaving, arriving, position, logic.depths(rows, constants)])
-        properties[:, items] = by_constant[:, data.hypotheses[items, :2]]
+        properties[:, items] = by_constant[:, ends[items]]
     return properties

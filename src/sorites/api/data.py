@@ -54,6 +54,7 @@ def generate(
             it. `distractors` (0) are further premises that touch no proof. `order` ("shuffled",
             "forward" or "backward") says where the proof's premises stand. `premises` adds
             distractors until every KB has that size. `constants` fixes the vocabulary's size.
+            In the horn logic, `conditions` (2) is the number of conditions of each rule.
     """
     twins = _twins({"length": length, **dials}, kb, split, seed, logic)
     return twins.batch(whole("size", size, 0, _MOST_ITEMS), 0, _share(invalid))

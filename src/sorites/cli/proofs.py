@@ -29,7 +29,7 @@ def prove(file: KBFile, hypothesis: Hypothesis, /, *, json: Json = False, **read
     kb = open_kb(file, **reading)
     proof = kb.prove(hypothesis)
     premises = [] if proof is None else [str(premise) for premise in proof.premises]
-    explained = {"type": proof.type, "steps": proof.steps} if proof and proof.type else {}
+    explained = {key: part for key in ("type", "steps") if (part := getattr(proof, key, None))}
     if json:
         print(dumps({"valid": proof is not None, "premises": premises, **explained}))
         return
@@ -41,8 +41,12 @@ def prove(file: KBFile, hypothesis: Hypothesis, /, *, json: Json = False, **read
             f"{premise}    ({each})" for premise, each in zip(premises, labels, strict=True)
         ]
     print("\n".join(premises) or "Not provable.")
-    if proof and proof.type:
-        print(f"\nInference type {proof.type}:", *proof.steps, sep="\n  ")
+    if proof and proof.steps:
+        print(
+            f"\nInference type {proof.type}:" if proof.type else "\nSteps:",
+            *proof.steps,
+            sep="\n  ",
+        )
 
 
 @options(settings.Reading)

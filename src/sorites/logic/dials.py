@@ -17,7 +17,7 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 MOST_LENGTH = 100_000
 MOST_PREMISES = 1_000_000
 MOST_CONSTANTS = 2 * MOST_PREMISES
-_MOST_ROWS = 200_000_000
+_MOST_SLOTS = 400_000_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Dials:
     """Add distractors until every KB has this many premises."""
     constants: int | None = None
     """The size of the vocabulary; None for the least that the other dials need."""
+    conditions: int | None = None
+    """Of each rule, in a logic whose rules have several; None for the logic's usual number."""
 
     def __post_init__(self) -> None:
         is_several = isinstance(self.length, Iterable) and not isinstance(self.length, str)
@@ -49,6 +51,7 @@ class Dials:
         object.__setattr__(self, "length", tuple(lengths))
         limits = {"forks": MOST_LENGTH, "distractors": MOST_PREMISES}
         optional = {"premises": MOST_PREMISES, "constants": MOST_CONSTANTS}
+        optional["conditions"] = MOST_CONSTANTS  # each logic has its own bounds
         limits |= {name: most for name, most in optional.items() if getattr(self, name) is not None}
         for name, most in limits.items():
             object.__setattr__(self, name, whole(name, getattr(self, name), 0, most))
@@ -82,12 +85,12 @@ class Dials:
         return needed if self.constants is None else self.constants
 
 
-def require_room(premises: int) -> None:
+def require_room(premises: int, width: int = 2) -> None:
     """Refuse twins whose KBs have this many premises in all, if memory would not hold them."""
-    if premises > _MOST_ROWS:
+    if premises * width > _MOST_SLOTS:
         raise InputError(
             f"These twins would have {premises:,} premises in all, and the limit is "
-            f"{_MOST_ROWS:,}. Ask for fewer at a time, or for smaller KBs."
+            f"{_MOST_SLOTS // width:,}. Ask for fewer at a time, or for smaller KBs."
         )
 
 

@@ -102,6 +102,8 @@ class Logic(ABC):
     """The shapes that can be generated with any number of premises, the usual one first."""
     small: Recipe
     """KBs that a Transformer can learn to read in minutes of one core."""
+    assumes_lemmas = False
+    """Whether the second of the `halves` must be asked `assuming` the first."""
 
     @property
     def syntax(self) -> Syntax:
@@ -160,7 +162,7 @@ class Logic(ABC):
 
         Constant `c` becomes `2 * c` and `2 * c + 1`.
         """
-        raise self._no_twins()
+        raise InputError(f"Twins cannot be made of a given {self.name} KB, only of implications.")
 
     def _no_twins(self) -> InputError:
         return InputError(f"The {self.name} logic has no twins. Use the implication logic.")
@@ -191,16 +193,12 @@ class Logic(ABC):
     def halves(self, premises: Ints, hypothesis: Ints, rng: np.random.Generator) -> Ints | None:
         """Two hypotheses whose proofs together are `premises`, which prove `hypothesis`.
 
-        None if the proof cannot be cut in two. The second is asked `assuming` the first.
+        None if the proof cannot be cut in two.
         """
 
     def assuming(self, rows: Ints, proof: Ints, lemma: Ints) -> Ints:
-        """The KB in which to ask the second of the `halves`, where `lemma` is the first.
-
-        It is `rows` itself, unless the logic cannot ask for the rest of a proof alone. Then the
-        lemma is stated in place of the premise of `proof` that concludes it.
-        """
-        return rows
+        """The KB with `lemma` stated in place of the premise of `proof` that concludes it."""
+        raise NotImplementedError
 
     @abstractmethod
     def rewire(

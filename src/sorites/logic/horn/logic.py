@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.horn import batch_checker, batch_prover, generator, rewiring, sampling, structure
+from sorites.logic.dials import Dials, Split
+from sorites.logic.horn import (
+    batch_checker,
+    batch_prover,
+    generator,
+    rewiring,
+    sampling,
+    structure,
+    twins,
+)
 from sorites.logic.horn.kb import HornKB
 from sorites.logic.horn.syntax import CONCLUSION, SYNTAX, atom_rows
 from sorites.logic.interface import Grades, Joints, Labels, Logic, Problems, Recipe, Subproofs
@@ -16,6 +25,7 @@ class HornLogic(Logic):
     name = HornKB.logic
     shapes = generator.SHAPES
     small = Recipe("layered", 30, 33, 4)
+    assumes_lemmas = True
 
     def hypotheses(self, rows: Ints) -> Ints:
         return atom_rows(SYNTAX.constants(rows))
@@ -40,6 +50,12 @@ class HornLogic(Logic):
 
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         return generator.generate(recipe, rng)
+
+    def twin_constants(self, dials: Dials) -> int:
+        return twins.constants(dials)
+
+    def twins(self, dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
+        return twins.twins(dials, indices, key, split)
 
     def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
         return sampling.cut(rows, constants, size, rng)

@@ -13,13 +13,13 @@ from sorites.logic.implication.graph import Adjacency, group_arcs
 Dice = NDArray[np.uint64]
 """The state of a SplitMix64 stream. It is integer arithmetic, so the same on any platform."""
 
-_group_arcs = kernel()(group_arcs)
+counting_sort = kernel()(group_arcs)
 
 
 def arcs(rows: Ints, constants: int, *, backwards: bool = False) -> Adjacency:
     sources, targets = (rows[:, 1], rows[:, 0]) if backwards else (rows[:, 0], rows[:, 1])
     # Copies have one layout whatever `rows` has, and each layout would be compiled anew.
-    return Adjacency(*_group_arcs(sources.astype(np.int32), targets.astype(np.int32), constants))
+    return Adjacency(*counting_sort(sources.astype(np.int32), targets.astype(np.int32), constants))
 
 
 @kernel()
@@ -30,12 +30,20 @@ def arcs_of_kb(offsets: Ints, premises: Ints, kb: int, constants: int) -> Adjace
     for position in range(size):
         sources[position] = premises[offsets[kb] + position, 0]
         targets[position] = premises[offsets[kb] + position, 1]
-    starts, heads, positions = _group_arcs(sources, targets, constants)
+    starts, heads, positions = counting_sort(sources, targets, constants)
     return Adjacency(starts, heads, positions)
 
 
 def new_dice(rng: np.random.Generator) -> Dice:
     return np.array([rng.bit_generator.random_raw()], dtype=np.uint64)
+
+
+@kernel(inline="always")
+def mix(bits: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
 
 
 @kernel()

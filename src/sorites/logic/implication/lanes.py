@@ -12,6 +12,7 @@ import functools
 
 import numpy as np
 
+from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.logic.dials import ORDERS, SPLITS, Dials, Split, require_room
@@ -51,6 +52,8 @@ def twins(dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
 def _sizes(dials: Dials) -> tuple[Ints, int]:
     """The lengths above their numbers of premises, and the size of the vocabulary."""
     sizes, most_constants = [], 0
+    if dials.conditions is not None:
+        raise InputError("An implication has one condition. Leave out conditions, or use horn.")
     for length in dials.lengths:
         forks = min(dials.forks, length)
         lanes, root = forks + 2, int(forks == 0)
