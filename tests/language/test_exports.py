@@ -17,7 +17,7 @@ from sorites.export.grader import proof_reward
 from sorites.export.inspect_samples import read_samples
 from sorites.export.registry import EXPORTS
 from sorites.study.folder import Folder
-from sorites.text.prompts import Style
+from sorites.text.prompts import Prompt, Style
 
 NAMES = ['"{{ a }}"', "b c", '"no proof"', "é", "1", "f", "g", "h", "i"]
 PAIRS = [(0, 1), (1, 2), (2, 3), (3, 4), (5, 2), (6, 5), (5, 7), (7, 8)]
@@ -184,26 +184,49 @@ def run(reply, stop_reason="stop", **more):
 
 whole = run(given["replies"].get)
 cut = run(lambda _: "no proof", "max_tokens", limit=3)
+unasked = [run(lambda _: "Error.", why, limit=2) for why in ("model_length", "content_filter")]
+(local,) = eval(
+    "sorites/proofs", "hf/" + given["tiny"], task_args={"folder": given["folder"]},
+    display="none", ctl_server=False, limit=1, max_tokens=2,
+)
+assert local.status == "success", local.error
 print(json.dumps({
     "scores": {name: m.value for s in whole.results.scores for name, m in s.metrics.items()},
     "ids": [sample.id for sample in whole.samples],
     "version": whole.eval.metadata["sorites"],
     "cut": [[s.scores["verdict"].value, s.scores["verdict"].answer] for s in cut.samples],
+    "unasked": [[s.scores["verdict"].answer for s in log.samples] for log in unasked],
+    "unscored": [log.results.scores[0].unscored_samples for log in unasked],
+    "local": [[s.output.completion, s.scores["verdict"].answer] for s in local.samples],
+    "messages": [message.text for message in local.samples[0].input],
 }))
 """
 
 
-def test_inspect_finds_the_task_and_gives_our_scores(folder, replies, our_scores, run_with):
+def test_inspect_finds_the_task_and_gives_our_scores(
+    folder, replies, our_scores, run_with, tmp_path
+):
+    from support.tiny_models import CHAT, reference_replies, save_tiny
+
+    tiny = save_tiny(tmp_path / "tiny", chat=CHAT)
     by_prompt = {
         "\n".join(message["content"] for message in line["messages"]): replies[line["id"]]
         for line in lines(*folder.path.glob("chat/*/questions.jsonl"))
     }
-    found = run_with("inspect_ai", INSPECT, folder=str(folder.path), replies=by_prompt)
+    found = run_with("inspect_ai", INSPECT, folder=str(folder.path), replies=by_prompt, tiny=tiny)
     assert {group: found["scores"][group] for group in our_scores} == pytest.approx(our_scores)
     assert {"length_3", "invalid", "accuracy", "stderr"} <= found["scores"].keys()
     assert sorted(found["ids"]) == sorted(replies)
     assert found["version"] == sorites.__version__
     assert found["cut"] == [["I", "truncated"]] * 3
+    assert (found["unasked"], found["unscored"]) == ([["failed"] * 2] * 2, [2, 2])
+    greedy = reference_replies(tiny, [Prompt(tuple(found["messages"]))], 2)
+    assert [(text.lstrip(), verdict) for text, verdict in found["local"]] == list(greedy)
+
+
+def test_the_export_and_its_card_warn_that_trl_cuts_long_proofs(folder, capsys):
+    card = (EXPORTS["datasets"](folder, STYLE) / "README.md").read_text()
+    assert all("SFTConfig(max_length=None)" in text for text in (card, capsys.readouterr().err))
 
 
 def test_every_export_has_the_same_ids_and_prompts(folder, docs):

@@ -1,24 +1,34 @@
 """Local models, on tiny networks, against what the library computes for one prompt at a time."""
 
+import importlib.util
 import json
 import subprocess
 import sys
-from dataclasses import astuple
 
+import numpy as np
 import pytest
 import torch
+import transformers
 from support.chain_questions import NAMES, chain_examples, fitted
 from support.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny
 
+import sorites
 from sorites.base.errors import InputError
 from sorites.models.language import generation
 from sorites.models.language.finetuning import accumulate
 from sorites.models.language.local import LocalModel
-from sorites.models.language.pretrained import Pretrained, load
-from sorites.text.prompts import Style, answer_text, prompt
+from sorites.models.language.pretrained import ChatFormat, Pretrained, load
+from sorites.study.weights import read_weights
+from sorites.text.prompts import Prompt, Style, answer_text, prompt
 from sorites.text.reply import Reply
 
 SHORT = "{unnumbered_premises}\nProve {hypothesis}"
+# Three ways in which templates treat thinking: a prompt's end, and the start of a finished turn.
+THINKING = {
+    "opened, and left out of turns": ("<think>\n", ""),
+    "opened, and empty in turns": ("<think>", "<think> </think>"),
+    "not opened, and empty in turns": ("", "<think></think>"),
+}
 CHAINS = [range(10), (11, 3, 9, 0), (11, 3, 5, 10, 2)]
 
 
@@ -44,6 +54,16 @@ def tokens_read(monkeypatch):
     return counts
 
 
+def thinking_template(opening, in_turn):
+    return (
+        "{% for m in messages %}[{{ m.role }}]{% if m.role == 'assistant' %}"
+        + in_turn
+        + "{% endif %}{{ m.content }}[end]</s>\n{% endfor %}"
+        "{% if add_generation_prompt %}[assistant]"
+        "{% if enable_thinking is not false %}{{ " + repr(opening) + " }}{% endif %}{% endif %}"
+    )
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_batched_replies_are_those_to_each_prompt_alone(tmp_path, family, monkeypatch):
     monkeypatch.setattr(generation, "_PIECE", 50)
@@ -53,13 +73,107 @@ def test_batched_replies_are_those_to_each_prompt_alone(tmp_path, family, monkey
     prompts = [prompt(questions, n, shots, Style(template=SHORT)) for n in range(len(questions))]
     expected = list(reference_replies(name, prompts, 6))
     assert len(set(expected)) > 2
-    assert [astuple(reply) for reply in model.predict(questions)] == expected
+    assert [(reply.text, reply.status) for reply in model.predict(questions)] == expected
     assert load(name, "auto", "cpu").reads_trees(300) == (family in ("llama", "gpt2"))
+
+
+def test_longrope_replies_are_right_where_a_reply_crosses_the_original_context(tmp_path):
+    name, questions = (
+        save_tiny(tmp_path, "longrope"),
+        chain_examples(2, [range(n) for n in (8, 9, 10)]),
+    )
+    prompts = [prompt(questions, n, None, Style(template=SHORT)) for n in range(len(questions))]
+    assert [len(asked.text) for asked in prompts[::2]] == [85, 94, 104]
+    replies = fitted(LocalModel(name, template=SHORT, max_tokens=12)).predict(questions)
+    assert [(r.text, r.status) for r in replies] == list(reference_replies(name, prompts, 12))
+
+
+@pytest.mark.parametrize(
+    ("written", "arguments", "expected", "reasoning"),
+    [
+        ("So.</think> no proof[end]", None, Reply("no proof"), "So.</think>"),
+        ("no proof", None, Reply("", "truncated"), "no proof"),
+        ("no proof", {"enable_thinking": False}, Reply("no proof"), ""),
+    ],
+)
+def test_thinking_that_the_template_opens_must_be_closed(
+    tmp_path, monkeypatch, written, arguments, expected, reasoning
+):
+    name = save_tiny(tmp_path, chat=thinking_template("<think>\n", ""))
+    tokens = [*load(name, "auto", "cpu").encode(written), 1]
+    script = iter(torch.eye(98)[tokens])
+    monkeypatch.setattr(generation, "_next_logits", lambda *_: [next(script)])
+    model = fitted(LocalModel(name, template=SHORT, chat_template_kwargs=arguments))
+    (reply,) = model.predict(chain_examples(1, [range(2)]))
+    assert (reply, reply.reasoning) == (expected, reasoning)
+    asked = "[user]X1 -> X2\nProve X1 -> X2[end]$\n[assistant]" + ("" if arguments else "<think>\n")
+    counts = (reply.prompt_tokens, reply.completion_tokens, reply.reasoning_tokens)
+    assert counts == (len(asked), len(tokens), len(reasoning))
+    assert reply.sampling.get("chat_template_kwargs") == arguments
+    assert reply.model.startswith(f"{name}@")
+
+
+@pytest.mark.parametrize(
+    ("kind", "taught"),
+    list(zip(THINKING, ["</think>", " </think>", "<think></think>"], strict=True)),
+)
+def test_an_answer_is_taught_as_the_template_writes_it(tmp_path, kind, taught):
+    model = load(save_tiny(tmp_path, chat=thinking_template(*THINKING[kind])), "auto", "cpu")
+    asked, answer = ChatFormat(model, True, {}).lesson(Prompt(("Why?",)), "a -> b")
+    assert model.text(asked) == f"[user]Why?[end]</s>\n[assistant]{THINKING[kind][0]}"
+    assert model.text(answer) == f"{taught}a -> b[end]</s>"
+
+
+def test_samples_follow_the_models_probabilities_whatever_the_batch(llama, monkeypatch):
+    questions = chain_examples(4, CHAINS[1:2])
+
+    def replies(sample, **settings):
+        model = LocalModel(llama, template=SHORT, max_tokens=4, temperature=2, **settings)
+        return fitted(model).predict(questions, sample)
+
+    first = replies(0)
+    assert replies(0, batch_size=1) == first != replies(1)
+    monkeypatch.setattr(Pretrained, "reads_trees", lambda *_: False)
+    assert replies(0) == first
+
+    model, chances = load(llama, "auto", "cpu"), torch.tensor([0.1, 0.3, 0.6])
+    draft = generation._Draft(
+        model, 0, [5], generation.Decoding(ChatFormat(model, True, {}), 9, 2, 0)
+    )
+    for _ in range(3000):
+        draft.extend(2 * chances.log())
+    assert np.bincount(draft.tokens) / 3000 == pytest.approx(chances.tolist(), abs=0.03)
+
+
+def test_an_adapter_folder_replies_as_its_merged_model(tmp_path, missing_component):
+    if importlib.util.find_spec("peft") is None:
+        missing_component("peft is not installed")
+    import peft
+
+    base, adapter, merged = (str(tmp_path / name) for name in ("base", "adapter", "merged"))
+    save_tiny(base, chat=CHAT), save_tiny(merged, chat=CHAT)
+    lora = peft.LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=False)
+    adapted = peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(base), lora)
+    adapted.save_pretrained(adapter)
+    adapted.merge_and_unload().save_pretrained(merged)
+
+    def replies(name):
+        return fitted(LocalModel(name, template=SHORT, max_tokens=6)).predict(chain_examples(4))
+
+    assert replies(adapter) == replies(merged) != replies(base)
+    tuned = fitted(LocalModel(adapter, template=SHORT, finetune=True), chain_examples(2))
+    assert "model.layers.0.self_attn.q_proj.weight" in tuned.weights()
+
+    identity = LocalModel(adapter).identity()
+    save_tiny(base, chat=CHAT, num_hidden_layers=3)
+    assert LocalModel(adapter).identity() != identity
+    with pytest.raises(InputError, match="missing adapter keys"):
+        replies(adapter)
 
 
 def test_a_kb_is_read_once_for_all_batches(llama, tokens_read):
     questions = chain_examples(40)
-    fitted(LocalModel(llama, max_tokens=1, batch_size=4)).predict(questions)
+    fitted(LocalModel(llama, max_tokens=1, batch_size=4, stop_early=False)).predict(questions)
     one_prompt = len(prompt(questions, 0, None, Style()).text)
     assert one_prompt < sum(tokens_read) < one_prompt + 40 * len("X1 -> X10</s>[assistant]")
 
@@ -147,6 +261,9 @@ def test_fine_tuning_teaches_the_answers_and_leaves_the_base_model_alone(tmp_pat
     assert tuned.predict(train) == [Reply(answer_text(train, n, Style())) for n in range(4)]
     assert [point[:2] for point in losses] == [(epoch, 200) for epoch in range(1, 201)]
     assert not (tmp_path / "r").exists()
+    restored = LocalModel(name, finetune=True, **settings)
+    restored.restore({key: weight.numpy() for key, weight in tuned.weights().items()})
+    assert restored.predict(train) == tuned.predict(train) != before
     assert fitted(LocalModel(name, **settings)).predict(train) == before
 
 
@@ -159,6 +276,16 @@ def test_only_the_named_weights_are_trained_also_in_bfloat16(llama):
     assert len(model.predict(train)) == 8
     with pytest.raises(InputError, match="leaves no weight"):
         fitted(LocalModel(llama, only="atention", **settings), train)
+
+
+def test_a_study_stores_tuned_weights_that_can_be_asked(llama, tmp_path, quick, cli):
+    kb = sorites.parse("a -> b\nb -> c\nc -> d\nd -> e")
+    name = f"hf:{llama}(finetune=true,only=q_proj,max_tokens=2,template={SHORT!r})"
+    sorites.test(name, kb=kb, tests="initial", per_length=1, jobs=1, out=tmp_path)
+    (file,) = (path for path in tmp_path.glob("weights/*") if b"q_proj" in path.read_bytes())
+    assert len(read_weights(file).arrays) == 2
+    _, out, _ = cli("ask", tmp_path, "a -> c", "--model", f"hf:{llama}")
+    assert "truncated" in out
 
 
 def test_fine_tuning_follows_its_seed(tmp_path):

@@ -6,7 +6,6 @@ import os
 import socket
 import subprocess
 import sys
-from dataclasses import astuple
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -85,9 +84,11 @@ def test_a_chat_model_gets_the_same_report_here_and_through_a_server(base_url, t
     assert [(row["length"], row["n"], row["failed"]) for row in here] == [
         (length, "1", "0") for length in "023"
     ]
-    texts = [json.loads(path.read_text())["text"] for path in study.glob("replies/*/*.json")]
+    stored = [json.loads(path.read_text()) for path in study.glob("replies/*/*.json")]
+    assert all(reply["model"].startswith(f"{CHAT_MODEL}@") for reply in stored)
+    texts = [(r["text"], r["prompt_tokens"], r["completion_tokens"]) for r in stored]
     assert len(texts) == 6
-    assert all(text and texts.count(text) % 2 == 0 for text in texts)
+    assert all(text[0] and texts.count(text) % 2 == 0 for text in texts)
 
 
 def test_a_sequence_to_sequence_model_replies_as_it_does_to_each_prompt_alone(downloaded):
@@ -95,4 +96,6 @@ def test_a_sequence_to_sequence_model_replies_as_it_does_to_each_prompt_alone(do
     name, questions = downloaded(SEQ2SEQ_MODEL), chain_examples(2, [range(3), range(4, 10)])
     replies = fitted(LocalModel(name, max_tokens=6)).predict(questions)
     prompts = [prompt(questions, index, None, Style()) for index in range(len(questions))]
-    assert [astuple(reply) for reply in replies] == list(reference_replies(name, prompts, 6))
+    assert [(reply.text, reply.status) for reply in replies] == list(
+        reference_replies(name, prompts, 6)
+    )

@@ -1,8 +1,10 @@
 """The served model against a server that goes wrong in every way that real ones do."""
 
+import json
 import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from support.chain_questions import chain_examples, fitted
@@ -12,17 +14,23 @@ from support.faulty_server import (
     HANG_UP,
     Response,
     completion,
+    count_words,
     faulty_server,
+    ollama,
     refusal,
     right,
 )
 
 from sorites.base.errors import InputError
+from sorites.models.language.prompted import PromptTooLongError
+from sorites.models.language.served import _FIRST_WAIT as FIRST_WAIT
 from sorites.models.language.served import ServedModel
-from sorites.text.prompts import Style, answer_text
+from sorites.models.spec import specify
+from sorites.text.prompts import Style, answer_text, prompt
 from sorites.text.reply import Reply
 
 KEY = "sk-test-0123456789abcdef"
+OUT_OF_TOKENS = "Could not finish the message because max_tokens or model output limit was reached."
 FAULTS = {
     "429": refusal(429),
     "500": refusal(500),
@@ -36,6 +44,8 @@ FAULTS = {
     "error in a 200": Response({"error": {"code": 503, "message": "No provider."}}),
     "null content": completion(None),
     "aborted": completion("X1 ->", "abort"),
+    "unknown finish reason": completion("X1 -> X2", "insufficient_system_resource"),
+    "null finish reason": completion("X1 -> X2", None),
 }
 
 
@@ -101,7 +111,13 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_fails(server, fault):
     [
         (completion("X1 -> X2, X", "length"), Reply("X1 -> X2, X", "truncated")),
         (completion(None, "length", reasoning_content="X1 -> X2"), Reply("", "truncated")),
-        (completion(None, reasoning="X1 -> X2"), Reply("")),
+        (completion(None, reasoning="X1 -> X2"), Reply("", "truncated")),
+        (completion("", reasoning="X1 -> X2"), Reply("", "truncated")),
+        (completion("<think>Answer: X1 -> X2"), Reply("", "truncated")),
+        (completion("X1 -> X2?</think>\n\nno proof"), Reply("no proof")),
+        (completion("no proof", "eos"), Reply("no proof")),
+        (completion("X1 -> X2", "MAX_TOKENS"), Reply("X1 -> X2", "truncated")),
+        (refusal(400, OUT_OF_TOKENS), Reply("", "truncated")),
         (completion("no proof", reasoning_content="X1 -> X2"), Reply("no proof")),
         (completion(None, refusal="I cannot."), Reply("I cannot.")),
         (
@@ -120,12 +136,65 @@ def test_what_the_model_itself_said_is_stored_and_not_asked_again(
     assert len(server.requests) == 1
 
 
-def test_a_filtered_prompt_fails_alone_and_at_once(server):
-    filtered = refusal(400, "Flagged.", "content_filter")
-    server.behave(lambda request: filtered if request.number < 4 else right(request))
-    replies = served(server, concurrency=1).predict(chain_examples(6))
-    assert [reply.status for reply in replies] == 4 * ["failed"] + 2 * ["complete"]
-    assert len(server.requests) == 6
+@pytest.mark.parametrize(
+    ("response", "probes"),
+    [
+        (refusal(400, "No.", "content_filter"), 0),
+        (refusal(403, "This model requires moderation, and your input was flagged."), 0),
+        (refusal(403, "A guardrail stopped this."), 4),
+        (refusal(400, "Words that no list foresees."), 4),
+    ],
+)
+def test_a_refused_question_fails_alone_on_every_run(server, tmp_path, response, probes):
+    refused = tuple(f"X1 -> X{last}" for last in range(2, 6))
+
+    def behaviour(request):
+        is_refused = request.body["messages"][-1]["content"].endswith(refused)
+        return response if is_refused else completion("no proof")
+
+    for asked in (6, 4):
+        server.behave(behaviour)
+        replies = served(server, tmp_path, concurrency=1).predict(chain_examples(6))
+        assert [reply.status for reply in replies] == 4 * ["failed"] + 2 * ["complete"]
+        assert len(server.requests) == asked + probes
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The real waits between retries, recorded and skipped."""
+    found = []
+
+    class Impatient(threading.Event):
+        def wait(self, seconds):
+            found.append(seconds)
+
+    fake = SimpleNamespace(Event=Impatient, Lock=threading.Lock, Thread=threading.Thread)
+    monkeypatch.setattr("sorites.models.language.served.threading", fake)
+    monkeypatch.setattr("sorites.models.language.served._FIRST_WAIT", FIRST_WAIT)
+    return found
+
+
+@pytest.mark.parametrize("retry_after", [None, "1"])
+def test_the_usual_retries_outlast_a_limit_of_a_minute(server, waits, retry_after):
+    limited = refusal(429, retry_after=retry_after)
+    server.behave(lambda request: limited if sum(waits) < 60 else right(request))
+    assert served(server).predict(chain_examples(1)) == [Reply("X1 -> X2")]
+
+
+def gemini_limit(period):
+    quota = {"violations": [{"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}]}
+    delay = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "41s"}
+    message = "You exceeded your current quota, please check your plan and billing details."
+    return Response([{"error": {"code": 429, "message": message, "details": [quota, delay]}}], 429)
+
+
+def test_geminis_delay_is_honoured_and_its_daily_quota_is_final(server, waits):
+    server.behave(lambda request: right(request) if waits else gemini_limit("Minute"))
+    assert served(server).predict(chain_examples(1)) == [Reply("X1 -> X2")]
+    assert waits == [41]
+    server.behave(lambda request: gemini_limit("Day"))
+    with pytest.raises(InputError, match=r"429: You exceeded .* quota is spent"):
+        served(server).predict(chain_examples(1))
 
 
 def test_retry_after_is_honoured_unless_it_is_for_hours(server):
@@ -162,7 +231,7 @@ def test_what_no_retry_can_mend_stops_the_asking_and_keeps_the_replies(
         served(server, tmp_path).predict(questions)
     assert KEY[:12] not in str(raised.value)
     assert raised.value.__context__ is None
-    assert len(server.requests) <= 5 + 4
+    assert len(server.requests) <= 5 + 4 + 1
     assert set(server.asked.values()) == {1}
 
     server.behave(right)
@@ -209,17 +278,121 @@ def test_parameters_that_the_model_refuses_are_renamed_or_left_out(server, capsy
     assert server.requests[-1].body["max_completion_tokens"] == 9
     assert len(server.requests) <= 20 + 3 * 4
     assert capsys.readouterr().err.count("takes no temperature") == 1
+    assert model.predict(questions)[0].sampling == {"max_completion_tokens": 9}
 
 
-@pytest.mark.parametrize(("counted", "warnings"), [(20, 1), (110, 0), (0, 0)])
-def test_a_server_that_seems_to_cut_prompts_gets_one_warning(server, capsys, counted, warnings):
-    server.behave(lambda request: completion("no proof", usage={"prompt_tokens": counted}))
-    served(server).predict(chain_examples(5))
-    assert capsys.readouterr().err.count("may be cutting prompts") == warnings
+def words_in_first_prompt(shots):
+    return count_words(prompt(chain_examples(1), 0, shots, Style()).messages)
+
+
+@pytest.mark.parametrize(
+    ("shots", "spare", "settings"),
+    [
+        (80, -1, {}),
+        (80, -1, {"fingerprint": None}),
+        (2, -30, {}),
+        (0, -1, {}),
+        (0, 100, {"reply_tokens": 200}),
+    ],
+)
+def test_the_reply_to_a_prompt_that_the_server_cut_is_not_kept(
+    server, tmp_path, shots, spare, settings
+):
+    shots = chain_examples(shots)
+    server.behave(ollama(words_in_first_prompt(shots) + spare, **settings))
+    with pytest.raises(PromptTooLongError, match="OLLAMA_CONTEXT_LENGTH"):
+        served(server, tmp_path, shots).predict(chain_examples(8))
+    assert not list(tmp_path.rglob("*.json"))
+
+
+@pytest.mark.parametrize(("spare", "probes"), [(30, 2), (3000, 1)])
+def test_prompts_that_fit_cost_few_probes_and_longer_ones_are_still_caught(server, spare, probes):
+    shots = chain_examples(80)
+    server.behave(ollama(words_in_first_prompt(shots) + spare))
+    model = served(server, shots=shots)
+    assert model.predict(chain_examples(8)) == [Reply("no proof")] * 8
+    assert len(server.requests) == 8 + probes
+    with pytest.raises(PromptTooLongError):
+        fitted(model, chain_examples(80, orders=6 * [range(10)])).predict(chain_examples(1))
+
+
+def test_a_server_that_makes_up_its_token_counts_gets_one_warning(server, capsys):
+    server.behave(lambda request: completion("no proof", usage={"prompt_tokens": 20}))
+    assert served(server).predict(chain_examples(5)) == [Reply("no proof")] * 5
+    assert capsys.readouterr().err.count("same token count") == 1
+
+
+def test_thinking_that_the_servers_template_opened_and_a_reply_never_closed_is_cut_off(server):
+    def statuses(closing):
+        texts = closing * ["So.</think>no proof"] + (5 - closing) * ["Answer: X1 -> X2"]
+        server.behave(lambda request: completion(texts[request.number]))
+        return [r.status for r in served(server, concurrency=1).predict(chain_examples(5))]
+
+    assert statuses(closing=4) == 4 * ["complete"] + ["truncated"]
+    assert statuses(closing=1) == 5 * ["complete"]
+
+
+def test_asking_stops_when_most_replies_are_cut_off(server, tmp_path):
+    def cutting(tenths):
+        return lambda request: completion("X", "length" if request.number % 10 < tenths else "stop")
+
+    for requests in (20, 0):
+        server.behave(cutting(9) if requests else right)
+        with pytest.raises(InputError, match=r"of \d+ replies were cut off.* Raise max_tokens"):
+            served(server, tmp_path, concurrency=1).predict(chain_examples(40))
+        assert len(server.requests) <= requests
+    assert len(served(server, tmp_path, stop_early=False).predict(chain_examples(40))) == 40
+    server.behave(cutting(5))
+    assert len(served(server).predict(chain_examples(40))) == 40
+
+
+def test_extra_fields_reach_the_server_from_a_models_name(server):
+    extra = '{"reasoning": {"enabled": true, "effort": null}, "stop": ["a,b)", "}"]}'
+    name = f"openai:tiny(extra={extra}, chat_template_kwargs={{'enable_thinking': false}})"
+    spec = specify(name, language={"base_url": server.url})
+    assert specify(spec.recipe).fingerprint == spec.fingerprint
+    (reply,) = fitted(spec.build()).predict(chain_examples(1))
+    expected = json.loads(extra) | {"chat_template_kwargs": {"enable_thinking": False}}
+    assert server.requests[0].body.items() >= expected.items()
+    assert reply.sampling == expected | {"max_tokens": 1024, "temperature": 0}
+
+
+def test_what_was_paid_for_is_kept_with_each_sample(server, tmp_path):
+    def behaviour(request):
+        details = {"completion_tokens_details": {"reasoning_tokens": 7}}
+        usage = {"prompt_tokens": 110, "completion_tokens": 9} | details
+        response = completion(f"Try {request.attempt}", usage=usage, reasoning_content="Hm.")
+        response.body |= {"model": "tiny-2025", "system_fingerprint": "fp_1"}
+        return response
+
+    server.behave(behaviour)
+    for sample in (0, 1, 0, 1):
+        (reply,) = served(server, tmp_path, temperature=1).predict(chain_examples(1), sample)
+        assert (reply.text, reply.reasoning) == (f"Try {sample + 1}", "Hm.")
+        assert (reply.prompt_tokens, reply.completion_tokens, reply.reasoning_tokens) == (110, 9, 7)
+        assert reply.model == "tiny-2025 fp_1"
+        assert reply.sampling == {"max_tokens": 1024, "temperature": 1, "top_p": 1}
+        assert reply.seconds > 0
+    assert len(server.requests) == 2
+
+
+def test_the_keys_of_released_studies_and_replies_still_hold():
+    served_model = specify("openai:tiny", {"base_url": "http://127.0.0.1/v1"})
+    specs = (served_model, specify("hf:some/model"), specify("hf:some/model(finetune=true)"))
+    keys = [(s.fingerprint, s.build().estimate(None, chain_examples(1), None)[0][0]) for s in specs]
+    assert keys == [
+        ("016129bf7fb3f5db7cbb", "8b7592616f05a6346864"),
+        ("7562d0fc482d2c05d172", "e054ba4017dbac3c4e01"),
+        ("581dbc947f52a7d68380", "f3bb9fdf1dc7b74d8005"),
+    ]
 
 
 def test_a_key_that_the_server_echoes_is_never_kept(server, tmp_path):
-    echoes = [completion(f"You sent {KEY}"), refusal(500, "x" * 375 + KEY), Response(KEY, 503)]
+    echoes = [
+        completion(f"You sent {KEY}", reasoning=KEY),
+        refusal(500, "x" * 375 + KEY),
+        Response(KEY, 503),
+    ]
     server.behave(lambda request: echoes[request.number])
     model = served(server, tmp_path, retries=0)
     kept = [*model.predict(chain_examples(3)), model.identity()]
@@ -243,6 +416,8 @@ def test_a_key_is_optional_and_a_mangled_one_is_not_shown(server, monkeypatch):
         ({"concurrency": 1, "retries": 0, "timeout": 9}, False),
         ({"max_tokens": 9}, True),
         ({"temperature": 1}, True),
+        ({"extra": {}, "stop_early": False}, False),
+        ({"extra": {"seed": 1}}, True),
         ({"reasoning_effort": "low"}, True),
         ({"template": "Premises: {premises}\nHypothesis: {hypothesis}"}, True),
     ],
@@ -282,6 +457,9 @@ def test_an_estimate_counts_the_requests_that_would_be_made(server, tmp_path):
         {"max_tokens": 1.5},
         {"form": "verse"},
         {"template": 3},
+        {"extra": "{seed: 1}"},
+        {"extra": {"messages": []}},
+        {"chat_template_kwargs": {"a": {1}}},
     ],
 )
 def test_bad_settings_are_refused_when_the_model_is_built(settings):

@@ -9,6 +9,8 @@ import pytest
 from support.faulty_server import HANG, completion, faulty_server, refusal, right
 from support.studies import finish, start, wait_until
 
+from sorites.study.folder import Folder
+
 KEY = "sk-test-0123456789abcdef"
 WITH_KEY = {"env": {"OPENAI_API_KEY": KEY}}
 WRONG = ("redundant", "incomplete", "missed", "spurious", "invented", "unreadable")
@@ -65,6 +67,10 @@ def test_failures_stand_apart_and_a_rerun_asks_for_them_alone(server, command, t
     finish(*command, **WITH_KEY)
     assert server.asked == dict.fromkeys(failed, 1)
     assert totals(tmp_path) == found | {"failed": 0, "correct": found["n"] - 1}
+    folder = Folder(tmp_path / "study")
+    runs = [folder.run(run.key) for run in folder.study().runs if run.model.startswith("openai:")]
+    stored = [reply for run in runs for replies in run.answers.values() for reply in replies]
+    assert {reply.sampling["max_tokens"] for reply in stored} == {1024}
 
 
 def test_neither_kill_9_nor_a_spent_quota_nor_a_bad_key_costs_a_reply(server, command, tmp_path):

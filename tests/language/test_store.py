@@ -13,6 +13,13 @@ def test_a_reply_comes_back_as_it_was(tmp_path, reply):
     assert ReplyStore(tmp_path / "new").get("abd") is None
 
 
+def test_replies_as_the_first_release_stored_them_still_open(tmp_path):
+    (tmp_path / "ab").mkdir()
+    (tmp_path / "ab" / "abc.json").write_text('{"version": 1, "status": "truncated", "text": "X"}')
+    in_run_file = Reply.from_json(["X", "truncated"])
+    assert ReplyStore(tmp_path).get("abc") == in_run_file == Reply("X", "truncated")
+
+
 def test_a_failure_is_no_reply_and_replaces_none(tmp_path):
     store = ReplyStore(tmp_path)
     store.put("abc", Reply("busy", "failed"))

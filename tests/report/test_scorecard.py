@@ -122,6 +122,12 @@ def test_replies_without_an_answer_stand_apart_from_wrong_ones(finding):
     assert re.findall(r"\d+ \w+", found.unread) == ["100 replies", "7 held", "23 were", "20 never"]
 
 
+def test_replies_that_are_mostly_cut_off_get_no_verdict(finding):
+    (row,) = right("capped", 10)
+    verdicts = [finding([row._replace(truncated=count)]).verdict for count in (50, 51)]
+    assert verdicts == ["falls short", "cut off"]
+
+
 def test_hamming_distance_is_over_the_answers_that_were_read():
     (row,) = right("capped", 0)
     rows = [

@@ -61,6 +61,27 @@ def right(request):
     return completion(request.proof)
 
 
+def count_words(messages):
+    return sum(len(message["content"].split()) + 4 for message in messages)
+
+
+def ollama(context, fingerprint="fp_ollama", reply_tokens=5):
+    """As Ollama does: drop the oldest messages that do not fit, then cut the last, and count the
+    rest."""
+
+    def behaviour(request):
+        messages = request.body["messages"]
+        while len(messages) > 1 and count_words(messages) > context:
+            messages = messages[1:]
+        counted = min(count_words(messages), context)
+        usage = {"prompt_tokens": counted, "completion_tokens": reply_tokens}
+        response = completion("no proof", usage=usage)
+        response.body["system_fingerprint"] = fingerprint
+        return response
+
+    return behaviour
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server

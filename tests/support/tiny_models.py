@@ -1,5 +1,7 @@
 """Tiny networks of several families with random weights, saved as a user's folder would be."""
 
+from copy import deepcopy
+
 import torch
 import transformers as t
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -14,11 +16,17 @@ _LAYERS = {
 }
 # Large weights make each reply depend on every token of its prompt.
 _WILD = {"initializer_range": 0.5, "tie_word_embeddings": False}
+_LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [9.0] * 4}
 FAMILIES = {
     "llama": (t.LlamaConfig, _LAYERS | _WILD),
     "gpt2": (t.GPT2Config, {"n_embd": 32, "n_layer": 2, "n_head": 4} | _WILD),
     "windowed": (t.MistralConfig, _LAYERS | _WILD | {"sliding_window": 48}),
     "alibi": (t.FalconConfig, _LAYERS | _WILD | {"alibi": True}),
+    # Past 100 tokens it encodes positions in another way. The tests have prompts on both sides.
+    "longrope": (
+        t.Phi3Config,
+        _LAYERS | _WILD | {"original_max_position_embeddings": 100, "rope_parameters": _LONG_ROPE},
+    ),
     "t5": (
         t.T5Config,
         {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4}
@@ -40,7 +48,7 @@ def save_tiny(folder, family="llama", chat=None, seed=0, **settings):
     tokens = {"vocab_size": len(alphabet), "pad_token_id": 0, "bos_token_id": 0, "eos_token_id": 1}
     torch.manual_seed(seed)
     auto = t.AutoModelForSeq2SeqLM if family == "t5" else t.AutoModelForCausalLM
-    auto.from_config(kind(**tokens | usual | settings)).save_pretrained(folder)
+    auto.from_config(kind(**deepcopy(tokens | usual | settings))).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,7 @@ def _joined(answers: list[Answer]) -> Answers:
 
 
 def _plain(answer: Answer) -> Any:
-    return astuple(answer) if isinstance(answer, Reply) else answer.tolist()
+    return (answer.text, answer.status) if isinstance(answer, Reply) else answer.tolist()
 
 
 def _read(files: Sequence[Path], sizes: dict[str, int]) -> dict[str, Answer]:

@@ -7,11 +7,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sorites.base.progress import note
 from sorites.export.records import TRAINING_PARTS, Record, Records
 from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
 _FOLDER = "datasets"
+_SFT_WARNING = (
+    "With TRL's SFTTrainer, pass SFTConfig(max_length=None). The default cuts each example at "
+    "1,024 tokens, which removes the ends of long proofs and looks like a failure to compose."
+)
 _MESSAGE = [{"name": name, "dtype": "string"} for name in ("role", "content")]
 _COLUMNS = {
     "id": ("string", "The question's id, as `sorites score` takes it."),
@@ -42,6 +47,8 @@ from datasets import load_dataset
 
 data = load_dataset("path/to/this/folder", "{first}")
 ```
+
+{sft_warning}
 
 ## Configurations
 
@@ -86,6 +93,7 @@ def write_datasets(folder: Folder, style: Style) -> Path:
         configs.append({"config_name": task.name, "data_files": files, "default": not configs})
         table.append(_table_row(task.name, task.trial.title, task.trial.seed, *counts))
     folder.write(f"{_FOLDER}/README.md", _card(records, configs, table))
+    note(_SFT_WARNING)
     return folder.path / _FOLDER
 
 
@@ -118,6 +126,7 @@ def _card(records: Records, configs: list[dict[str, Any]], table: list[str]) -> 
         # JSON is YAML too.
         front_matter="\n".join(f"{key}: {json.dumps(value)}" for key, value in fields.items()),
         version=records.version,
+        sft_warning=f"**{_SFT_WARNING}**",
         first=configs[0]["config_name"] if configs else "",
         shots=shots if records.shots else "Prompts hold no solved examples.",
         tasks="\n".join(table),

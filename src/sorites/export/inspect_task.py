@@ -1,10 +1,11 @@
 """The task `sorites/proofs`. Only Inspect imports this module, through an entry point."""
 
 from pathlib import Path
+from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.scorer import (
     CORRECT,
     INCORRECT,
@@ -16,7 +17,7 @@ from inspect_ai.scorer import (
     scorer,
     stderr,
 )
-from inspect_ai.solver import TaskState, generate
+from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from sorites.logic.verdict import Verdict
 
@@ -39,7 +40,7 @@ def proofs(folder: str, task: str | None = None) -> Task:
     is_clustered = len({line["metadata"]["kb"] for line in lines}) >= _FEWEST_CLUSTERS
     return Task(
         dataset=MemoryDataset([Sample(**line) for line in lines], name="sorites"),
-        solver=generate(),
+        solver=reply(),
         scorer=verdict(),
         metrics=[
             accuracy(),
@@ -53,17 +54,43 @@ def proofs(folder: str, task: str | None = None) -> Task:
     )
 
 
+@solver
+def reply() -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        if state.model.api != "hf":
+            return await generate(state)
+        # Inspect has no public way to read the settings in force.
+        from inspect_ai.model._generate_config import active_generate_config
+
+        model = get_model()
+        config = model.config.merge(active_generate_config())
+        # This provider samples, which fails at temperature 0. To sample the top token is the same.
+        greedy: dict[str, Any] = {"temperature": 1, "top_k": 1} if config.temperature == 0 else {}
+        state = await generate(state, **greedy)
+        # Nor does it say when a reply is cut off.
+        usage, limit = state.output.usage, config.max_tokens or model.api.max_tokens()
+        if usage and limit and usage.output_tokens >= limit:
+            state.output.choices[0].stop_reason = "max_tokens"
+        return state
+
+    return solve
+
+
 @scorer(metrics=[accuracy()])
 def verdict() -> Scorer:
     from sorites.export.grader import grade_problem
 
     async def score(state: TaskState, target: Target) -> Score:
         output = state.output
-        if output.choices and output.stop_reason in ("max_tokens", "model_length"):
+        stop = output.stop_reason if output.choices and not output.error else None
+        # Where the prompt alone is too long, or is filtered, the text is the server's message.
+        has_written = bool(output.usage and output.usage.output_tokens)
+        if stop in (None, "content_filter") or (stop == "model_length" and not has_written):
+            found = Verdict.FAILED
+        elif stop in ("max_tokens", "model_length"):
             found = Verdict.TRUNCATED
         else:
-            reply = output.completion if output.choices and not output.error else None
-            found = grade_problem(state.metadata["problem"], reply)
+            found = grade_problem(state.metadata["problem"], output.completion)
         if found is Verdict.FAILED:
             return Score.unscored(answer=found.value)
         return Score(value=CORRECT if found is Verdict.CORRECT else INCORRECT, answer=found.value)

@@ -9,18 +9,20 @@ from sorites.base.errors import InputError, excerpt
 
 _WITH_SETTINGS = re.compile(r"(.*?[^\s(])\s*\((\s*\w+\s*=.*|\s*)\)", re.DOTALL)
 _BARE_WORD = re.compile(r"[A-Za-z][\w.-]*")
-_WORDS = {"true": True, "false": False}
+_JSON_WORDS = {"true": True, "false": False, "null": None}
+# A quotation mark opens text only where a value can start, so a path may hold an apostrophe.
+_PIECE = re.compile(r"""(?<=[=:,(\[{])\s*(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|.""", re.DOTALL)
 
 
 def split_list(text: str) -> list[str]:
-    """Split at the commas that stand outside brackets."""
+    """Split at the commas that stand outside brackets and quotation marks."""
     parts, depth = [""], 0
-    for character in text:
-        depth += (character in "([") - (character in ")]")
-        if character == "," and depth == 0:
+    for piece in _PIECE.findall(text):
+        depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
+        if piece == "," and depth == 0:
             parts.append("")
         else:
-            parts[-1] += character
+            parts[-1] += piece
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -46,11 +48,17 @@ def model_label(name: str, settings: Mapping[str, Any]) -> str:
     return f"{name}({listed})" if listed else name
 
 
+class _WithJsonWords(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(_JSON_WORDS[node.id]) if node.id in _JSON_WORDS else node
+
+
 def _value(text: str) -> Any:
+    """A literal of Python or JSON. Anything else is text."""
     try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return _WORDS.get(text, text)
+        return ast.literal_eval(_WithJsonWords().visit(ast.parse(text, mode="eval")))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
 
 
 def _text(value: Any) -> str:

@@ -73,6 +73,9 @@ class Scorecard:
         rival = self._rivals[test, cells]
         lead = difference(_valid_by_run(rows, measures), rival.runs) if rival else None
         tone, verdict, reason = _judge(score, rival, lead, self._is_unteachable(model, test, score))
+        if any(_are_mostly_cut_off(side(rows, valid)) for valid in (True, False)):
+            reason = ", but most replies were cut off, so this measures the token limit"
+            tone, verdict = "open", "cut off"
         if _passes(score) and (model, test) in self.results.unfinished:
             tone, verdict, reason = "open", "unfinished", ", but it left a test set unanswered"
         is_untrained = model in self.results.graded.untrained
@@ -134,6 +137,10 @@ def _valid_by_run(rows: Iterable[Row], measures: Iterable[Measure]) -> dict[Run,
     if not own:
         return run_accuracies(side(rows, True))
     return {run: sum(m.value for m in group) / len(group) for run, group in own.items()}
+
+
+def _are_mostly_cut_off(rows: list[Row]) -> bool:
+    return 2 * sum(row.truncated for row in rows) > sum(row.n - row.failed for row in rows)
 
 
 def _unread(rows: list[Row]) -> str:

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +139,7 @@ class Folder:
         about = {
             "sets": {name: len(answers) for name, answers in cited.items()},
             "replies": {
-                name: [astuple(reply) for reply in replies]
+                name: [reply.to_json() for reply in replies]
                 for name, replies in record.answers.items()
                 if not isinstance(replies, Ragged)
             },
@@ -160,7 +160,7 @@ class Folder:
             return None
         joined = Ragged.from_sizes(arrays["sizes"], arrays["positions"])
         answers: dict[str, Answers] = {
-            name: [Reply(*reply) for reply in replies]
+            name: [Reply.from_json(reply) for reply in replies]
             for name, replies in about.get("replies", {}).items()
         }
         start = 0

@@ -65,7 +65,8 @@ def load_saved(folder: Folder, choice: Choice) -> SavedModel:
         choice = replace(choice, model=_label_meant(choice.model, manifest))
     run = _chosen_run(folder, manifest, choice)
     saved = read_weights(folder.weights_path(run.key))
-    if named is None and parse_model(saved.model)[0] not in MODELS:
+    name = parse_model(saved.model)[0]
+    if named is None and name not in MODELS and not name.startswith("hf:"):
         # A study folder may come from anybody, so it never decides which code is run.
         raise InputError(
             f"{excerpt(run.model)} is not built in. Name its code, as in --model FILE.py:ClassName."

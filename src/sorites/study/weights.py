@@ -30,7 +30,9 @@ def pack_weights(weights: Any, model: ModelSpec, vocabulary: tuple[str, ...]) ->
     if not isinstance(weights, Mapping):
         raise InputError(f"weights() returned {type(weights).__name__}. Return a dict of arrays.")
     arrays = {
-        str(name): np.array(value.detach().cpu() if hasattr(value, "detach") else value, order="C")
+        str(name): np.array(
+            value.detach().cpu().numpy() if hasattr(value, "detach") else value, order="C"
+        )
         for name, value in weights.items()
     }
     for name, array in arrays.items():

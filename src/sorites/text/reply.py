@@ -1,11 +1,81 @@
-"""An answer in words, as a language model gives it."""
+"""An answer in words, as a language model gives it, with what it cost."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+# The tags that chat templates open and close a model's thinking with.
+_THINKING_TAGS = {
+    "<think>": "</think>",
+    "<seed:think>": "</seed:think>",
+    "<thought>": "</thought>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel|>analysis": "<|channel|>final<|message|>",
+    "<|channel>thought": "<channel|>",
+}
 
 
 @dataclass(frozen=True)
 class Reply:
+    """Only the text and the status are graded, so they alone make two replies equal."""
+
     text: str
     """For a failed reply, what went wrong."""
     status: Literal["complete", "truncated", "failed"] = "complete"
+    reasoning: str = field(default="", compare=False)
+    """The thinking before the text, with any tags that the model wrote."""
+    prompt_tokens: int | None = field(default=None, compare=False)
+    completion_tokens: int | None = field(default=None, compare=False)
+    """The reasoning's tokens are among these."""
+    reasoning_tokens: int | None = field(default=None, compare=False)
+    model: str | None = field(default=None, compare=False)
+    """The model's name and version, as its server or its files give them."""
+    sampling: Mapping[str, Any] | None = field(default=None, compare=False)
+    """The settings that the reply was really made with."""
+    seconds: float | None = field(default=None, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """The text, the status and whatever else is known."""
+        known = (f.name for f in fields(self) if getattr(self, f.name) != f.default)
+        return {name: getattr(self, name) for name in ("status", "text", *known)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any] | list[Any]) -> "Reply":
+        """`stored` comes from `to_json`, or is the pair of text and status in older run files."""
+        if isinstance(stored, list):
+            return cls(*stored)
+        return cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
+
+    def with_thinking_apart(self, closing_tag: str | None = None) -> "Reply":
+        """Move the thinking from the text to `reasoning`. If it never ends, the reply is truncated.
+
+        `closing_tag` is the tag that the reply owes, where its prompt opened the thinking.
+        """
+        if self.status == "failed" or self.reasoning:
+            return self
+        for opening, closing in _THINKING_TAGS.items():
+            if self.text.lstrip().startswith(opening) or _only_closes(self.text, opening):
+                closing_tag = closing_tag or closing
+        if closing_tag is None:
+            return self
+        thinking, tag, text = self.text.partition(closing_tag)
+        status = self.status if tag else "truncated"
+        return replace(self, text=text.lstrip(), status=status, reasoning=thinking + tag)
+
+    @property
+    def began_in_thinking(self) -> bool:
+        """Whether it closed thinking that it did not open, which its prompt therefore did."""
+        return any(_only_closes(self.reasoning, opening) for opening in _THINKING_TAGS)
+
+
+def closing_tag_owed(prompt: str) -> str | None:
+    """The tag that ends the thinking which `prompt` opens at its end; None if it opens none."""
+    end = prompt.rstrip()
+    return next((tag for opening, tag in _THINKING_TAGS.items() if end.endswith(opening)), None)
+
+
+def _only_closes(text: str, opening: str) -> bool:
+    before, closing, _ = text.partition(_THINKING_TAGS[opening])
+    return bool(closing) and opening not in before

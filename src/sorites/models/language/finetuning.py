@@ -45,7 +45,7 @@ def finetune(
     steps = epochs * math.ceil(len(lessons) / batch_size)
 
     network = model.network
-    weights = _unfreeze(model, only)
+    weights = unfreeze(model, only)
     optimizer = torch.optim.AdamW(
         weights, learning_rate, betas=(0.9, 0.95), weight_decay=0, fused=True
     )
@@ -69,7 +69,8 @@ def finetune(
             context.checkpoint(epoch + 1, epochs, float(np.mean(losses)))
 
 
-def _unfreeze(model: Pretrained, only: str | None) -> list[torch.nn.Parameter]:
+def unfreeze(model: Pretrained, only: str | None) -> list[torch.nn.Parameter]:
+    """The weights to train: those whose names hold `only`, but for the embeddings."""
     network = model.network
     for name, weight in network.named_parameters():
         weight.requires_grad_((only or "") in name)
@@ -98,7 +99,8 @@ def accumulate(model: Pretrained, batch: Sequence[Lesson], in_trees: bool) -> fl
     if in_trees:
         parts, read = list(groups(sequences, len(batch))), _logits_in_tree
     else:
-        size = max(_MOST_PADDED_TOKENS // max(map(len, sequences)), 1)
+        longest = max(map(len, sequences))
+        size = max(_MOST_PADDED_TOKENS // longest, 1) if longest <= model.rope_switch else 1
         parts = [list(range(len(batch)))[n : n + size] for n in range(0, len(batch), size)]
         read = _logits_in_padded_rows
     answer_tokens = sum(len(answer) for _, answer in batch)

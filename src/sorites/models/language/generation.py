@@ -1,14 +1,18 @@
-"""Greedy replies to many prompts, reading only once whatever they start with."""
+"""Replies to many prompts, reading only once whatever they start with."""
 
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
 from typing import Any
 
 import torch
 import transformers
 
+from sorites.base.hashing import digest
+from sorites.base.seeds import stream
 from sorites.models.language.prefix_tree import Tokens, Tree, common_start, groups
-from sorites.models.language.pretrained import Pretrained
+from sorites.models.language.pretrained import ChatFormat, Pretrained
 from sorites.text.reply import Reply
 
 # A prompt is read in pieces, since the mask of each has a row as long as the whole.
@@ -16,96 +20,148 @@ _PIECE = 512
 
 
 @dataclass(frozen=True)
-class Limits:
+class Decoding:
+    chat: ChatFormat
     max_tokens: int
-    one_paragraph: bool = False
+    temperature: float
+    sample: int
+
+
+class _Draft:
+    """A reply while it is being written."""
+
+    def __init__(
+        self, model: Pretrained, position: int, prompt: Tokens, decoding: Decoding
+    ) -> None:
+        self.position, self.prompt = position, prompt
+        self.tokens: Tokens = []
+        self.seconds = 0.0
+        """Its share of the time of its batch."""
+        self.is_finished = False
+        self._model, self._decoding = model, decoding
+        # A stream for each prompt, so that a reply does not depend on the batch that it is in.
+        self._rng = stream(decoding.sample, "reply", int(digest(prompt), 16))
+
+    def extend(self, logits: torch.Tensor) -> None:
+        if temperature := self._decoding.temperature:
+            # The largest of these is a draw from the softmax at that temperature.
+            noise = torch.from_numpy(self._rng.gumbel(size=len(logits)))
+            logits = logits.cpu().double() + temperature * noise
+        self.tokens.append(int(logits.argmax()))
+        self.is_finished = len(self.tokens) == self._decoding.max_tokens or self._has_ended()
+
+    def reply(self) -> Reply:
+        chat, text = self._decoding.chat, self._text()
+        if not chat.takes_turns:
+            text = text.partition("\n\n")[0]
+        reply = Reply(text, "complete" if self._has_ended() else "truncated")
+        reply = reply.with_thinking_apart(chat.closing_tag)
+        return replace(
+            reply,
+            text=reply.text.removeprefix(chat.before.lstrip()).removesuffix(chat.after),
+            prompt_tokens=len(self.prompt),
+            completion_tokens=len(self.tokens),
+            reasoning_tokens=min(len(self._model.encode(reply.reasoning)), len(self.tokens)),
+            seconds=round(self.seconds, 4),
+        )
+
+    def _has_ended(self) -> bool:
+        # A model that only continues text would make up the next question after a blank line.
+        is_past_answer = not self._decoding.chat.takes_turns and "\n\n" in self._text()
+        return is_past_answer or self.tokens[-1] in self._model.ends
+
+    def _text(self) -> str:
+        return self._model.text([t for t in self.tokens if t not in self._model.ends]).lstrip()
 
 
 def generate(
-    model: Pretrained, prompts: Sequence[Tokens], limits: Limits, batch_size: int
+    model: Pretrained, prompts: Sequence[Tokens], decoding: Decoding, batch_size: int
 ) -> Iterator[tuple[int, Reply]]:
     """Each prompt's position with its reply, as they finish."""
-    in_trees = model.reads_trees(max(map(len, prompts)) + limits.max_tokens)
-    return (_in_trees if in_trees else _in_padded_rows)(model, prompts, limits, batch_size)
+    drafts = [_Draft(model, position, prompt, decoding) for position, prompt in enumerate(prompts)]
+    if model.reads_trees(max(map(len, prompts)) + decoding.max_tokens):
+        finished = _in_trees(model, drafts, batch_size)
+    else:
+        finished = _in_padded_rows(model, drafts, decoding.max_tokens, batch_size)
+    return ((draft.position, draft.reply()) for draft in finished)
 
 
-def _reply(model: Pretrained, tokens: Tokens, limits: Limits) -> Reply:
-    """Complete if the tokens hold its end."""
-    end = next((n for n, token in enumerate(tokens) if token in model.ends), None)
-    text = model.text(tokens[:end]).lstrip()
-    if limits.one_paragraph and "\n\n" in text:
-        return Reply(text.partition("\n\n")[0])
-    return Reply(text, "truncated" if end is None else "complete")
-
-
-def _in_trees(
-    model: Pretrained, prompts: Sequence[Tokens], limits: Limits, batch_size: int
-) -> Iterator[tuple[int, Reply]]:
+def _in_trees(model: Pretrained, drafts: list[_Draft], batch_size: int) -> Iterator[_Draft]:
     """A batch is one tree, so its questions share one copy of the prefix's keys and values."""
     cache = transformers.DynamicCache()
     previous: Tokens = []
-    for group in groups(prompts, batch_size):
-        tree = Tree([prompts[position] for position in group])
+    for group in groups([draft.prompt for draft in drafts], batch_size):
+        unfinished = {number: drafts[position] for number, position in enumerate(group)}
+        tree = Tree([draft.prompt for draft in unfinished.values()])
         # The last batch's row starts with its first prompt, which is good as far as it agrees.
-        first = prompts[group[0]]
+        first = unfinished[0].prompt
         reused = common_start(previous, first[:-1])
         if surplus := cache.get_seq_length() - reused:
             cache.crop(-surplus)
         previous = first
 
-        unfinished: dict[int, Tokens] = {number: [] for number in range(len(group))}
         while unfinished:
-            following = _next_tokens(model, tree, cache, [tree.paths[n][-1] for n in unfinished])
-            for (number, tokens), token in zip(list(unfinished.items()), following, strict=True):
-                tokens.append(token)
-                reply = _reply(model, tokens, limits)
-                if reply.status == "complete" or len(tokens) == limits.max_tokens:
-                    del unfinished[number]
-                    yield group[number], reply
+            start = time.perf_counter()
+            logits = _next_logits(model, tree, cache, [tree.paths[n][-1] for n in unfinished])
+            for draft, row in zip(unfinished.values(), logits, strict=True):
+                draft.extend(row)
+            seconds = (time.perf_counter() - start) / len(unfinished)
+            for number, draft in list(unfinished.items()):
+                draft.seconds += seconds
+                if draft.is_finished:
+                    yield unfinished.pop(number)
                 else:
-                    tree.append(number, token)
+                    tree.append(number, draft.tokens[-1])
 
 
 @torch.no_grad()
-def _next_tokens(model: Pretrained, tree: Tree, cache: Any, places: list[int]) -> Tokens:
-    """Read what the cache lacks of the tree, and give the likeliest token after each place."""
-    following: dict[int, int] = {}
+def _next_logits(
+    model: Pretrained, tree: Tree, cache: Any, places: list[int]
+) -> list[torch.Tensor]:
+    """Read what the cache lacks of the tree, and give the logits after each place."""
+    following: dict[int, torch.Tensor] = {}
     for start in range(cache.get_seq_length(), len(tree), _PIECE):
         part = range(start, min(start + _PIECE, len(tree)))
         wanted = [place for place in places if place in part] or [start]
-        tokens = model.read(tree, part, wanted, cache).argmax(-1).tolist()
-        following.update(zip(wanted, tokens, strict=True))
+        following.update(zip(wanted, model.read(tree, part, wanted, cache), strict=True))
     return [following[place] for place in places]
 
 
 def _in_padded_rows(
-    model: Pretrained, prompts: Sequence[Tokens], limits: Limits, batch_size: int
-) -> Iterator[tuple[int, Reply]]:
+    model: Pretrained, drafts: list[_Draft], max_tokens: int, batch_size: int
+) -> Iterator[_Draft]:
     """For encoders, which see the question while they read the KB, and whatever takes no tree."""
-    order = sorted(range(len(prompts)), key=lambda position: len(prompts[position]))
-    for start in range(0, len(order), batch_size):
-        batch = order[start : start + batch_size]
-        replies = _generate_batch(model, [prompts[position] for position in batch], limits)
-        yield from zip(batch, replies, strict=True)
+
+    def side_of_switch(draft: _Draft) -> int:
+        """Rows may share a batch only if they are past LongRoPE's switch at the same steps."""
+        return min(max(model.rope_switch - len(draft.prompt), -1), max_tokens)
+
+    for _, alike in groupby(sorted(drafts, key=lambda draft: len(draft.prompt)), side_of_switch):
+        while batch := list(islice(alike, batch_size)):
+            start = time.perf_counter()
+            _generate_batch(model, batch, max_tokens)
+            for draft in batch:
+                draft.seconds = (time.perf_counter() - start) / len(batch)
+            yield from batch
 
 
-def _generate_batch(model: Pretrained, prompts: Sequence[Tokens], limits: Limits) -> list[Reply]:
-    inputs = padded(prompts, model, on_left=not model.is_seq2seq)
-    given = 1 if model.is_seq2seq else inputs["input_ids"].shape[1]
-
-    def replies(rows: torch.Tensor) -> list[Reply]:
-        return [_reply(model, tokens, limits) for tokens in rows[:, given:].tolist()]
-
-    def have_ended(rows: torch.Tensor, scores: object) -> torch.Tensor:
-        return torch.tensor([r.status == "complete" for r in replies(rows)], device=rows.device)
+def _generate_batch(model: Pretrained, batch: list[_Draft], max_tokens: int) -> None:
+    def choose(rows: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        """Leave the library only the token that each draft takes, or the end."""
+        chosen = torch.full_like(logits, -torch.inf)
+        for number, draft in enumerate(batch):
+            if not draft.is_finished:
+                draft.extend(logits[number])
+            chosen[number, model.ends[0] if draft.is_finished else draft.tokens[-1]] = 0
+        return chosen
 
     with model.precision():
-        rows = model.network.generate(
-            **inputs,
-            max_new_tokens=limits.max_tokens,
+        model.network.generate(
+            **padded([draft.prompt for draft in batch], model, on_left=not model.is_seq2seq),
+            max_new_tokens=max_tokens,
             eos_token_id=model.ends,
             pad_token_id=model.ends[0],
-            stopping_criteria=transformers.StoppingCriteriaList([have_ended]),
+            logits_processor=transformers.LogitsProcessorList([choose]),
             # A model's own defaults may sample, or punish the repetition that a proof needs.
             do_sample=False,
             num_beams=1,
@@ -118,7 +174,6 @@ def _generate_batch(model: Pretrained, prompts: Sequence[Tokens], limits: Limits
             min_new_tokens=None,
             forced_eos_token_id=None,
         )
-    return replies(rows)
 
 
 def padded(rows: Sequence[Tokens], model: Pretrained, on_left: bool) -> dict[str, torch.Tensor]:

@@ -1,6 +1,9 @@
 """`hf:NAME`: a Hugging Face model on this machine, prompted or fine-tuned."""
 
-from dataclasses import asdict, dataclass
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +11,13 @@ from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
-from sorites.models.language.prompted import Keep, PromptedModel, require_extra
+from sorites.models.language.prompted import (
+    Keep,
+    PromptedModel,
+    checked_fields,
+    require_extra,
+    those_in_use,
+)
 from sorites.models.neural.checks import (
     require_choice,
     require_counts,
@@ -24,6 +33,8 @@ if TYPE_CHECKING:
 
 _LEARNING_RATE = 1e-4
 _DTYPES = ("auto", "float32", "bfloat16")
+_OWN_ARGUMENTS = ("conversation", "add_generation_prompt", "continue_final_message", "tokenize")
+_ADAPTER_CONFIG = "adapter_config.json"
 _FILES_OF_A_MODEL = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt"}
 
 
@@ -37,7 +48,7 @@ class Tuning:
 
 
 class LocalModel(PromptedModel):
-    """Replies greedily. With `finetune` it learns from the training set; else that is its shots."""
+    """With `finetune` it learns from the training set. Without, that set is its shots."""
 
     def __init__(
         self,
@@ -46,22 +57,27 @@ class LocalModel(PromptedModel):
         form: str | None = None,
         template: str | None = None,
         max_tokens: int = 256,
+        temperature: float = 0,
+        stop_early: bool = True,
         batch_size: int = 16,
         dtype: str = "auto",
         chat: bool = True,
+        chat_template_kwargs: dict[str, Any] | None = None,
         finetune: bool = False,
         learning_rate: float = _LEARNING_RATE,
         epochs: int | None = None,
         only: str | None = None,
+        keep_weights: bool = True,
     ) -> None:
         require_extra("hf", "torch", "transformers")
         if not name.strip():
             raise InputError("Name a model or its folder, as in hf:google/flan-t5-small.")
-        super().__init__(name, form, template, max_tokens)
+        super().__init__(name, form, template, max_tokens, temperature, stop_early)
         require_counts(batch_size=batch_size, epochs=1 if epochs is None else epochs)
         require_choice("dtype", dtype, _DTYPES)
         require_flag("chat", chat)
         require_flag("finetune", finetune)
+        require_flag("keep_weights", keep_weights)
         require_positive("learning_rate", learning_rate)
         if not isinstance(only, str | None):
             raise InputError(f"only is part of a weight's name, such as attn, not {only!r}.")
@@ -70,7 +86,14 @@ class LocalModel(PromptedModel):
                 "learning_rate, epochs and only are settings of fine-tuning. Add finetune=true."
             )
         self.batch_size, self.dtype, self.chat = batch_size, dtype, chat
+        self._for_template = checked_fields(
+            "chat_template_kwargs", chat_template_kwargs, _OWN_ARGUMENTS
+        )
         self.in_context = not finetune
+        # A tuned model was taught to end in time, so a reply that does not is a result.
+        self.stop_early = stop_early and not finetune
+        self.weights = self._tuned_weights if finetune and keep_weights else None
+        """A study stores the weights of each model that has this method."""
         self._tuning = Tuning(learning_rate, epochs, batch_size, only) if finetune else None
         self._files = _state_of_folder(name)
         self._device = "auto"
@@ -83,23 +106,45 @@ class LocalModel(PromptedModel):
             super().fit(train, context)
             return
         from sorites.models.language.finetuning import finetune
-        from sorites.models.language.pretrained import load
+        from sorites.models.language.pretrained import ChatFormat, load
 
         self._progress = context.progress
         self._tuned = model = load(self.name, self.dtype, self._device, to_train=True)
         model.require_readable(_names_in(train))
+        chat = ChatFormat(model, self.chat, self._for_template)
         lessons = [
-            (
-                model.prompt_tokens(prompt(train, index, None, self.style), self.chat),
-                model.answer_tokens(answer_text(train, index, self.style), self.chat),
+            chat.lesson(
+                prompt(train, index, None, self.style), answer_text(train, index, self.style)
             )
             for index in range(len(train))
         ]
         finetune(model, lessons, train.kb_index, context, **asdict(self._tuning))
 
-    def predict(self, questions: Questions) -> list[Reply]:
+    def predict(self, questions: Questions, sample: int = 0) -> list[Reply]:
         self._names = _names_in(questions)
-        return super().predict(questions)
+        return super().predict(questions, sample)
+
+    def restore(self, weights: Mapping[str, Any]) -> None:
+        """Load the pretrained model, and put the tuned `weights` in place of its own."""
+        import torch
+
+        from sorites.models.language.finetuning import unfreeze
+        from sorites.models.language.pretrained import load
+
+        self._tuned = load(self.name, self.dtype, self._device, to_train=True)
+        unfreeze(self._tuned, self._tuning.only if self._tuning else None)
+        own = self._tuned_weights()
+        if {n: w.shape for n, w in own.items()} != {n: w.shape for n, w in weights.items()}:
+            raise InputError(
+                f"These weights do not fit {self.name}. Name the model that was tuned."
+            )
+        for name, weight in own.items():
+            weight.copy_(torch.tensor(weights[name]))
+
+    def _tuned_weights(self) -> dict[str, Any]:
+        """Only those that training changes. The rest are the pretrained model's."""
+        named = self._tuned.network.named_parameters() if self._tuned else ()
+        return {name: weight.detach() for name, weight in named if weight.requires_grad}
 
     def _source(self) -> dict[str, Any]:
         return {
@@ -110,20 +155,32 @@ class LocalModel(PromptedModel):
             "dtype": self.dtype,
             "chat": self.chat,
             "finetune": self._tuning and asdict(self._tuning),
-        }
+        } | those_in_use(temperature=self.temperature, chat_template_kwargs=self._for_template)
 
-    def _ask(self, prompts: list[Prompt], keep: Keep) -> None:
-        from sorites.models.language.generation import Limits, generate
-        from sorites.models.language.pretrained import load_shared
+    def _ask(self, prompts: list[Prompt], keep: Keep, sample: int) -> None:
+        from sorites.models.language.generation import Decoding, generate
+        from sorites.models.language.pretrained import ChatFormat, load_shared
 
         model = self._tuned or load_shared(self.name, self._files, self.dtype, self._device)
         model.require_readable(self._names)
-        rows = [model.prompt_tokens(asked, self.chat) for asked in prompts]
+        chat = ChatFormat(model, self.chat, self._for_template)
+        rows = [chat.prompt_tokens(asked) for asked in prompts]
         model.require_room(max(map(len, rows)), self.max_tokens)
-        # A model that only continues text would go on to make up the next question.
-        limits = Limits(self.max_tokens, one_paragraph=not model.takes_turns(self.chat))
-        for position, reply in generate(model, rows, limits, self.batch_size):
-            keep(position, reply)
+        decoding = Decoding(chat, self.max_tokens, self.temperature, sample)
+        sampling = {"max_tokens": self.max_tokens, "temperature": self.temperature}
+        sampling |= those_in_use(chat_template_kwargs=self._for_template)
+        revision = self._files or _hub_revision(self.name)
+        version = f"{self.name}@{revision}" if revision else self.name
+        for position, reply in generate(model, rows, decoding, self.batch_size):
+            keep(position, replace(reply, model=version, sampling=sampling))
+
+
+def _hub_revision(name: str) -> str | None:
+    """The commit that was downloaded, which names its folder in the cache."""
+    from huggingface_hub import try_to_load_from_cache
+
+    files = (try_to_load_from_cache(name, file) for file in ("config.json", _ADAPTER_CONFIG))
+    return next((Path(file).parent.name for file in files if isinstance(file, str)), None)
 
 
 def _names_in(questions: Questions) -> set[str]:
@@ -140,7 +197,16 @@ def _state_of_folder(name: str) -> str | None:
             if name.startswith((".", "/", "~")):
                 raise InputError.at(name, None, "is no folder. Name one from save_pretrained.")
             return None
-        files = {f.name: f.stat() for f in folder.iterdir() if f.suffix in _FILES_OF_A_MODEL}
+        files = _states_of_files(folder)
     except OSError as error:
         raise InputError.at(name, None, f"cannot be read ({error.strerror}).") from None
-    return digest({file: (state.st_size, state.st_mtime_ns) for file, state in files.items()})
+    if "config.json" not in files:  # an adapter's replies depend on its base model too
+        with suppress(OSError, ValueError, KeyError, TypeError):  # loading says what is wrong
+            base = json.loads((folder / _ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"]
+            return digest(files, _states_of_files(Path(base)))
+    return digest(files)
+
+
+def _states_of_files(folder: Path) -> dict[str, tuple[int, int]]:
+    states = {f.name: f.stat() for f in folder.iterdir() if f.suffix in _FILES_OF_A_MODEL}
+    return {name: (state.st_size, state.st_mtime_ns) for name, state in states.items()}

@@ -2,6 +2,8 @@
 
 import gc
 import inspect
+import json
+import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -9,13 +11,17 @@ from typing import Any
 
 import torch
 import transformers
+from transformers.utils import find_adapter_config_file, has_file
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, excerpt, import_extra
 from sorites.models.language.prefix_tree import Tokens, Tree
+from sorites.models.language.prompted import PromptTooLongError
 from sorites.models.neural.devices import choose_device
 from sorites.text.prompts import Prompt
+from sorites.text.reply import closing_tag_owed
 
 _NO_LIMIT = 10**9
+_MARKER = "ANSWERMARKER"
 _shared: dict[tuple[str | None, ...], "Pretrained"] = {}
 
 
@@ -25,6 +31,8 @@ class Pretrained:
         self.is_seq2seq = bool(network.config.is_encoder_decoder)
         self._config = network.config.get_text_config()
         self.autocasts = False
+        self.rope_switch = _rope_switch(self._config)
+        """Past this length, LongRoPE encodes every position of a whole batch in another way."""
         # The argument has had two names.
         takes = inspect.signature(network.forward).parameters
         self._cache_argument = "cache" if "cache" in takes else "past_key_values"
@@ -49,21 +57,8 @@ class Pretrained:
                 logits_to_keep=torch.tensor(places, device=self.network.device) - part.start,
             ).logits[0]
 
-    def takes_turns(self, chat: bool) -> bool:
-        """Whether it ends its reply by itself, rather than continuing a text."""
-        return self.is_seq2seq or self._uses_template(chat)
-
-    def prompt_tokens(self, asked: Prompt, chat: bool) -> Tokens:
-        if not self._uses_template(chat):
-            return self._encode(asked.text, add_special_tokens=True)
-        return self._encode(
-            self.tokenizer.apply_chat_template(
-                asked.messages, add_generation_prompt=True, tokenize=False
-            )
-        )
-
-    def answer_tokens(self, answer: str, chat: bool) -> Tokens:
-        return [*self._encode(answer if self.takes_turns(chat) else f" {answer}"), self.ends[0]]
+    def encode(self, text: str, add_special_tokens: bool = False) -> Tokens:
+        return self.tokenizer.encode(text, add_special_tokens=add_special_tokens, verbose=False)
 
     def text(self, tokens: Tokens) -> str:
         # Special tokens stay, since some models mark their thinking with them.
@@ -72,7 +67,7 @@ class Pretrained:
     def require_readable(self, names: Iterable[str]) -> None:
         special = set(self.tokenizer.all_special_ids)
         for name in sorted(names):
-            if special.intersection(self._encode(name)):
+            if special.intersection(self.encode(name)):
                 raise InputError(
                     f"The tokenizer of {self.name} cannot spell the name {excerpt(name)}. "
                     "Use --names nonsense, or another model."
@@ -85,7 +80,7 @@ class Pretrained:
         needed = (max if self.is_seq2seq else sum)([prompt_tokens, reply_tokens])
         if needed > limit:
             lower = "Lower max_tokens, or use" if prompt_tokens < limit else "Use"
-            raise InputError(
+            raise PromptTooLongError(
                 f"A prompt of {prompt_tokens:,} tokens with a reply of up to {reply_tokens:,} is "
                 f"too long for {self.name}, which takes {limit:,}. Prompts are never cut. "
                 f"{lower} fewer --shots, a smaller KB (sorites kb cut) or another model."
@@ -94,7 +89,7 @@ class Pretrained:
     def reads_trees(self, longest: int) -> bool:
         """Whether sequences of this length can be packed. A tree's mask knows no windows."""
         window = self._least("sliding_window", "attention_chunk_size")
-        return self._takes_trees and longest <= window
+        return self._takes_trees and longest <= min(window, self.rope_switch)
 
     def _obeys_masks_and_positions(self) -> bool:
         """Tried, since nothing declares it: recurrent layers and ALiBi, for example, do not."""
@@ -113,15 +108,78 @@ class Pretrained:
         tolerance = 1e-3 if packed.dtype == torch.float32 else 5e-2
         return bool((packed - alone).norm() <= tolerance * alone.norm())
 
-    def _uses_template(self, chat: bool) -> bool:
-        return chat and bool(self.tokenizer.chat_template)
-
-    def _encode(self, text: str, add_special_tokens: bool = False) -> Tokens:
-        return self.tokenizer.encode(text, add_special_tokens=add_special_tokens, verbose=False)
-
     def _least(self, *settings: str) -> int:
         values = (getattr(self._config, setting, None) for setting in settings)
         return min((v for v in values if isinstance(v, int) and v > 0), default=_NO_LIMIT)
+
+
+def _rope_switch(config: Any) -> int:
+    given = getattr(config, "rope_parameters", None) or {}
+    kinds = [given, *(each for each in given.values() if isinstance(each, dict))]  # by layer type
+    long = (kind for kind in kinds if kind.get("rope_type") == "longrope")
+    return min((kind["original_max_position_embeddings"] for kind in long), default=_NO_LIMIT)
+
+
+class ChatFormat:
+    """How prompts and answers are written for a model: by its chat template, or as plain text."""
+
+    def __init__(self, model: Pretrained, chat: bool, arguments: dict[str, Any]) -> None:
+        self._model, self._arguments = model, arguments
+        self._has_template = chat and bool(model.tokenizer.chat_template)
+        if arguments and not self._has_template:
+            raise InputError(f"{model.name} uses no chat template. Drop chat_template_kwargs.")
+        self.takes_turns = model.is_seq2seq or self._has_template
+        """Whether the model ends its reply by itself, rather than continuing a text."""
+        self.closing_tag: str | None = None
+        """What ends the thinking, if the template opens it in the prompt."""
+        self.before, self.after = "" if self.takes_turns else " ", ""
+        """What the model writes around a bare answer."""
+        self._end = model.ends[0]
+        if self._has_template:
+            self._study_template()
+
+    def prompt_tokens(self, asked: Prompt) -> Tokens:
+        if self._has_template:
+            return self._model.encode(self._rendered(asked))
+        return self._model.encode(asked.text, add_special_tokens=True)
+
+    def lesson(self, asked: Prompt, answer: str) -> tuple[Tokens, Tokens]:
+        """The tokens of the prompt, and of the reply to teach."""
+        prompt, reply = self.prompt_tokens(asked), self.before + answer + self.after
+        if self._has_template and not self._model.is_seq2seq:
+            # Alone, the reply's first word can be other tokens than it is in a whole chat.
+            whole = self._model.encode(self._rendered(asked) + reply)
+            if whole[: len(prompt)] == prompt:
+                return prompt, [*whole[len(prompt) :], self._end]
+        return prompt, [*self._model.encode(reply), self._end]
+
+    def _study_template(self) -> None:
+        opening, whole = (self._rendered(Prompt(turns)) for turns in (("?",), ("?", _MARKER)))
+        self.closing_tag = closing_tag_owed(opening)
+        before, _, after = whole.partition(_MARKER)
+        # Some templates leave thinking out of finished turns, though their prompts open it.
+        self.before = before[len(opening) :] if before.startswith(opening) else ""
+        if self.closing_tag is not None and self.closing_tag not in self.before:
+            self.before = self.closing_tag + self.before
+        ends = {self._model.text([token]): token for token in self._model.ends}
+        if written := [end for end in ends if end and end in after]:
+            first = min(written, key=after.index)
+            after, self._end = after.partition(first)[0], ends[first]
+        self.after = after
+
+    def _rendered(self, asked: Prompt) -> str:
+        try:
+            return self._model.tokenizer.apply_chat_template(
+                asked.messages,
+                add_generation_prompt=len(asked.turns) % 2 == 1,
+                tokenize=False,
+                **self._arguments,
+            )
+        except Exception as error:  # a template may raise anything
+            raise InputError(
+                f"The chat template of {self._model.name} failed ({_cause(error)}). "
+                "Check chat_template_kwargs, or set chat=false."
+            ) from None
 
 
 def load(name: str, dtype: str, device: str, *, to_train: bool = False) -> Pretrained:
@@ -135,24 +193,34 @@ def load(name: str, dtype: str, device: str, *, to_train: bool = False) -> Pretr
     path = str(Path(name).expanduser()) if name.startswith("~") else name
     transformers.logging.disable_progress_bar()
     try:
-        config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
+        adapter = None if Path(path, "config.json").exists() else find_adapter_config_file(path)
+        base = (
+            json.loads(Path(adapter).read_bytes())["base_model_name_or_path"] if adapter else path
+        )
+        config = transformers.AutoConfig.from_pretrained(base, trust_remote_code=False)
         kind: Any = (
             transformers.AutoModelForSeq2SeqLM
             if config.is_encoder_decoder
             else transformers.AutoModelForCausalLM
         )
         network, found = kind.from_pretrained(
-            path,
+            base,
             dtype="float32" if is_full else dtype,
             trust_remote_code=False,
             output_loading_info=True,
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=False)
+        has_tokenizer = adapter and has_file(path, "tokenizer_config.json")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            path if has_tokenizer else base, trust_remote_code=False
+        )
+        if adapter:
+            network = _with_adapter(network, path, len(tokenizer), merge=to_train)
+    except InputError:
+        raise
     except Exception as error:  # the hub, JSON, safetensors and tokenizers each have their own
-        cause = str(error).strip().partition("\n")[0][:300]
         raise InputError(
-            f"{name} could not be loaded ({cause}). Name a causal or sequence-to-sequence model "
-            "of the Hugging Face hub, or a folder from save_pretrained."
+            f"{name} could not be loaded ({_cause(error)}). Name a causal or sequence-to-sequence "
+            "model of the Hugging Face hub, or a folder from save_pretrained."
         ) from None
     if found["missing_keys"]:
         raise InputError(
@@ -162,6 +230,23 @@ def load(name: str, dtype: str, device: str, *, to_train: bool = False) -> Pretr
     model = Pretrained(name, network.to(place), tokenizer)
     model.autocasts = to_train and dtype == "bfloat16"
     return model
+
+
+def _with_adapter(network: Any, path: str, vocabulary: int, merge: bool) -> Any:
+    """The network with the PEFT adapter at `path`. Merging would round it away in bfloat16."""
+    peft = import_extra("peft", "hf", "A PEFT adapter")
+    if vocabulary > network.get_input_embeddings().num_embeddings:
+        network.resize_token_embeddings(vocabulary, mean_resizing=False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*missing adapter keys")
+        adapted = peft.PeftModel.from_pretrained(network, path, torch_device="cpu")
+    if adapted.active_peft_config.is_prompt_learning:
+        raise InputError(f"{path} is a learned prompt. Name an adapter of weights, such as LoRA.")
+    return adapted.merge_and_unload() if merge else adapted.get_base_model()
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300]
 
 
 def load_shared(name: str, files: str | None, dtype: str, device: str) -> Pretrained:

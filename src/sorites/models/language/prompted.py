@@ -2,10 +2,13 @@
 
 import importlib.util
 import json
+import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import asdict
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from sorites.base.files import write_output
 from sorites.base.hashing import digest
 from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
-from sorites.models.neural.checks import require_counts
+from sorites.models.neural.checks import require_counts, require_flag
 from sorites.text.prompts import Prompt, Style, prompt
 from sorites.text.reply import Reply
 
@@ -25,14 +28,35 @@ _TOKEN = re.compile(r"[A-Za-z]{1,6}|[!-/:-@\[-`{-~]{1,2}|\n+|\S")
 _TOKENS_AROUND_A_MESSAGE = 4
 _NOT_ASKED = Reply("Not asked, since the questions before it got no reply.", "failed")
 _STORE_VERSION = 1
+# Asking stops when this many more replies are cut off than end. A model with 60% of its replies
+# whole gets that far behind in one run of 650.
+_MOST_SURPLUS_CUT_OFF = 16
+
+
+class PromptTooLongError(InputError):
+    """A prompt does not fit in the model's context."""
 
 
 class PromptedModel(ABC):
     in_context = True
 
-    def __init__(self, name: str, form: str | None, template: str | None, max_tokens: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        form: str | None,
+        template: str | None,
+        max_tokens: int,
+        temperature: float,
+        stop_early: bool,
+    ) -> None:
         require_counts(max_tokens=max_tokens)
-        self.name, self.max_tokens = name, max_tokens
+        require_flag("stop_early", stop_early)
+        is_number = isinstance(temperature, Real) and not isinstance(temperature, bool)
+        if not is_number or not 0 <= temperature < math.inf:
+            raise InputError(f"temperature must be a number of at least 0, not {temperature!r}.")
+        self.name, self.max_tokens, self.temperature = name, max_tokens, float(temperature)
+        self.stop_early = stop_early
+        self._statuses: Counter[str] = Counter()
         if not isinstance(template, str | None):
             raise InputError(f"template is the text of a prompt, not {template!r}.")
         self.style = Style(form, template)
@@ -48,38 +72,54 @@ class PromptedModel(ABC):
         self._shots, self._store = train, ReplyStore(context.cache)
         self._progress = context.progress
 
-    def predict(self, questions: Questions) -> list[Reply]:
-        keyed = list(self._keyed_prompts(questions, self._shots))
+    def predict(self, questions: Questions, sample: int = 0) -> list[Reply]:
+        """Each value of `sample` gets replies of its own, which are stored apart."""
+        keyed = list(self._keyed_prompts(questions, self._shots, sample))
         prompts = dict(keyed)
         replies = {key: reply for key in prompts if (reply := self._store.get(key))}
+        self._statuses.update(reply.status for reply in replies.values())
         # Last come those that failed before, or a few that always fail could keep the rest unasked.
         missing = sorted((key for key in prompts if key not in replies), key=self._store.has_failed)
 
         def keep(position: int, reply: Reply) -> None:
             self._store.put(missing[position], reply)
             replies[missing[position]] = reply
+            self._statuses[reply.status] += 1
             self._progress(len(replies), len(prompts))
+            if len(replies) < len(prompts):
+                self._stop_if_most_are_cut_off()
 
         if missing:
-            self._ask([prompts[key] for key in missing], keep)
+            self._stop_if_most_are_cut_off()
+            self._ask([prompts[key] for key in missing], keep, sample)
         return [replies.get(key, _NOT_ASKED) for key, _ in keyed]
 
     def estimate(
-        self, shots: Examples | None, questions: Questions, cache: Path | None
+        self, shots: Examples | None, questions: Questions, cache: Path | None, sample: int = 0
     ) -> Iterable[tuple[str, int, int]]:
         """The key, prompt tokens and most reply tokens of each request that is still to be made."""
         store = ReplyStore(cache if self.in_context else None)
-        prompts = dict(self._keyed_prompts(questions, shots if self.in_context else None))
+        prompts = dict(self._keyed_prompts(questions, shots if self.in_context else None, sample))
         return [
             (key, estimated_tokens(asked), self.max_tokens)
             for key, asked in prompts.items()
             if store.get(key) is None
         ]
 
+    def _stop_if_most_are_cut_off(self) -> None:
+        cut, whole = self._statuses["truncated"], self._statuses["complete"]
+        if self.stop_early and cut - whole >= _MOST_SURPLUS_CUT_OFF:
+            raise InputError(
+                f"{cut:,} of {cut + whole:,} replies were cut off, so a score would measure the "
+                f"token limit and not the model. Raise max_tokens from {self.max_tokens:,}, turn "
+                'thinking off, as with chat_template_kwargs={"enable_thinking": false}, '
+                "or set stop_early=false."
+            )
+
     def _keyed_prompts(
-        self, questions: Questions, shots: Examples | None
+        self, questions: Questions, shots: Examples | None, sample: int
     ) -> Iterator[tuple[str, Prompt]]:
-        source = self._source()
+        source = self._source() | those_in_use(sample=sample)
         for index in range(len(questions)):
             asked = prompt(questions, index, shots, self.style)
             yield digest(source, asked.turns), asked
@@ -89,7 +129,7 @@ class PromptedModel(ABC):
         """Whatever decides the reply to a given prompt."""
 
     @abstractmethod
-    def _ask(self, prompts: list[Prompt], keep: Keep) -> None: ...
+    def _ask(self, prompts: list[Prompt], keep: Keep, sample: int) -> None: ...
 
 
 class ReplyStore:
@@ -110,8 +150,9 @@ class ReplyStore:
         except (OSError, ValueError):
             return None
         match stored:
-            case {"version": version, "text": str(text), "status": "complete" | "truncated"}:
-                return Reply(text, stored["status"]) if version == _STORE_VERSION else None
+            case {"version": version, "text": str(), "status": "complete" | "truncated"}:
+                is_known = version == _STORE_VERSION
+                return Reply.from_json(stored).with_thinking_apart() if is_known else None
         return None
 
     def has_failed(self, key: str) -> bool:
@@ -119,7 +160,7 @@ class ReplyStore:
 
     def put(self, key: str, reply: Reply) -> None:
         if self._folder is not None:
-            content = {"version": _STORE_VERSION, "status": reply.status, "text": reply.text}
+            content = {"version": _STORE_VERSION} | reply.to_json()
             write_output(_path(self._folder, key, reply.status == "failed"), json.dumps(content))
 
 
@@ -131,6 +172,26 @@ def _path(folder: Path, key: str, has_failed: bool) -> Path:
 def estimated_tokens(asked: Prompt) -> int:
     """A token for six letters, two punctuation marks, a line break or any other character."""
     return sum(_TOKENS_AROUND_A_MESSAGE + len(_TOKEN.findall(turn)) for turn in asked.turns)
+
+
+def those_in_use(**settings: Any) -> dict[str, Any]:
+    """An unused setting stays out of a key, so that replies stored without it are found."""
+    return {name: value for name, value in settings.items() if value}
+
+
+def checked_fields(name: str, value: object, reserved: Collection[str]) -> dict[str, Any]:
+    """The setting `name` as a JSON object, which may have none of the `reserved` keys."""
+    try:
+        fields = json.loads(json.dumps({} if value is None else value, allow_nan=False))
+    except (TypeError, ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise InputError(
+            f'{name} must be a JSON object with its keys in quotes, as in {name}={{"key": false}}.'
+        )
+    if taken := sorted(fields.keys() & reserved):
+        raise InputError(f"{name} may not hold {taken[0]}, which sorites sets itself. Remove it.")
+    return fields
 
 
 def require_extra(extra: str, *modules: str) -> None:
