@@ -35,6 +35,8 @@ def assemble(
         raise file.error(None, f"{option} does not apply to {raw.logic} formulas. Leave it out.")
     else:
         names, rows = _formulas(file, raw)
+    if chosen.logic == "horn" and (rows[:, 0] != NO_NAME).all():
+        file.notices.append("Found no facts, so nothing follows. A fact is a name on its own line.")
     labels = _labels(file, names, raw)
     try:
         return chosen(names, rows, labels, file.notices)
@@ -46,7 +48,8 @@ def _formulas(file: InputFile, raw: RawPremises) -> tuple[Sequence[str], Ints]:
     """A self-loop that can be false is kept, for the logic to judge."""
     syntax = get_syntax(raw.logic)
     rows = _without_loops(file, raw.rows, syntax.is_trivial(raw.rows))
-    firsts = np.unique(syntax.canonical(rows), axis=0, return_index=True)[1]
+    whole_rows = syntax.canonical(rows).view((np.void, rows.itemsize * syntax.width))
+    firsts = np.unique(whole_rows, return_index=True)[1]
     _note_repeats(file, len(rows) - len(firsts))
     rows = rows[np.sort(firsts)]
     slots = syntax.names(rows)
@@ -138,7 +141,7 @@ def _renumbered(names: Sequence[str], rows: Ints) -> tuple[Sequence[str], Ints]:
     """Only the names in `rows`, numbered as they first appear."""
     flat = rows.ravel()
     highest = np.maximum.accumulate(flat)
-    if flat[0] == 0 and highest[-1] == len(names) - 1 and np.diff(highest).max() <= 1:
+    if flat[0] == 0 and highest[-1] == len(names) - 1 and (np.diff(highest) <= 1).all():
         return names, rows
     places = np.arange(len(flat), dtype=np.int32)
     first = np.full(len(names), len(flat), np.int32)

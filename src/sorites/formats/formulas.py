@@ -1,7 +1,8 @@
 """Formulas as text, in whichever logic they are written: the .kb format, and lists of them."""
 
 import re
-from collections.abc import Callable, Iterable
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,11 +17,13 @@ from sorites.logic.syntax import Statement, get_syntax, logic_shown_by
 
 _ARROW = re.compile("->|→|=>")
 _SENTENCE = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
+_AND = re.compile("[&∧]")
 _TRAILER = re.compile(r"\s#|[;,]$")
 
 
 def read(file: InputFile, options: Options) -> RawPremises:
-    if _holds_paths(file):
+    logic = options.logic or declared_logic(file)
+    if logic != "horn" and _holds_paths(file):  # a fact such as "x > 3" would pass for a path
         for number, line in file.lines():
             if _ARROW.search(line):
                 raise file.error(
@@ -29,12 +32,11 @@ def read(file: InputFile, options: Options) -> RawPremises:
                     "every line one way, or give --format paths if the arrow is part of a name.",
                 )
         return paths.read(file, options)
-    logic = options.logic or declared_logic(file)
     return in_any_logic(partial(_read_formulas, file), logic)
 
 
 def _read_formulas(file: InputFile, logic: str | None) -> RawPremises:
-    parse = parser(file, logic, _hint)
+    parse = parser(file, logic, partial(_hint, logic))
     last = get_syntax(logic or DEFAULT_LOGIC).slots - 1
     trailers: list[tuple[int, str]] = []
 
@@ -61,7 +63,20 @@ def _read_formulas(file: InputFile, logic: str | None) -> RawPremises:
             f"{counted(len(trailers), 'line')}, such as {excerpt(name)} on line {number}. "
             "A comment needs a line of its own; quote the name if it is meant."
         )
+    if logic is None and (b"&" in file.data or "∧".encode() in file.data):
+        _note_conjunctions(file, raw.names)
     return raw
+
+
+def _note_conjunctions(file: InputFile, names: Sequence[str]) -> None:
+    """`Food & Drink` is one name, so Horn rules are never detected, only suspected."""
+    known = set(names)
+    parts = ((name, _AND.split(name)) for name in names if "&" in name or "∧" in name)
+    if joined := [name for name, each in parts if known.issuperset(map(str.strip, each))]:
+        file.notices.append(
+            f"Read {excerpt(joined[0])} as one name, though its parts are names too. If they are "
+            "the conditions of a rule, give --logic horn."
+        )
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -85,14 +100,14 @@ def _holds_paths(file: InputFile) -> bool:
     return False
 
 
-def _hint(line: str) -> str:
-    if _ARROW.search(line):
+def _hint(logic: str | None, line: str) -> str:
+    if _ARROW.search(line) or logic == "horn":
         return ""
     if " > " in line:
         return " A file holds formulas or category paths, not both."
     if re.search("[\t,;|]", line):
         return " If the file is a table, give --format csv."
-    return ""
+    return "" if logic else " If it is a fact among Horn rules, give --logic horn."
 
 
 class _OtherLogic(Exception):
@@ -142,14 +157,18 @@ def collect(
     syntax = get_syntax(logic)
     most, width = syntax.most_premises, syntax.width
     numbers: dict[str, int] = {}
-    flat: list[int] = []
+    flat = array("i")
+
+    def number(name: str) -> int:
+        return numbers.setdefault(name, len(numbers))
+
     for line, text in texts:
         if most is not None and len(flat) == most * width:
             raise file.error(
                 line, f"is past the limit of {most:,} premises for a {logic} KB. Use a part of it."
             )
-        flat += syntax.row(parse(line, text), lambda name: numbers.setdefault(name, len(numbers)))
-    return RawPremises(list(numbers), np.array(flat, np.int32).reshape(-1, width), logic=logic)
+        flat.extend(syntax.row(parse(line, text), number))
+    return RawPremises(list(numbers), np.asarray(flat, np.int32).reshape(-1, width), logic=logic)
 
 
 def read_list(file: InputFile, texts: list[str], logic: str | None) -> RawPremises:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ def load(
     `format` overrides the file's extension. `child` and `parent` choose columns, and `sheet` a
     worksheet, by name or by number from 1. `relation` chooses the kinds of edge to read.
     `reverse` turns every premise round, and `reduce` drops those that the others imply.
-    `logic` is `implication` or `syllogistic`, where the source does not tell.
+    `logic` is `implication`, `syllogistic` or `horn`, where the source does not tell.
     The result's `notices` say how the source was read.
     """
     relations = (relation,) if isinstance(relation, str) else tuple(relation or ())
@@ -49,6 +50,7 @@ def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:
     """Read a knowledge base from text with a formula, such as `A -> B`, on each line.
 
     A `no` or `some` sentence makes it syllogistic, and so does `logic="syllogistic"`.
+    Facts and rules such as `a & b -> c` need `logic="horn"`, or `# logic: horn` as the first line.
     """
     if not isinstance(text, str):
         raise InputError(f"parse takes text, not {type(text).__name__}. For other input, use load.")
@@ -61,6 +63,7 @@ def _read_file(path: Path, name: str | None, options: Options) -> tuple[InputFil
     file = InputFile.open(path)
     format = registry.format_of(path, file) if name is None else registry.named(name)
     options.refuse(file, f"the {format.name} format", but=format.options)
+    options = replace(options, logic=format.logic or options.logic)
     raw = registry.function(format.reader)(file, options)
     # A fresh one, so that the file's bytes are freed before the premises are checked.
     return InputFile(file.name, b"", file.notices), raw

@@ -49,6 +49,8 @@ class Format:
     options: tuple[str, ...] = ()
     holds_any_logic: bool = False
     holds_labels: bool = True
+    logic: str | None = None
+    """The logic that every such file is in, where the format declares one."""
 
 
 FORMATS = (
@@ -60,6 +62,7 @@ FORMATS = (
         holds_any_logic=True,
         holds_labels=False,
     ),
+    Format("horn", ".horn", "formulas:read", "formulas:write", holds_labels=False, logic="horn"),
     Format("paths", "", "paths:read"),
     Format("outline", ".md", "paths:read_outline"),
     Format("csv", ".csv .psv", "tables.delimited:read_csv", "tables.delimited:write_csv", _COLUMNS),

@@ -7,8 +7,9 @@ from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.formats import registry
 from sorites.formats.interface import counted
-from sorites.logic.kb import KnowledgeBase
+from sorites.logic.kb import KnowledgeBase, kb_class
 from sorites.logic.registry import DEFAULT_LOGIC
+from sorites.logic.syntax import get_syntax
 
 
 def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -23,13 +24,15 @@ def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = N
         raise InputError.at(
             target, None, f"the {chosen.name} format is only read. Choose one of: {writable}."
         )
-    if kb.logic != DEFAULT_LOGIC and not chosen.holds_any_logic:
+    if kb.logic not in (DEFAULT_LOGIC, chosen.logic) and not chosen.holds_any_logic:
+        held = f"{chosen.logic} premises" if chosen.logic else "pairs of names"
         raise InputError.at(
             target,
             None,
-            f"the {chosen.name} format holds only pairs of names, not {kb.logic} premises. "
-            "Save as .kb.",
+            f"the {chosen.name} format holds only {held}, not {kb.logic} premises. Save as .kb.",
         )
+    if chosen.logic and chosen.logic != kb.logic:
+        kb = kb_class(chosen.logic)(kb.constants, get_syntax(chosen.logic).of_pairs(kb.rows))
     try:
         content = registry.function(chosen.writer)(kb)
     except InputError as error:

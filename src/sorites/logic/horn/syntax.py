@@ -21,7 +21,7 @@ _AND = ("&", "∧")
 _SEPARATOR = re.compile("(&|∧|->|→|=>)")
 _QUOTED_OR_SEPARATOR = re.compile(r'"(?:[^"\\]|\\.)*+"|(&|∧|->|→|=>)')
 # Any line could pass for a fact, so a bare name may not look like another notation.
-_NEGATION = r"^(?:not[\s(]|\\\+|[~¬!])"
+_NEGATION = r"(?:^|:-\s*)(?:not[\s(]|[~¬!])|\\\+|,\s*not\s"
 _DISJUNCTION = r"[|∨]|\\/|\sor\s"
 _OTHER_NOTATION = r'[<>←↔⇒⊃^",;]|:-|/\\|[-=]$|\sand\s|^if\s|^(?:all|no|some)\s.*\sare\s'
 _REFUSED = re.compile(f"^$|{_NEGATION}|{_DISJUNCTION}|{_OTHER_NOTATION}", re.IGNORECASE)
