@@ -6,7 +6,7 @@ import sorites
 
 
 @pytest.fixture(scope="session")
-def battery(tmp_path_factory):
+def all_tests(tmp_path_factory):
     """Every test on one KB, under two seeds."""
     models = {
         "capped": toy_models.Capped,
@@ -14,7 +14,7 @@ def battery(tmp_path_factory):
         "idle": toy_models.Idle,
         "crashing": toy_models.Crashing,
     }
-    out = tmp_path_factory.mktemp("studies") / "battery"
+    out = tmp_path_factory.mktemp("studies") / "all_tests"
     return sorites.test(models, kb=ladder(), seeds=2, jobs=1, out=out).folder
 
 

@@ -34,9 +34,11 @@ def page(browser):
 
 
 @pytest.fixture(scope="module")
-def comparison(battery, hostile, reproduction, tmp_path_factory):
+def comparison(all_tests, hostile, reproduction, tmp_path_factory):
     folder = tmp_path_factory.mktemp("comparison")
-    write_comparison([graded(f) for f in (battery, hostile, reproduction)], folder / "report.html")
+    write_comparison(
+        [graded(f) for f in (all_tests, hostile, reproduction)], folder / "report.html"
+    )
     return folder
 
 
@@ -44,7 +46,7 @@ def number(text):
     return pytest.approx(float(re.search(r"\d+\.\d+", text)[0]), abs=0.1)
 
 
-@pytest.mark.parametrize("name", ["battery", "hostile", "reproduction", "comparison"])
+@pytest.mark.parametrize("name", ["all_tests", "hostile", "reproduction", "comparison"])
 def test_a_page_is_offline_quiet_and_fits_the_screen(page, name, request):
     address, requests, complaints = (request.getfixturevalue(name) / "report.html").as_uri(), [], []
     page.on("request", lambda sent: requests.append(sent.url))
@@ -65,7 +67,7 @@ def test_a_page_is_offline_quiet_and_fits_the_screen(page, name, request):
     assert complaints == []
 
 
-@pytest.mark.parametrize("name", ["battery", "reproduction"])
+@pytest.mark.parametrize("name", ["all_tests", "reproduction"])
 def test_no_table_is_cut_off_in_print(page, name, request):
     page.goto((request.getfixturevalue(name) / "report.html").as_uri())
     page.emulate_media(media="print")
@@ -73,8 +75,8 @@ def test_no_table_is_cut_off_in_print(page, name, request):
     assert page.evaluate(OVERFLOW) == 0
 
 
-def test_the_scorecard_equals_results_csv(page, battery):
-    page.goto((battery / "report.html").as_uri())
+def test_the_scorecard_equals_results_csv(page, all_tests):
+    page.goto((all_tests / "report.html").as_uri())
     tests = page.locator("#scorecard-one thead th").all_inner_texts()[1:]
     checked = set()
     for (model, *_), *cells in page.evaluate(ROWS, "scorecard-one"):
@@ -83,7 +85,7 @@ def test_the_scorecard_equals_results_csv(page, battery):
             if test in ("localism", "rewire") or lines == ["–"]:
                 continue
             for valid, line in zip(("true", "false"), lines, strict=True):
-                score = csv_score(battery, model=model, test=test, valid=valid)
+                score = csv_score(all_tests, model=model, test=test, valid=valid)
                 assert score == number(line)
                 checked.add(score)
     assert len(checked) > 10

@@ -20,8 +20,8 @@ from sorites.report.wording import points, slug
 
 
 @pytest.fixture(scope="module")
-def finding(battery):
-    study = graded(battery)
+def finding(all_tests):
+    study = graded(all_tests)
 
     def find(*parts, test="initial", training="one", measures=()):
         rows = [row._replace(test=test, training=training) for part in parts for row in part]

@@ -22,10 +22,9 @@ from sorites.logic.kb import KnowledgeBase
 from sorites.logic.verdict import Verdict
 from sorites.models.answers import read_answers
 from sorites.models.interface import Context
-from sorites.report.page import as_html
-from sorites.report.probe.report import probe_report
-from sorites.report.probe.summary import Probed, summary
+from sorites.report.probes import Probed, probe_report, summary
 from sorites.report.wording import slug
+from sorites.report.writing import as_html
 from sorites.settings import Choice
 from sorites.study.execution import build_seeded
 from sorites.study.folder import Folder

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sorites.report import about
-from sorites.report.battery.scores import KEY, MOST_AT_A_GLANCE, judged, pair
-from sorites.report.charts import MOST_SERIES, Chart, Series, plotted
 from sorites.report.document import Cells, Document, Entry, Heading, Notice, Section, Table
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
+from sorites.report.pictures import MOST_SERIES, Chart, Series, plotted
 from sorites.report.results import accuracy_of, by_length, by_training
 from sorites.report.scorecard import Finding, Scorecard
+from sorites.report.study_page import KEY, MOST_AT_A_GLANCE, judged, pair
 from sorites.report.wording import GAP, LENGTH_AXIS, TRAININGS, listed, share_entry
 from sorites.study.grading import Graded
 from sorites.suite.registry import TESTS

@@ -7,13 +7,21 @@ from rich.cells import cell_len, set_cell_size
 from sorites.analysis.intervals import Estimate
 from sorites.models.registry import BASELINES
 from sorites.report import about
-from sorites.report.columns import aligned, share_text
 from sorites.report.paper import published
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
 from sorites.report.results import accuracy_of, by_training, side
 from sorites.report.scorecard import Scorecard
-from sorites.report.wording import TRAININGS, counted, listed, percent, printable, shortened
+from sorites.report.wording import (
+    TRAININGS,
+    aligned,
+    counted,
+    listed,
+    percent,
+    printable,
+    share_text,
+    shortened,
+)
 from sorites.study.grading import Graded
 
 WIDTH = 100

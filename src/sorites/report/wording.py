@@ -1,7 +1,9 @@
-"""Numbers and names as every report writes them."""
+"""Numbers, names and columns of text as every report writes them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
 
 from sorites.analysis.intervals import Estimate
 from sorites.base.hashing import digest
@@ -67,3 +69,22 @@ def slug(text: str) -> str:
     """A safe part of a file name. Different texts give different ones."""
     safe = "-".join(re.findall("[a-z0-9]+", text.lower()))[:30]
     return safe if safe == text else f"{safe}-{digest(ascii(text))[:6]}".lstrip("-")
+
+
+def share_text(share: Estimate | None, with_interval: bool = True) -> str:
+    if share is None:
+        return "-"
+    if share.interval is None or not with_interval:
+        return points(share.mean)
+    interval = f"({'-'.join(map(points, share.interval))})"
+    return f"{points(share.mean)} {interval:>13}"
+
+
+def aligned(rows: Sequence[Sequence[str]], words: Sequence[int]) -> list[str]:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        pads = (" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
+        cells = zip(row, pads, strict=True)
+        lines.append("  ".join(t + p if c in words else p + t for c, (t, p) in enumerate(cells)))
+    return lines

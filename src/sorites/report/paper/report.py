@@ -4,11 +4,11 @@ from sorites.analysis.intervals import Estimate
 from sorites.analysis.scores import FITS_FROM
 from sorites.formats.drawing import MOST_PREMISES, graph_of
 from sorites.report import about
-from sorites.report.charts import Chart, Series, graph_picture, plotted
 from sorites.report.document import Block, Cells, Document, Entry, Notice, Pictures, Section, Table
 from sorites.report.paper import published, tables
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
+from sorites.report.pictures import Chart, Series, graph_picture, plotted
 from sorites.report.results import INVALID, accuracy_of, by_length, hamming_of, side
 from sorites.report.wording import HAMMING, LENGTH_AXIS, percent
 from sorites.study.grading import Graded

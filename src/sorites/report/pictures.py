@@ -1,4 +1,4 @@
-"""Line charts, as SVG for the page and PDF for a paper."""
+"""Line charts and graphs, as SVG for the page and PDF for a paper."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

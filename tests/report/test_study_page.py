@@ -42,8 +42,8 @@ def outputs(folder):
         ("rename", "idle", "? did not fit"),
     ],
 )
-def test_a_known_flaw_gets_its_verdict(battery, test, model, verdict):
-    assert Page(battery / "report.html").rows("findings-one")[test, model][3] == verdict
+def test_a_known_flaw_gets_its_verdict(all_tests, test, model, verdict):
+    assert Page(all_tests / "report.html").rows("findings-one")[test, model][3] == verdict
 
 
 class Perfect:
@@ -61,25 +61,25 @@ def test_a_model_without_fit_is_told_nothing_about_its_training(tmp_path):
     assert "passes" not in str(results)
 
 
-def test_the_scorecard_comes_first_and_every_part_follows(battery):
-    page = Page(battery / "report.html")
+def test_the_scorecard_comes_first_and_every_part_follows(all_tests):
+    page = Page(all_tests / "report.html")
     assert page.ids[:2] == ["scores-one", "scorecard-one"]
     assert len(set(page.ids)) == len(page.ids)
     charts = ["accuracy-by-length", "hamming-by-length", "loss", "validation", "exceptions"]
     assert {f"{name}-one" for name in charts} <= page.images.keys()
     assert {"heat-map-one-capped", "errors-one", "audit-one", "settings"} <= page.tables.keys()
-    assert {f"{name}.tex" for name in page.tables} == {f.name for f in battery.glob("tables/*")}
-    assert {f"{name}.pdf" for name in page.images} == {f.name for f in battery.glob("figures/*")}
+    assert {f"{name}.tex" for name in page.tables} == {f.name for f in all_tests.glob("tables/*")}
+    assert {f"{name}.pdf" for name in page.images} == {f.name for f in all_tests.glob("figures/*")}
     assert "Training on one KB cannot teach a model to read it" in page.text
     assert "Data size" not in page.text
 
 
-def test_intervals_are_students_over_seeds(battery):
+def test_intervals_are_students_over_seeds(all_tests):
     runs = [
-        csv_score(battery, model="lookup", test="initial", valid="true", seed=s) for s in (0, 1)
+        csv_score(all_tests, model="lookup", test="initial", valid="true", seed=s) for s in (0, 1)
     ]
     assert runs[0] != runs[1]
-    study = graded(battery)
+    study = graded(all_tests)
     only = [row for row in study.rows if row.model == "lookup"]
     text = summary(replace(study, rows=only))
     low, high = stats.t.interval(0.95, 1, sum(runs) / 2, stats.sem(runs))
@@ -94,21 +94,21 @@ def test_one_seed_is_said_and_has_no_interval(hostile):
     assert all(notes[:2] == ["", ""] for notes in page.rows("findings-one", notes=True).values())
 
 
-def test_agreement_stands_beside_the_tests_that_have_it(battery):
-    notes = Page(battery / "report.html").rows("findings-one", notes=True)
+def test_agreement_stands_beside_the_tests_that_have_it(all_tests):
+    notes = Page(all_tests / "report.html").rows("findings-one", notes=True)
     assert notes["rename", "capped"][4].startswith("Agreement: on 100.0%")
     assert notes["reorder", "capped"][4].startswith("Agreement: on 100.0%")
     assert notes["longer", "capped"][4] == ""
 
 
-def test_the_heat_map_tells_trained_lengths_from_failed_ones(battery):
-    rows = Page(battery / "report.html").rows("heat-map-one-capped")
+def test_the_heat_map_tells_trained_lengths_from_failed_ones(all_tests):
+    rows = Page(all_tests / "report.html").rows("heat-map-one-capped")
     assert rows["longer:", "0-3"][:6] == ["100", "·", "·", "·", "0", "0"]
     assert rows["shorter:", "2-5"][:6] == ["100", "100", "·", "·", "·", "·"]
 
 
-def test_errors_are_sorted_by_kind_and_drawn(battery):
-    page = Page(battery / "report.html")
+def test_errors_are_sorted_by_kind_and_drawn(all_tests):
+    page = Page(all_tests / "report.html")
     assert page.rows("errors-one")["capped", "longer"][2:4] == ["0", "100"]
     assert page.rows("errors-one")["idle", "initial"][2:4] == ["100", "0"]
     drawn = picture_text(page, "mistake-one-capped-incomplete")
@@ -116,8 +116,8 @@ def test_errors_are_sorted_by_kind_and_drawn(battery):
     assert "extra" not in drawn
 
 
-def test_failed_unfinished_and_skipped_runs_are_listed(battery, tmp_path):
-    folder = copied(battery, tmp_path)
+def test_failed_unfinished_and_skipped_runs_are_listed(all_tests, tmp_path):
+    folder = copied(all_tests, tmp_path)
     manifest = graded(folder).manifest
     lost = next(run for run in manifest.runs if run.model == "capped")
     (folder / "runs" / f"{lost.key}.npz").unlink()
@@ -131,7 +131,7 @@ def test_failed_unfinished_and_skipped_runs_are_listed(battery, tmp_path):
     assert f"1 of {len(manifest.runs)} runs did not finish" in summary(study)
 
 
-@pytest.mark.parametrize("name", ["battery", "reproduction"])
+@pytest.mark.parametrize("name", ["all_tests", "reproduction"])
 def test_a_study_with_no_finished_run_has_a_report(name, request, tmp_path):
     folder = copied(request.getfixturevalue(name), tmp_path)
     for file in folder.glob("runs/*"):
@@ -158,7 +158,7 @@ def test_users_text_stays_text(hostile):
     assert r'"\%\_\#\{x\}"' in latex
 
 
-@pytest.mark.parametrize("name", ["battery", "hostile", "reproduction"])
+@pytest.mark.parametrize("name", ["all_tests", "hostile", "reproduction"])
 def test_the_summary_is_plain_and_narrow(name, request):
     lines = summary(graded(request.getfixturevalue(name))).split("\n")
     assert all(line.isprintable() and cell_len(line) <= 100 for line in lines)
@@ -169,8 +169,8 @@ def test_wide_labels_do_not_push_verdicts_out_of_the_summary(hostile):
     assert summary(graded(hostile)).count(" too few\n") == 4
 
 
-def test_the_same_results_give_the_same_bytes_in_another_process(battery, tmp_path):
-    folder = copied(battery, tmp_path)
+def test_the_same_results_give_the_same_bytes_in_another_process(all_tests, tmp_path):
+    folder = copied(all_tests, tmp_path)
     for name in outputs(folder):
         (folder / name).unlink()
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\nlines.linewidth: 9\nfont.size: 30")
@@ -180,7 +180,7 @@ def test_the_same_results_give_the_same_bytes_in_another_process(battery, tmp_pa
         [sys.executable, "-c", command, "report", folder], env=environment, capture_output=True
     )
     assert b"Warning" not in done.stderr
-    assert outputs(folder) == outputs(battery)
+    assert outputs(folder) == outputs(all_tests)
 
 
 def test_a_rebuilt_report_drops_its_outdated_files_alone(hostile, tmp_path):
@@ -250,8 +250,8 @@ def test_each_way_of_training_has_a_scorecard_and_each_kb_a_row(tmp_path):
         assert float(notes[model, kb][1].strip("()")) == pytest.approx(wanted, abs=0.1)
 
 
-def test_two_thousand_models_make_a_small_page_that_says_what_it_omits(battery, tmp_path):
-    study = graded(copied(battery, tmp_path))
+def test_two_thousand_models_make_a_small_page_that_says_what_it_omits(all_tests, tmp_path):
+    study = graded(copied(all_tests, tmp_path))
     labels = [f"model(width={number})" for number in range(2000)]
     entry = study.manifest.models[0]
     rows = [r for r in study.rows if r.model == entry.label and r.seed == 0 and r.length < 2]
@@ -269,17 +269,17 @@ def test_two_thousand_models_make_a_small_page_that_says_what_it_omits(battery, 
 
 
 def test_a_comparison_holds_each_study_and_warns_of_other_questions(
-    battery, hostile, reproduction, tmp_path
+    all_tests, hostile, reproduction, tmp_path
 ):
     path = tmp_path / "new" / "comparison.html"
-    page = Page(write_comparison([graded(f) for f in (battery, hostile, reproduction)], path))
+    page = Page(write_comparison([graded(f) for f in (all_tests, hostile, reproduction)], path))
     rows = page.rows("scorecard")
-    assert rows["battery", "capped"][:2] == ["✓ 100.0", "✗ 0.0"]
+    assert rows["all_tests", "capped"][:2] == ["✓ 100.0", "✗ 0.0"]
     assert rows["hostile", SHOWN][2] == "–"
     assert ("reproduction", "rnn") in rows
     assert len(page.tables["claims"]) == 6
     assert "did not ask the same questions" in page.text
 
-    twice = Page(write_comparison([graded(battery)] * 2, path))
+    twice = Page(write_comparison([graded(all_tests)] * 2, path))
     assert "did not ask the same questions" not in twice.text
-    assert "battery (2)" in twice.text
+    assert "all_tests (2)" in twice.text

@@ -1,14 +1,32 @@
-"""The scorecard: at a glance, then test by test, then for each KB."""
+"""The page of a study of tests: accuracy by length, the scorecard, and then the details."""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 from sorites.analysis.comparisons import SCORES
 from sorites.analysis.scores import Score, scores
+from sorites.report import about, details, lengths
 from sorites.report.about import left_out
-from sorites.report.document import Block, Cells, Entry, Heading, Notice, Table
-from sorites.report.results import Results, grouped
+from sorites.report.data_size import sizes
+from sorites.report.details import audits, mistakes
+from sorites.report.document import Block, Cells, Document, Entry, Heading, Notice, Section, Table
+from sorites.report.pictures import MOST_SERIES
+from sorites.report.results import Results, by_training, grouped
 from sorites.report.scorecard import PASSES_FROM, Finding, Scorecard, subject_of
-from sorites.report.wording import GAP, TRAININGS, listed, points, share_entry
+from sorites.report.wording import GAP, TRAININGS, counted, listed, points, share_entry, shortened
+from sorites.study.grading import Graded
 from sorites.suite.registry import TESTS
 
+_DETAILS: dict[str, tuple[str, Callable[[Scorecard], list[Block]]]] = {
+    "sizes": ("Data size", lambda card: sizes(card.results)),
+    "lengths": ("Proof length", lengths.lengths),
+    "kinds": ("Kinds of error", lambda card: lengths.errors(card.results)),
+    "overlap": ("Overlap with training", lengths.overlap),
+    "learning": ("Learning curves", lambda card: details.learning(card.results)),
+    "rule": ("Rule or exception", lambda card: details.exceptions(card.results)),
+    "leaks": ("Audit", lambda card: audits(card.results)),
+    "mistakes": ("Wrong answers", lambda card: mistakes(card.results)),
+}
 # These keep the page of a huge study small. The CSV files hold every model.
 MOST_AT_A_GLANCE = 400
 _MOST_EXPLAINED = 12
@@ -19,6 +37,53 @@ KEY = (
     "◐ partly: better than every shortcut on the valid ones. ✗ fails: little or no better. "
     "? settles nothing: the next table says why. A score is the mean over a test's conditions."
 )
+
+
+def study_page(graded: Graded) -> Document:
+    cards = [Scorecard(results) for results in by_training(graded)]
+
+    def section(name: str, title: str, card: Scorecard, blocks: list[Block]) -> Section:
+        training = card.results.training
+        suffix = f": {TRAININGS[training]}" if len(cards) > 1 else ""
+        return Section(f"{name}-{training}", title + suffix, blocks)
+
+    sections = [section("scores", "Scorecard", card, scorecard(card)) for card in cards]
+    if sections and sections[0].blocks:
+        sections[0] = replace(sections[0], blocks=[about.spread(graded), *sections[0].blocks])
+    sections.append(about.gaps(graded))
+    sections += [
+        section(name, title, card, blocks(card))
+        for card in cards
+        for name, (title, blocks) in _DETAILS.items()
+    ]
+    models = list(dict.fromkeys(model for card in cards for model in card.results.models))
+    return Document(
+        _title(graded, models),
+        f"{about.task(graded)} Each test holds one kind of question out of training.",
+        [*sections, about.settings(graded)],
+        [*about.run_notices(graded), *_notices(graded, models)],
+    )
+
+
+def _title(graded: Graded, models: list[str]) -> str:
+    if graded.manifest.name != graded.manifest.kind:
+        return f"{graded.manifest.name}: do these models compose proofs?"
+    if not 0 < len(models) <= 3:
+        return "Do these models compose proofs?"
+    names = listed(shortened(model, 40) for model in models)
+    return f"{'Does' if len(models) == 1 else 'Do'} {names} compose proofs?"
+
+
+def _notices(graded: Graded, models: list[str]) -> list[Notice]:
+    notices = []
+    if unfit := about.unfit_runs(graded):
+        title = f"{counted(len(unfit), 'run')} did not fit the training set."
+        text = "A low score there is no evidence of a failure to generalise. Train for longer."
+        notices.append(Notice(title, text))
+    if len(models) > MOST_SERIES:
+        title = f"Charts and details show the first {MOST_SERIES} of {len(models):,} models."
+        notices.append(Notice(title, "results.csv and measures.csv hold them all."))
+    return notices
 
 
 def scorecard(card: Scorecard) -> list[Block]:

@@ -7,8 +7,8 @@ from statistics import fmean
 from sorites.analysis.tables import Row
 from sorites.base.errors import InputError
 from sorites.models.naming import model_label, parse_model
-from sorites.report.charts import MOST_SERIES, Chart, Series, plotted
 from sorites.report.document import Block, Cells, Heading, Table
+from sorites.report.pictures import MOST_SERIES, Chart, Series, plotted
 from sorites.report.results import (
     Results,
     accuracy_of,

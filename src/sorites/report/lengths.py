@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from sorites.analysis.intervals import Estimate
 from sorites.analysis.tables import Row
 from sorites.logic.verdict import Verdict
-from sorites.report.charts import MOST_SERIES, Chart, Series, plotted
 from sorites.report.document import Block, Cells, Entry, Heading, Table
+from sorites.report.pictures import MOST_SERIES, Chart, Series, plotted
 from sorites.report.results import (
     Results,
     accuracy_of,

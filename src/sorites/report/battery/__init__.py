@@ -1,1 +1,0 @@
-"""The report of `sorites test` and `sorites run`."""

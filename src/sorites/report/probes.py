@@ -1,0 +1,272 @@
+"""The page and the terminal table of `sorites probe`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sorites.analysis.intervals import Estimate, estimate
+from sorites.analysis.probing.findings import Probe, Views
+from sorites.analysis.probing.readers import evenly
+from sorites.analysis.probing.targets import TARGETS
+from sorites.base.ragged import Floats
+from sorites.data.dataset import Dataset
+from sorites.formats.drawing import Mark, graph_of, neighbourhood
+from sorites.report.document import (
+    Block,
+    Cells,
+    Document,
+    Notice,
+    Picture,
+    Pictures,
+    Section,
+    Table,
+)
+from sorites.report.pictures import graph_picture, picture
+from sorites.report.wording import (
+    aligned,
+    counted,
+    listed,
+    printable,
+    share_entry,
+    share_text,
+    shortened,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from sorites.models.fixpoint.trace import Trace
+
+SCORES = ("accuracy", "control", "untrained")
+_LONGEST_LAYER = 32
+_LEAD = (
+    "A probe is a linear classifier on the states of one layer. It learns from items that the "
+    "model was trained on, and is scored on items that neither has seen. A high score shows that "
+    "something can be read off the layer, not that the model uses it."
+)
+_READING = (
+    "Scores are balanced accuracies, in percent. The control is the same probe on labels that "
+    "are a random function of a constant's name: where it is high, the layer holds names, and "
+    "any label that follows them could be read. Untrained is the same network before training. "
+    "What a probe has over that column is what training added."
+)
+_TARGETS = {
+    "validity": ("Validity", "Whether the hypothesis follows."),
+    "length": ("Proof length", "Of valid hypotheses alone."),
+    "depth": (
+        "Depth of a constant",
+        "Of the first constant of the premise whose state it is, or else of the hypothesis. "
+        "Scored on constants, or on KBs, that the probe never met.",
+    ),
+    "use": (
+        "Use of a premise",
+        "Whether it is in the proof, where there is just one. Balanced for each premise apart, "
+        "so that knowing which premises are often used scores 50.",
+    ),
+}
+MOST_PREMISES = 18
+_MOST_LAYERS = 6
+_LONGEST_PREMISE = 24
+_MOST_STEPS = 8
+_LONGEST_NAME = 14
+_NEIGHBOURS = 1
+_CHANGED = "#cfe5f7"
+
+
+@dataclass(frozen=True)
+class Probed:
+    title: str
+    layers: Sequence[str]
+    seeds: Sequence[int]
+    probes: Sequence[Probe]
+    views: Views
+    """Of the first seed."""
+    unfit: Sequence[int]
+    """The seeds whose model did not fit its training set."""
+
+    @property
+    def targets(self) -> list[str]:
+        return [target for target in TARGETS if any(p.target == target for p in self.probes)]
+
+    def of(self, layer: str, target: str) -> list[Probe]:
+        return [p for p in self.probes if (p.layer, p.target) == (layer, target)]
+
+    def mean(self, layer: str, target: str, score: str) -> Estimate | None:
+        """`score` is one of `SCORES`, or `chance`."""
+        values = [getattr(probe, score) for probe in self.of(layer, target)]
+        return estimate(values) if values and None not in values else None
+
+    def remarks(self) -> list[str]:
+        found = []
+        if missing := [target for target in TARGETS if target not in self.targets]:
+            found.append(f"Not probed, since the items hold too few classes: {listed(missing)}.")
+        if self.unfit:
+            seeds = listed(map(str, self.unfit))
+            found.append(f"The model did not fit its training set with seed {seeds}.")
+        if "untrained" not in self.views.projections:
+            found.append("There is no untrained network: the model has no method initialise.")
+        if len(self.seeds) == 1:
+            found.append("One seed, so no intervals.")
+        return found
+
+
+def summary(probed: Probed) -> str:
+    rows = [["target", "layer", "probe", "control", "untrained", "chance"]]
+    for target in probed.targets:
+        for layer in (layers := [name for name in probed.layers if probed.of(name, target)]):
+            probe, *others = (probed.mean(layer, target, score) for score in (*SCORES, "chance"))
+            names = (
+                target if layer == layers[0] else "",
+                shortened(printable(layer), _LONGEST_LAYER),
+            )
+            rows.append([*names, share_text(probe), *(share_text(o, False) for o in others)])
+    seeds = counted(len(probed.seeds), "seed")
+    heading = f"Balanced accuracy in percent on held-out items: {printable(probed.title)}, {seeds}"
+    return "\n".join([heading, *aligned(rows, words=(0, 1)), *probed.remarks()])
+
+
+def probe_report(probed: Probed) -> Document:
+    spread = f"Means over {counted(len(probed.seeds), 'seed')}, with 95% intervals in small type."
+    tables = [_table(probed, target) for target in probed.targets]
+    sections = [
+        Section("scores", "Scores", [_READING, *([spread] * (len(probed.seeds) > 1)), *tables]),
+        Section("projection", "The states, projected", _projections(probed)),
+        Section("attention", "Attention over premises", _attention(probed.views)),
+        Section("steps", "The states, step by step", _steps(probed.views)),
+    ]
+    notices = [Notice(remark, "") for remark in probed.remarks()]
+    return Document(f"Probes of {probed.title}", _LEAD, sections, notices)
+
+
+def _table(probed: Probed, target: str) -> Table:
+    rows: list[Cells] = [
+        [
+            layer,
+            *(share_entry(probed.mean(layer, target, score)) for score in SCORES),
+            f"{100 * sum(probe.chance for probe in probes) / len(probes):.1f}",
+            f"{min(probe.n for probe in probes):,}",
+        ]
+        for layer in probed.layers
+        if (probes := probed.of(layer, target))
+    ]
+    caption, note = _TARGETS[target]
+    columns = ["layer", "probe", "control", "untrained", "chance", "scored"]
+    return Table(target, caption, columns, rows, note=note)
+
+
+def _projections(probed: Probed) -> list[Block]:
+    views = probed.views
+    pictures = [
+        projection(network, f"{views.layer}, {network}", points, views.items)
+        for network, points in views.projections.items()
+    ]
+    text = (
+        f"The first two principal components of {counted(len(views.items), 'held-out item')}. "
+        f"Grey crosses are invalid hypotheses. Every picture here is of seed {probed.seeds[0]}."
+    )
+    return [text, Pictures(pictures)]
+
+
+def _attention(views: Views) -> list[Block]:
+    if views.attention is None:
+        return []
+    text = (
+        f"On the held-out hypothesis {_hypothesis(views)}, as a mean over the heads. The frame "
+        "holds the premises of its proof, in order. After them come the premises that they attend "
+        f"to most, up to {MOST_PREMISES} in all."
+    )
+    return [text, Pictures(attention_pictures(views.example, views.attention))]
+
+
+def _steps(views: Views) -> list[Block]:
+    if views.trace is None:
+        return []
+    text = (
+        f"On the held-out hypothesis {_hypothesis(views)}, whose constants have a double border. "
+        "Its proof is shown, with some premises around it. Each dot is a channel, filled once it "
+        "is on; channels that stay off here are left out. Shaded constants have changed since "
+        "the picture before, and thick arrows are the premises that are marked."
+    )
+    return [text, Pictures(step_pictures(views.example, views.trace))]
+
+
+def _hypothesis(views: Views) -> str:
+    return str(views.example.kb_of(0).formula(views.example.hypotheses[0]))
+
+
+def projection(name: str, caption: str, points: Floats, items: Dataset) -> Picture:
+    def draw(figure: "Figure") -> None:
+        from matplotlib.ticker import MaxNLocator
+
+        axes, valid = figure.subplots(), items.valid
+        x, y = points.T
+        axes.scatter(x[~valid], y[~valid], s=12, marker="x", color="#9aa1ab", linewidths=0.8)
+        dots = axes.scatter(x[valid], y[valid], s=14, c=items.lengths[valid], cmap="viridis")
+        axes.set(xlabel="first component", ylabel="second component", xticks=[], yticks=[])
+        if valid.any():
+            figure.colorbar(dots, label="proof length", ticks=MaxNLocator(integer=True))
+
+    return _picture(name, caption, 3.4, draw)
+
+
+def attention_pictures(example: Dataset, attention: Floats) -> list[Picture]:
+    """A map for each layer: the proof's premises in order, then those that they attend to most."""
+    kb, proof, maps = example.kb_of(0), example.proofs[0], attention.mean(axis=1)
+    by_weight = np.argsort(-maps[:, proof].sum(axis=(0, 1)), kind="stable")
+    shown = np.append(proof, by_weight[~np.isin(by_weight, proof)])[:MOST_PREMISES]
+    labels = [shortened(printable(str(kb.formula(kb.rows[p]))), _LONGEST_PREMISE) for p in shown]
+
+    def of_layer(layer: int) -> Picture:
+        def draw(figure: "Figure") -> None:
+            from matplotlib.patches import Rectangle
+
+            axes, middles = figure.subplots(), np.arange(len(shown)) + 0.5
+            cells = axes.pcolormesh(maps[layer][np.ix_(shown, shown)], cmap="Blues", vmin=0)
+            side = min(len(proof), len(shown))
+            axes.add_patch(
+                Rectangle((0, 0), side, side, fill=False, color="#d55e00", clip_on=False)
+            )
+            axes.set_xticks(middles, labels, rotation=90, fontsize=7)
+            axes.set_yticks(middles, labels, fontsize=7)
+            axes.set(xlabel="attended premise", ylabel="attending premise", ylim=(len(shown), 0))
+            figure.colorbar(cells, label="weight")
+
+        return _picture(f"attention-{layer}", f"layers.{layer}", 4.2, draw, "".join(labels))
+
+    return [of_layer(layer) for layer in evenly(range(len(maps)), _MOST_LAYERS)]
+
+
+def _picture(
+    name: str, caption: str, height: float, draw: Callable[["Figure"], None], text: str = ""
+) -> Picture:
+    def sized(figure: "Figure") -> None:
+        figure.set(size_inches=(4.8, height), layout_engine="constrained")
+        draw(figure)
+
+    return picture(name, caption, sized, text, pdf=False)
+
+
+def step_pictures(example: Dataset, trace: "Trace") -> list[Picture]:
+    kb, proof = example.kb_of(0), example.proofs[0].tolist()
+    ends = kb.syntax.constants(example.hypotheses[0]).tolist()
+    shown = neighbourhood(kb, proof, ends, _NEIGHBOURS)
+    graph = graph_of(kb, shown, dict.fromkeys(proof, Mark.USED), ends)
+    constants = np.union1d(kb.syntax.constants(kb.rows[shown]), ends)
+    on_at = trace.on_at[np.searchsorted(trace.constants, constants)]
+    on_at = on_at[:, (on_at >= 0).any(axis=0)]
+    last = int(on_at.max(initial=0))
+    steps = np.unique(np.linspace(0, last, _MOST_STEPS).round().astype(int)).tolist()
+    pictures = []
+    for before, step in zip([-1, *steps], steps, strict=False):
+        labels, fills, marked = {}, {}, trace.marks(step)
+        for node, constant, onsets in zip(graph.labels, constants, on_at, strict=True):
+            dots = "".join("●" if 0 <= onset <= step else "○" for onset in onsets)
+            labels[node] = f"{shortened(printable(kb.constants[constant]), _LONGEST_NAME)} {dots}"
+            fills[node] = _CHANGED if ((before < onsets) & (onsets <= step)).any() else "white"
+        arrows = [a._replace(mark=Mark.USED if marked[a.position] else None) for a in graph.arrows]
+        caption = f"Step {step}" + (", after which nothing here changes" if step == last else "")
+        now = replace(graph, labels=labels, fills=fills, arrows=arrows)
+        pictures.append(graph_picture(f"step-{step}", caption, now, pdf=False))
+    return pictures
