@@ -80,12 +80,13 @@ def test_the_scorecard_equals_results_csv(page, all_tests):
     tests = page.locator("#scorecard-one thead th").all_inner_texts()[1:]
     checked = set()
     for (model, *_), *cells in page.evaluate(ROWS, "scorecard-one"):
+        label = "invalid" if model == "always-no" else model
         for test, lines in zip(tests, cells, strict=False):
             # These two are scored from measures.csv.
             if test in ("localism", "rewire") or lines == ["–"]:
                 continue
             for valid, line in zip(("true", "false"), lines, strict=True):
-                score = csv_score(all_tests, model=model, test=test, valid=valid)
+                score = csv_score(all_tests, model=label, test=test, valid=valid)
                 assert score == number(line)
                 checked.add(score)
     assert len(checked) > 10

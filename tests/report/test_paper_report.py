@@ -97,6 +97,11 @@ def test_no_claim_is_judged_for_a_model_that_did_not_fit(as_published):
     assert found == [*["holds for the RNN"] * 3, "not judged", *["holds for the RNN"] * 2]
 
 
+def test_no_claim_is_judged_on_a_handful_of_questions(as_published):
+    found = verdicts(as_published, lambda row: row._replace(n=1, correct=1))
+    assert found[:5] == ["not judged"] * 5
+
+
 def test_the_default_kb_stands_in_and_has_every_table_and_figure(as_published):
     page = Page(write_report(as_published))
     assert "stands in for the authors'" in page.text

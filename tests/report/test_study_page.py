@@ -1,5 +1,7 @@
 import base64
 import os
+import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -54,16 +56,39 @@ class Perfect:
 
 
 def test_a_model_without_fit_is_told_nothing_about_its_training(tmp_path):
-    results = sorites.test({"own": Perfect}, kb=ladder(), tests="longer", jobs=1, out=tmp_path)
+    tests = "initial,longer,rename"
+    results = sorites.test({"own": Perfect}, kb=ladder(), tests=tests, jobs=1, out=tmp_path)
     page = Page(results.report)
     assert page.rows("findings-one")["longer", "own"][0::3] == ["100.0", "? not trained"]
-    assert "any in training" not in page.text
-    assert "passes" not in str(results)
+    assert not re.search("in training|trained on one|Training on one|Overlap|Audit", page.text)
+    assert "trained" not in picture_text(page, "accuracy-by-length-one")
+    assert not re.search("longer.*passes", str(results))
 
 
-def test_the_scorecard_comes_first_and_every_part_follows(all_tests):
+def test_the_invalid_baseline_is_not_shown_under_the_name_of_the_class(all_tests):
+    rows = Page(all_tests / "report.html").rows("scorecard-one")
+    assert ("Baselines", "always-no") in rows and ("Baselines", "invalid") not in rows
+    assert csv_score(all_tests, model="invalid", valid="false", test="initial") == 100
+    assert not re.search(r"invalid +\d", summary(graded(all_tests)))
+
+
+def test_a_report_opens_no_run(hostile, tmp_path):
+    study = graded(copied(hostile, tmp_path))
+    shutil.rmtree(study.folder.path / "runs")
+    assert write_report(study).read_bytes() == (hostile / "report.html").read_bytes()
+
+
+def test_accuracy_by_length_comes_first_and_every_part_follows(all_tests):
     page = Page(all_tests / "report.html")
-    assert page.ids[:2] == ["scores-one", "scorecard-one"]
+    assert page.ids[:5] == [
+        "opening-one",
+        "accuracy-by-length-one",
+        "accuracy-on-unseen-lengths-one",
+        "scores-one",
+        "scorecard-one",
+    ]
+    assert "trained on 1–5" in picture_text(page, "accuracy-by-length-one")
+    assert "trained on 1–3" in picture_text(page, "accuracy-on-unseen-lengths-one")
     assert len(set(page.ids)) == len(page.ids)
     charts = ["accuracy-by-length", "hamming-by-length", "loss", "validation", "exceptions"]
     assert {f"{name}-one" for name in charts} <= page.images.keys()
@@ -96,8 +121,8 @@ def test_one_seed_is_said_and_has_no_interval(hostile):
 
 def test_agreement_stands_beside_the_tests_that_have_it(all_tests):
     notes = Page(all_tests / "report.html").rows("findings-one", notes=True)
-    assert notes["rename", "capped"][4].startswith("Agreement: on 100.0%")
-    assert notes["reorder", "capped"][4].startswith("Agreement: on 100.0%")
+    assert notes["rename", "capped"][4].startswith("On 100.0%")
+    assert notes["reorder", "capped"][4].startswith("On 100.0%")
     assert notes["longer", "capped"][4] == ""
 
 
@@ -219,6 +244,8 @@ def test_data_size_names_the_fewest_examples_that_keep_the_result(tmp_path):
     assert [row[0] for row in by_length] == ["10", "20", "40", "50", str(whole)]
     assert by_length[1][2:6] == ["100", "100", "100", "0"]
     assert "data-size-one" in page.images
+    assert [key for key in page.tables if "heat-map" in key] == ["heat-map-one"]
+    assert [row[0] for row in page.tables["heat-map-one"][1:]] == models
 
 
 def test_each_way_of_training_has_a_scorecard_and_each_kb_a_row(tmp_path):

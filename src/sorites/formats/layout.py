@@ -77,7 +77,9 @@ def lay_out(sizes: Floats, links: Sequence[Link]) -> Layout:
         corners = [(leaving[first], y[top] + heights[top] / 2)]
         for node in (top, *bends, bottom):
             half = tallest[rank[node]] / 2
-            if node in bends:
+            if rank[node] % stride and not widths[node]:  # no box stands in a layer of words
+                corners.append((x[node], y[node]))
+            elif node in bends:
                 corners += [(x[node], y[node] + side) for side in sorted({-half, half})]
             elif heights[node] / 2 < half and heights[node] > _BESIDE:  # clear a taller neighbour
                 at, side = (

@@ -18,6 +18,8 @@ class Builtin:
     """Whether what follows its prefix may be a path."""
     connection_settings: tuple[str, ...] = ()
     """These change no reply, so a study resumes when they are changed after a server's fault."""
+    title: str = ""
+    """What reports call it, where its name would mislead."""
 
 
 MODELS = {
@@ -29,7 +31,7 @@ MODELS = {
     "cnn": Builtin("sorites.models.neural.cnn:CNN", cost=3),
     "gnn": Builtin("sorites.models.neural.gnn:GNN", cost=3),
     "fixpoint": Builtin("sorites.models.fixpoint.model:Fixpoint"),
-    "invalid": Builtin("sorites.models.shortcuts:AlwaysInvalid", cost=0),
+    "invalid": Builtin("sorites.models.shortcuts:AlwaysInvalid", cost=0, title="always-no"),
     "lookup": Builtin("sorites.models.shortcuts:Lookup", cost=0),
     "linear": Builtin("sorites.models.shortcuts:Linear", cost=0.01),
     "local": Builtin("sorites.models.shortcuts:Local", cost=0),

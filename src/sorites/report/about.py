@@ -12,7 +12,7 @@ from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
 from sorites.report.results import grouped
-from sorites.report.wording import TRAININGS, counted, listed, percent, shortened
+from sorites.report.wording import TRAININGS, counted, left_out, listed, name_of, percent, shortened
 from sorites.study.grading import Graded
 from sorites.study.manifest import Manifest, RunEntry
 from sorites.suite.registry import TESTS
@@ -77,11 +77,11 @@ def run_notices(graded: Graded) -> list[Notice]:
         notices.append(Notice(title, "The scores leave out what those runs did not answer."))
     if graded.unfinished:
         title = f"{len(graded.unfinished):,} of {counted(total, 'run')} did not finish."
-        text = "Scores may rest on fewer seeds or conditions. Run the same command to go on."
+        text = "Scores may rest on fewer seeds or conditions. Run the command again to resume."
         notices.append(Notice(title, text))
     if shots := graded.manifest.settings.get("shots"):
         title = f"Every model got only the {counted(shots, 'example')} of a prompt."
-        notices.append(Notice(title, "That goes for the baselines and any trained model too."))
+        notices.append(Notice(title, "The baselines and any trained model got no more."))
     counts: Counter[tuple[str, str, str, bool]] = Counter()
     for row in graded.rows:
         if not TESTS[row.test].diagnostic:
@@ -99,7 +99,7 @@ def run_notices(graded: Graded) -> list[Notice]:
 
 def gaps(graded: Graded) -> Section:
     blocks = [*_failures(graded), *_unfinished(graded), *_unfit(graded), *_skips(graded.manifest)]
-    return Section("gaps", "Skipped, failed and unfitted", blocks)
+    return Section("gaps", "Skipped tests and problems", blocks)
 
 
 def settings(graded: Graded) -> Section:
@@ -110,11 +110,11 @@ def settings(graded: Graded) -> Section:
     )
     tests = dict.fromkeys(c.test for trial in manifest.trials for c in trial.conditions)
     rows: list[Cells] = [
-        ["models", listed((model.label for model in manifest.models), MOST_LISTED)],
+        ["models", listed((name_of(model.label) for model in manifest.models), MOST_LISTED)],
         ["knowledge bases", listed(kbs, MOST_LISTED)],
         ["tests", ", ".join(tests)],
         ["runs", f"{len(manifest.runs):,}, with {extent(manifest)}"],
-        *([name, setting_text(value)] for name, value in manifest.settings.items() if value),
+        *([name, setting_text(v)] for name, v in manifest.settings.items() if v is not None),
         ["versions", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())],
     ]
     note = (
@@ -126,15 +126,11 @@ def settings(graded: Graded) -> Section:
 
 
 def setting_text(value: Any) -> str:
-    if not value:
+    if value is None:
         return "default"
     if isinstance(value, dict | list | tuple):
         return ", ".join(map(str, value))
     return value if isinstance(value, str) else json.dumps(value)
-
-
-def left_out(count: int, most: int, noun: str) -> str:
-    return f"Only the first {most:,} of {count:,} {noun} are shown." if count > most else ""
 
 
 def _listing(name: str, caption: str, columns: list[str], rows: Sequence[Cells]) -> list[Block]:
@@ -147,26 +143,23 @@ def _listing(name: str, caption: str, columns: list[str], rows: Sequence[Cells])
 def _failures(graded: Graded) -> list[Block]:
     by_cause = grouped(graded.failures, lambda pair: (pair[0].model, pair[1].message))
     rows: list[Cells] = [
-        [
-            Entry(graded.manifest.title_of(runs[0][0]), _others(len(runs) - 1)),
-            shortened(message, _LONGEST_MESSAGE),
-        ]
+        [graded.manifest.title_of(runs[0][0]), shortened(message, _LONGEST_MESSAGE), str(len(runs))]
         for (_, message), runs in by_cause.items()
     ]
-    return _listing("failed", "Runs that failed", ["run", "error"], rows)
-
-
-def _others(count: int) -> str:
-    return f"and {counted(count, 'more run')}" if count else ""
+    return _listing("failed", "Runs that failed", ["first run", "error", "runs"], rows)
 
 
 def _unfinished(graded: Graded) -> list[Block]:
     trials = graded.manifest.trials
     rows: list[Cells] = [
-        [model, f"{len(runs):,}", listed(dict.fromkeys(trials[run.trial].title for run in runs))]
+        [
+            name_of(model),
+            f"{len(runs):,}",
+            listed(dict.fromkeys(trials[run.trial].title for run in runs)),
+        ]
         for model, runs in grouped(graded.unfinished, lambda run: run.model).items()
     ]
-    return _listing("unfinished", "Runs that did not finish", ["model", "runs", "of"], rows)
+    return _listing("unfinished", "Runs that did not finish", ["model", "runs", "tests"], rows)
 
 
 def unfit_runs(graded: Graded) -> list[tuple[RunEntry, float]]:
@@ -208,9 +201,9 @@ def _skips(manifest: Manifest) -> list[Block]:
         manifest.skips, lambda skip: (skip.test, skip.training, skip.reason)
     ).items():
         conditions = listed(dict.fromkeys(skip.condition for skip in skips if skip.condition))
-        models = listed(dict.fromkeys(skip.model or "every model" for skip in skips))
-        where = TRAININGS[training]
-        if len(manifest.kbs) > 1:
-            where += f": {listed(dict.fromkeys(skip.kb for skip in skips))}"
+        models = listed(dict.fromkeys(name_of(skip.model) or "every model" for skip in skips))
+        places = [TRAININGS[training]] * (len({trial.training for trial in manifest.trials}) > 1)
+        places += [listed(dict.fromkeys(skip.kb for skip in skips))] * (len(manifest.kbs) > 1)
+        where = ": ".join(places)
         rows.append([Entry(test, conditions), Entry(models, where), reason])
     return _listing("skipped", "Tests that were skipped", ["test", "for", "reason"], rows)

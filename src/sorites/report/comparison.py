@@ -7,13 +7,18 @@ from sorites.report import about
 from sorites.report.document import Cells, Document, Entry, Heading, Notice, Section, Table
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
-from sorites.report.pictures import MOST_SERIES, Chart, Series, plotted
-from sorites.report.results import accuracy_of, by_length, by_training
-from sorites.report.scorecard import Finding, Scorecard
-from sorites.report.study_page import KEY, MOST_AT_A_GLANCE, judged, pair
-from sorites.report.wording import GAP, LENGTH_AXIS, TRAININGS, listed, share_entry
+from sorites.report.pictures import Chart, Series, plotted
+from sorites.report.results import MOST_SERIES, accuracy_of, by_length, by_training
+from sorites.report.scorecard import Scorecard, subject_of
+from sorites.report.study_page import KEY, MOST_AT_A_GLANCE, figures, judged
+from sorites.report.wording import (
+    LENGTH_AXIS,
+    left_out,
+    listed,
+    name_of,
+)
 from sorites.study.grading import Graded
-from sorites.suite.registry import TESTS
+from sorites.suite.registry import CONTROL, TESTS
 
 Cards = list[tuple[str, Scorecard]]
 """Each scorecard with the name of its study."""
@@ -34,9 +39,9 @@ def comparison(gradeds: Sequence[Graded]) -> Document:
         f"{len(studies)} studies compared",
         about.task(gradeds[0]),
         [
+            Section("lengths", "Accuracy by proof length", plotted(_by_length(cards))),
             Section("scores", "Scorecard", [_at_a_glance(cards, tests)] if tests else []),
             Section("tests", "Test by test", [_by_test(cards, tests)] if tests else []),
-            Section("lengths", "Proof length", plotted(_by_length(cards))),
             Section("findings", "The paper's claims", _claims(studies)),
             Section("about", "Settings and versions", [_settings(studies)]),
         ],
@@ -70,12 +75,10 @@ def _at_a_glance(cards: Cards, tests: list[str]) -> Table:
     rows: list[Cells | Heading] = []
     for name, card in cards:
         results = card.results
-        extent = f"{TRAININGS[results.training]}, {about.extent(results.graded.manifest)}."
-        rows.append(
-            Heading(name, f"{extent} {about.left_out(len(results.models), most, 'models')}")
-        )
+        extent = f"{results.title}, {about.extent(results.graded.manifest)}."
+        rows.append(Heading(name, f"{extent} {left_out(len(results.models), most, 'models')}"))
         rows += [
-            [model, *(judged(card.finding(model, test)) for test in tests)]
+            [name_of(model), *(judged(card.finding(model, test)) for test in tests)]
             for model in results.models[:most]
         ]
     caption = "Percent right on valid hypotheses (and on invalid ones)"
@@ -86,43 +89,34 @@ def _by_test(cards: Cards, tests: list[str]) -> Table:
     entrants = [(name, card, model) for name, card in cards for model in card.results.models]
     rows: list[Cells | Heading] = []
     for test in tests:
-        rows.append(Heading(test, TESTS[test].subject))
+        rows.append(Heading(test, subject_of(test, all(c.results.is_untrained for _, c in cards))))
         for name, card, model in entrants[:_MOST_WITH_INTERVALS]:
             if finding := card.finding(model, test):
-                where = f"{name}, {TRAININGS[card.results.training]}"
-                rows.append([Entry(model, where), *_figures(finding)])
+                where = f"{name}, {card.results.title}"
+                rows.append([Entry(name_of(model), where), *figures(finding)])
     return Table(
         "findings-by-test",
         "Percent right, with 95% intervals over seeds and KBs where a study has several",
         ["model", "valid", "invalid", "best shortcut", "verdict"],
         rows,
         words=(0, 4),
-        note=about.left_out(len(entrants), _MOST_WITH_INTERVALS, "models"),
+        note=left_out(len(entrants), _MOST_WITH_INTERVALS, "models"),
     )
-
-
-def _figures(finding: Finding) -> Cells:
-    score, rival = finding.score, finding.rival
-    shortcut = GAP if rival is None else Entry(f"{rival.name} {pair(rival.score).text}", quiet=True)
-    verdict = Entry(finding.verdict, tone=finding.tone)
-    return [share_entry(score.valid), share_entry(score.invalid), shortcut, verdict]
 
 
 def _by_length(cards: Cards) -> Chart:
     trainings = {card.results.training for _, card in cards}
     curves = [
-        (f"{name}: {model}" + f", {TRAININGS[card.results.training]}" * (len(trainings) > 1), rows)
+        (f"{name}: {name_of(model)}" + f", {card.results.title}" * (len(trainings) > 1), rows)
         for name, card in cards
         for model in card.results.models
-        if (rows := card.results.rows(model, "initial"))
+        if (rows := card.results.rows(model, CONTROL))
     ]
     series = [
         Series(label, by_length(rows, accuracy_of), style)
         for style, (label, rows) in enumerate(curves[:MOST_SERIES])
     ]
-    caption = (
-        f"Accuracy on held-out hypotheses. {about.left_out(len(curves), MOST_SERIES, 'models')}"
-    )
+    caption = f"Accuracy on held-out hypotheses. {left_out(len(curves), MOST_SERIES, 'models')}"
     return Chart("accuracy-by-length", caption, LENGTH_AXIS, "percent right", series, "length")
 
 

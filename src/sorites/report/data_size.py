@@ -8,8 +8,9 @@ from sorites.analysis.tables import Row
 from sorites.base.errors import InputError
 from sorites.models.naming import model_label, parse_model
 from sorites.report.document import Block, Cells, Heading, Table
-from sorites.report.pictures import MOST_SERIES, Chart, Series, plotted
+from sorites.report.pictures import Chart, Series, plotted
 from sorites.report.results import (
+    MOST_SERIES,
     Results,
     accuracy_of,
     group_name,
@@ -47,8 +48,8 @@ def sizes(results: Results) -> list[Block]:
     ]
     name, caption = f"data-size-{results.training}", "Accuracy on valid hypotheses by data size"
     return [
-        f"These models differ only in how many examples they were trained on. The test is {test}: "
-        f"{TESTS[test].subject}.",
+        f"These models differ only in how many examples they were trained on. The test is "
+        f"“{test}”, which asks about {TESTS[test].subject}.",
         *plotted(Chart(name, caption, "training examples", "percent right", series, "size")),
         _smallest_sizes(f"data-size-table-{results.training}", families),
         *(

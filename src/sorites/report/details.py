@@ -1,42 +1,98 @@
 """The sections that explain a score: errors, overlap, learning curves, leaks and wrong answers."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
-import numpy as np
-
-from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit
 from sorites.analysis.intervals import Estimate
-from sorites.analysis.tables import Measure
+from sorites.analysis.tables import Measure, Row
 from sorites.formats.drawing import Mark, graph_of, neighbourhood
 from sorites.logic.verdict import Verdict
-from sorites.report.about import left_out
 from sorites.report.document import Block, Bullets, Cells, Entry, Heading, Picture, Pictures, Table
-from sorites.report.lengths import detailed
+from sorites.report.lengths import series_of
 from sorites.report.pictures import Chart, Series, graph_picture, plotted
 from sorites.report.results import Results, grouped, mean_of
-from sorites.report.wording import GAP, points, share_entry, shortened, slug
-from sorites.study.manifest import ConditionEntry, RunEntry
+from sorites.report.scorecard import Scorecard
+from sorites.report.wording import GAP, left_out, name_of, points, share_entry, shortened, slug
+from sorites.study.grading import Mistake
+from sorites.suite.registry import CONTROL, TESTS
 
 _MOST_KBS = 6
 _MOST_PICTURES = 6
 _MOST_FOR_A_MODEL = 4
-_MOST_MARKED = 16
-_MOST_RUNS_OPENED = 20
 _LONGEST_HYPOTHESIS = 100
-_KINDS = {
-    Verdict.INCOMPLETE: "its premises are no proof",
-    Verdict.SPURIOUS: "there is no proof, yet it named premises",
-    Verdict.MISSED: "it said “no proof”",
-    Verdict.REDUNDANT: "its proof has spare premises",
+_FEWEST_PROOFS = 5
+_ERRORS = {
+    Verdict.MISSED: "says “no proof” of a valid hypothesis",
+    Verdict.INCOMPLETE: "names premises that do not prove a valid hypothesis",
+    Verdict.REDUNDANT: "gives a proof with spare premises",
+    Verdict.SPURIOUS: "names premises for an invalid hypothesis",
+    Verdict.INVENTED: "cites a premise that is not in the KB",
 }
+
+
+def overlap(card: Scorecard) -> list[Block]:
+    results = card.results
+    if not results.is_fitted:
+        return []
+
+    def curve(model: str) -> dict[float, Estimate | None]:
+        measures = results.measures(model, CONTROL, "accuracy_at_overlap")
+        groups = grouped((m for m in measures if (m.n or 0) >= _FEWEST_PROOFS), lambda m: m.at or 0)
+        return {at: mean_of(group) for at, group in groups.items()}
+
+    chart = Chart(
+        f"accuracy-by-overlap-{card.results.training}",
+        "Accuracy on held-out proofs, by overlap",
+        "percent of the proof's parts that are training proofs",
+        "percent right",
+        series_of(card, CONTROL, curve),
+        "share",
+    )
+    text = (
+        "A part of a proof is any run of its steps. A model that memorises does better the more "
+        "of those parts it was trained on. Overlap and length often rise together. "
+        f"A group of fewer than {_FEWEST_PROOFS} proofs is left out."
+    )
+    pictures = plotted(chart)
+    return [text, *pictures] if pictures else []
+
+
+def errors(results: Results) -> list[Block]:
+    by_model = {
+        model: {test: rows for test in results.scored_tests if (rows := results.rows(model, test))}
+        for model in results.detailed
+    }
+    every = [rows for tests in by_model.values() for rows in tests.values()]
+    kinds = [kind for kind in _ERRORS if any(getattr(r, kind) for rows in every for r in rows)]
+    if not kinds:
+        return []
+    body: list[Cells | Heading] = []
+    for model, tests in by_model.items():
+        body.append(Heading(name_of(model)))
+        body += [[test, *_error_shares(rows, kinds)] for test, rows in tests.items()]
+    return [
+        Table(
+            f"errors-{results.training}",
+            "Percent of each test's wrong answers that are of each kind, over all runs",
+            ["test", "asked", "wrong", *kinds],
+            body,
+            note=" ".join(f"An answer is “{kind}” if it {_ERRORS[kind]}." for kind in kinds),
+        )
+    ]
+
+
+def _error_shares(rows: list[Row], kinds: list[Verdict]) -> Cells:
+    counts = [sum(getattr(row, kind) for row in rows) for kind in kinds]
+    wrong = sum(counts)
+    shares = (Entry(points(n / wrong, 0), shade=n / wrong) if wrong else GAP for n in counts)
+    return [f"{sum(row.n for row in rows):,}", f"{wrong:,}", *shares]
 
 
 def learning(results: Results) -> list[Block]:
     """Of the first training that has curves, which is the one that most tests share."""
-    models = detailed(results)
+    models = results.detailed
     for test in results.tests:
         found = [results.measures(model, test, "loss", "validation_accuracy") for model in models]
         if any(found):
@@ -49,11 +105,11 @@ def learning(results: Results) -> list[Block]:
         parts = grouped((m for m in measures if m.condition == condition), lambda m: m.valid)
         losses.append(Series(model, _curve(parts.get(None, []), math.inf), style))
         accuracies.append(Series(model, _curve(parts.get(True, [])), style))
-    name = f"{test} {condition}" if test in ("longer", "shorter") else test
+    name = f"{test} {condition}" if TESTS[test].needs_examples else test
     training = results.training
     return [
-        f"These curves are of the training for the test {name}. The validation examples are held "
-        "out from the training set, and are no test questions.",
+        f"These curves show the training for the test “{name}”. The validation examples are held "
+        "out from the training set, and none of them is a test question.",
         *plotted(
             Chart(f"loss-{training}", "Training loss", "epoch", "loss", losses, y_kind="loss"),
             Chart(
@@ -70,15 +126,16 @@ def learning(results: Results) -> list[Block]:
 def exceptions(results: Results) -> list[Block]:
     series: list[Series] = []
     rows: list[Cells] = []
-    for style, model in enumerate(detailed(results)):
+    diagnostics = [test for test in results.tests if TESTS[test].diagnostic]
+    for style, model in enumerate(results.detailed):
         rule, label = (
-            results.measures(model, "exceptions", name)
+            [m for test in diagnostics for m in results.measures(model, test, name)]
             for name in ("follows_rule", "follows_exception")
         )
         series.append(Series(f"{model}: rule", _curve(rule), style))
         series.append(Series(f"{model}: exception", _curve(label), style, "second"))
         if final := [mean_of(m for m in part if m.at is None) for part in (rule, label) if part]:
-            rows.append([model, *map(share_entry, final)])
+            rows.append([name_of(model), *map(share_entry, final)])
     if not rows:
         return []
     name = f"exceptions-{results.training}"
@@ -93,7 +150,15 @@ def exceptions(results: Results) -> list[Block]:
             columns,
             rows,
         ),
-        *plotted(Chart(name, "The same over the epochs", "epoch", "percent of exceptions", series)),
+        *plotted(
+            Chart(
+                name,
+                "Percent of the exceptions, over the epochs",
+                "epoch",
+                "percent of exceptions",
+                series,
+            )
+        ),
     ]
 
 
@@ -105,7 +170,7 @@ def _curve(measures: Iterable[Measure], most: float = 1) -> dict[float, Estimate
 def audits(results: Results) -> list[Block]:
     found = {kb: a for (kb, way), a in results.graded.audits.items() if way == results.training}
     shown = dict(list(found.items())[:_MOST_KBS])
-    if not shown:
+    if not shown or not results.is_fitted:
         return []
     findings = [
         f"{kb}: {finding}" if len(found) > 1 else finding
@@ -129,8 +194,8 @@ def audits(results: Results) -> list[Block]:
         rows.append(Heading("Validity from one feature", "percent right"))
     rows += [[name, *(_predictor(audit, name) for audit in shown.values())] for name in features]
     return [
-        "What would let a model score without reasoning? This checks the first seed's split for "
-        f"the test initial{'.' if findings else ', and finds nothing.'}",
+        "The audit looks for anything that would let a model score without reasoning. It checks "
+        f"the first seed's split for “{CONTROL}”{'' if findings else ', and finds nothing'}.",
         *([Bullets(findings)] if findings else []),
         Table(
             f"audit-{results.training}",
@@ -155,71 +220,30 @@ def _predictor(audit: Audit, name: str) -> Entry:
 
 
 def mistakes(results: Results) -> list[Block]:
-    manifest = results.graded.manifest
-    own = (run for run in manifest.runs if manifest.trials[run.trial].training == results.training)
-    runs = grouped(own, lambda run: run.model)
-    models = detailed(results)[:_MOST_PICTURES]
+    models = results.detailed[:_MOST_PICTURES]
     each = min(_MOST_FOR_A_MODEL, _MOST_PICTURES // len(models))
-    pictures = [p for model in models for p in islice(_of_model(results, runs[model]), each)]
+    found = (results.graded.mistakes.get((model, results.training), {}) for model in models)
+    pictures = [_drawn(*pair) for own in found for pair in islice(own.items(), each)]
     text = (
-        "Each picture is one real answer, on the part of the KB around it. The hypothesis's two "
-        "constants have a double border. A thick arrow is a premise that the model rightly named. "
-        "“Missing” is a premise of a shortest proof that it left out, and “extra” one that it "
-        "named outside that proof. Each is an answer of middling length among those of its kind."
+        "Each picture shows one real answer of middling length, on the part of the KB around it. "
+        "The hypothesis's constants have a double border. A thick arrow is a premise that the "
+        "model rightly named. “Missing” marks a premise of a shortest proof that it left out, and "
+        "“extra” marks one that it named outside that proof."
     )
     return [text, Pictures(pictures)] if pictures else []
 
 
-def _of_model(results: Results, runs: list[RunEntry]) -> Iterator[Picture]:
-    """One mistake of each kind, from the first test set that has it."""
-    graded, wanted = results.graded, list(_KINDS)
-    for run in runs[:_MOST_RUNS_OPENED]:
-        record = graded.folder.run(run.key)
-        for condition in graded.manifest.conditions_of(run):
-            answers = None if record is None else record.answers.get(condition.data)
-            if answers is None or condition.test not in results.scored_tests:
-                continue
-            answered = Answered.of(graded.folder.set(condition.data), answers)
-            for kind in list(wanted):
-                item = _typical(answered, kind)
-                if item is not None:
-                    wanted.remove(kind)
-                    yield _picture(results, run, condition, answered, item, kind)
-            if not wanted:
-                return
-
-
-def _typical(answered: Answered, kind: Verdict) -> int | None:
-    data, answers = answered.data, answered.answers
-    is_small = answers.sizes + data.proofs.sizes <= _MOST_MARKED
-    # Where there are several proofs, the one to be drawn must be the nearest to the answer.
-    items = [
-        item
-        for item in np.flatnonzero((answered.verdicts == kind.code) & is_small).tolist()
-        if len({*answers[item].tolist()} ^ {*data.proofs[item].tolist()}) == answered.hamming[item]
-    ]
-    return sorted(items, key=lambda item: data.lengths[item])[len(items) // 2] if items else None
-
-
-def _picture(
-    results: Results,
-    run: RunEntry,
-    condition: ConditionEntry,
-    answered: Answered,
-    item: int,
-    kind: Verdict,
-) -> Picture:
-    data, answers = answered.data, answered.answers
-    kb = data.kb_of(item)
-    ends = kb.syntax.constants(data.hypotheses[item]).tolist()
-    named, proof = answers[item].tolist(), data.proofs[item].tolist()
+def _drawn(kind: Verdict, mistake: Mistake) -> Picture:
+    cell, data, item = mistake.cell, mistake.data, mistake.item
+    kb, asked, proof = data.kb_of(item), data.hypotheses[item], data.proofs[item].tolist()
+    ends = kb.syntax.constants(asked).tolist()
     marks = dict.fromkeys(proof, Mark.MISSING)
-    marks |= {position: Mark.USED if position in proof else Mark.EXTRA for position in named}
-    hypothesis = shortened(str(kb.formula(data.hypotheses[item])), _LONGEST_HYPOTHESIS)
-    seed = results.graded.manifest.trials[run.trial].seed
-    where = f"{condition.test}, {condition.name}, seed {seed}"
-    caption = f"{run.model} on “{hypothesis}”: {_KINDS[kind]} ({where})"
-    name = f"mistake-{results.training}-{slug(run.model)}-{kind}"
-    return graph_picture(
-        name, caption, graph_of(kb, neighbourhood(kb, marks, ends, each=2), marks, ends)
+    marks |= {
+        position: Mark.USED if position in proof else Mark.EXTRA for position in mistake.named
+    }
+    caption = (
+        f"Asked “{shortened(str(kb.formula(asked)), _LONGEST_HYPOTHESIS)}”, {name_of(cell.model)} "
+        f"{_ERRORS[kind]} ({cell.test}, {cell.condition}, seed {cell.seed})."
     )
+    graph = graph_of(kb, neighbourhood(kb, marks, ends, each=2), marks, ends)
+    return graph_picture(f"mistake-{cell.training}-{slug(cell.model)}-{kind}", caption, graph)

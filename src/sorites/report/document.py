@@ -1,7 +1,7 @@
 """What a report is made of. All text here is plain: each output format escapes it itself."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 Tone = Literal["good", "mixed", "bad", "open"]
@@ -97,10 +97,7 @@ class Document:
     lead: str
     sections: Sequence[Section]
     """Those without blocks are left out."""
-    notices: Sequence[Notice] = field(default_factory=list)
-
-    def blocks(self) -> Iterator[Block]:
-        return (block for section in self.sections for block in section.blocks)
+    notices: Sequence[Notice] = ()
 
 
 def as_entry(cell: Entry | str) -> Entry:

@@ -25,18 +25,10 @@ if TYPE_CHECKING:
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9", "#6b4c9a")
 _MARKERS = "os^DvPX<"
 _GREY = "#7a818c"
-MOST_SERIES = len(_COLOURS)
 
 # In inches. Fixed margins spare matplotlib a second pass over every figure.
-_WIDTH, _PLOT_HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND_ROW = (
-    4.8,
-    2.2,
-    0.6,
-    0.15,
-    0.1,
-    0.55,
-    0.2,
-)
+_WIDTH, _PLOT_HEIGHT, _LEGEND_ROW = 4.8, 2.2, 0.2
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.6, 0.15, 0.22, 0.55
 # In characters.
 _LABEL_LINE, _HANDLE = 54, 8
 _MOST_MARKERS = 14
@@ -63,6 +55,8 @@ class Chart:
     x_kind: Literal["epoch", "length", "share", "size"] = "epoch"
     """Among lengths, the invalid hypotheses stand apart. Sizes go on a log scale."""
     y_kind: Literal["share", "amount", "loss"] = "share"
+    trained: tuple[int, int] | None = None
+    """The shortest and the longest length in training, to be shaded."""
 
 
 def plotted(*charts: Chart) -> list[Pictures]:
@@ -113,6 +107,12 @@ def _draw(chart: Chart, figure: "Figure") -> None:
         _line(axes, chart, series, number / len(shown) - 0.5 + 0.5 / len(shown))
         for number, series in enumerate(shown)
     ]
+    if chart.trained:
+        first, last = chart.trained
+        axes.axvspan(first - 0.5, last + 0.5, color="#e9edf2", linewidth=0, zorder=0)
+        words = f"trained on {first}–{last}" if first < last else f"trained on {first}"
+        above = axes.get_xaxis_transform()
+        axes.text((first + last) / 2, 1.02, words, ha="center", color="#566070", transform=above)
     _scales(axes, chart, [point for series in shown for point in _known(series)])
     figure.legend(
         lines,
@@ -130,7 +130,7 @@ def _draw(chart: Chart, figure: "Figure") -> None:
 
 
 def _place_of_invalid(chart: Chart) -> float:
-    lengths = [x for series in chart.series for x in series.points]
+    lengths = [*(x for series in chart.series for x in series.points), *(chart.trained or ())]
     return -max(1, max(lengths) / 10) if 0 in lengths else 0
 
 
@@ -190,7 +190,7 @@ def _scales(axes: "Axes", chart: Chart, points: list[tuple[float, Estimate]]) ->
     axes.xaxis.set_major_formatter(in_percent if chart.x_kind == "share" else plain)
     if chart.x_kind == "length" and xs[0] == INVALID:
         place = _place_of_invalid(chart)
-        ticks = [x for x in axes.get_xticks() if max(place + 1, 0) <= x <= xs[-1]]
+        ticks = [x for x in axes.get_xticks() if max(place + 1, 0) <= x <= axes.get_xlim()[1]]
         axes.set_xticks([place, *ticks], ["invalid", *(f"{x:g}" for x in ticks)])
     if chart.y_kind == "share":
         axes.set_ylim(-0.03, 1.03)

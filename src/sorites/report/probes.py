@@ -53,17 +53,17 @@ _READING = (
     "What a probe has over that column is what training added."
 )
 _TARGETS = {
-    "validity": ("Validity", "Whether the hypothesis follows."),
-    "length": ("Proof length", "Of valid hypotheses alone."),
+    "validity": ("Validity", "The probe predicts whether the hypothesis follows."),
+    "length": ("Proof length", "The probe sees only valid hypotheses."),
     "depth": (
         "Depth of a constant",
-        "Of the first constant of the premise whose state it is, or else of the hypothesis. "
-        "Scored on constants, or on KBs, that the probe never met.",
+        "The probe predicts the depth of the first constant of a premise, or else of the "
+        "hypothesis. It is scored on constants, or on KBs, that it never met.",
     ),
     "use": (
         "Use of a premise",
-        "Whether it is in the proof, where there is just one. Balanced for each premise apart, "
-        "so that knowing which premises are often used scores 50.",
+        "The probe predicts whether a premise is in the only proof. Each premise is balanced by "
+        "itself, so knowing which premises are often used scores 50.",
     ),
 }
 MOST_PREMISES = 18
@@ -101,14 +101,14 @@ class Probed:
     def remarks(self) -> list[str]:
         found = []
         if missing := [target for target in TARGETS if target not in self.targets]:
-            found.append(f"Not probed, since the items hold too few classes: {listed(missing)}.")
+            found.append(f"The items hold too few classes to probe {listed(missing)}.")
         if self.unfit:
             seeds = listed(map(str, self.unfit))
             found.append(f"The model did not fit its training set with seed {seeds}.")
         if "untrained" not in self.views.projections:
             found.append("There is no untrained network: the model has no method initialise.")
         if len(self.seeds) == 1:
-            found.append("One seed, so no intervals.")
+            found.append("There is one seed, so there are no intervals.")
         return found
 
 
@@ -128,7 +128,7 @@ def summary(probed: Probed) -> str:
 
 
 def probe_report(probed: Probed) -> Document:
-    spread = f"Means over {counted(len(probed.seeds), 'seed')}, with 95% intervals in small type."
+    spread = f"Scores are means over {len(probed.seeds)} seeds, with 95% intervals in small type."
     tables = [_table(probed, target) for target in probed.targets]
     sections = [
         Section("scores", "Scores", [_READING, *([spread] * (len(probed.seeds) > 1)), *tables]),
@@ -163,7 +163,7 @@ def _projections(probed: Probed) -> list[Block]:
         for network, points in views.projections.items()
     ]
     text = (
-        f"The first two principal components of {counted(len(views.items), 'held-out item')}. "
+        f"These are the first two principal components of {len(views.items):,} held-out items. "
         f"Grey crosses are invalid hypotheses. Every picture here is of seed {probed.seeds[0]}."
     )
     return [text, Pictures(pictures)]
@@ -173,7 +173,7 @@ def _attention(views: Views) -> list[Block]:
     if views.attention is None:
         return []
     text = (
-        f"On the held-out hypothesis {_hypothesis(views)}, as a mean over the heads. The frame "
+        f"This is the heads' mean attention on the hypothesis {_hypothesis(views)}. The frame "
         "holds the premises of its proof, in order. After them come the premises that they attend "
         f"to most, up to {MOST_PREMISES} in all."
     )
@@ -184,10 +184,10 @@ def _steps(views: Views) -> list[Block]:
     if views.trace is None:
         return []
     text = (
-        f"On the held-out hypothesis {_hypothesis(views)}, whose constants have a double border. "
-        "Its proof is shown, with some premises around it. Each dot is a channel, filled once it "
-        "is on; channels that stay off here are left out. Shaded constants have changed since "
-        "the picture before, and thick arrows are the premises that are marked."
+        f"The hypothesis is {_hypothesis(views)}, and its constants have a double border. Its "
+        "proof is shown with some premises around it. Each dot is a channel, filled once it is on; "
+        "channels that stay off are left out. Shaded constants have changed since the picture "
+        "before, and thick arrows are the premises that are marked."
     )
     return [text, Pictures(step_pictures(views.example, views.trace))]
 

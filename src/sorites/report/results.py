@@ -11,6 +11,7 @@ from sorites.analysis.intervals import Estimate, estimate
 from sorites.analysis.scores import accuracy, asked
 from sorites.analysis.tables import Measure, Row
 from sorites.models.registry import BASELINES, SHORTCUTS
+from sorites.report.wording import TRAININGS, counted
 from sorites.study.grading import Graded
 from sorites.suite.registry import TESTS
 
@@ -20,6 +21,8 @@ Run = tuple[str, int]
 """A KB and a seed."""
 
 INVALID = -1
+MOST_SERIES = 8
+"""In a chart, which has a colour and a marker for each."""
 _MOST_POINTS = 25
 
 
@@ -46,7 +49,13 @@ class Results:
         own = [entry.label for entry in entries if entry.label not in self.baselines]
         self.models = own or self.baselines
         """Those that the study is about, which are the baselines only if there is no other."""
+        self.detailed = self.models[:MOST_SERIES]
+        """Those that get charts and tables of their own."""
         self.is_untrained = graded.untrained.issuperset(self.models)
+        self.shots = graded.manifest.settings.get("shots")
+        self.is_fitted = not self.is_untrained and self.shots is None
+        """Whether the models learned from the whole training set, and not from a prompt's few."""
+        self._is_cut = any(e.cuts_lengths for e in entries if e.label in self.detailed)
         self.tests = [name for name in TESTS if name in tests]
         self.scored_tests = [name for name in self.tests if not TESTS[name].diagnostic]
         self.from_files = {entry.label for entry in entries if not entry.fingerprint}
@@ -63,6 +72,18 @@ class Results:
                 if (trial.kb, trial.seed, condition.name) not in cells:
                     gaps.add((run.model, condition.test))
         return gaps
+
+    @property
+    def title(self) -> str:
+        if self.is_fitted:
+            return TRAININGS[self.training]
+        examples = "no training" if self.is_untrained else counted(self.shots or 0, "example")
+        return f"with {examples}, on {'one KB' if self.training == 'one' else 'many KBs'}"
+
+    def trained_lengths(self, test: str, condition: str) -> set[int]:
+        """Empty where the models were not trained, or not all on the same lengths."""
+        known = {} if self.is_untrained or self._is_cut else self.graded.trained_lengths
+        return known.get((self.training, test, condition), set())
 
     def rows(self, model: str, test: str) -> list[Row]:
         return self._rows.get((model, test), [])

@@ -1,5 +1,6 @@
 """Each model's score on each test, beside the best shortcut, with what that means."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -47,16 +48,11 @@ class Finding:
 class Scorecard:
     def __init__(self, results: Results) -> None:
         self.results = results
-        self._rivals: dict[tuple[str, Cells], Rival | None] = {}
-        self._findings: dict[tuple[str, str], Finding | None] = {}
+        self._rival = functools.cache(self._best_shortcut)
+        self.finding = functools.cache(self._find)
 
     def score(self, model: str, test: str) -> Score | None:
         return scores(*self._evidence(model, test)).get((model, test))
-
-    def finding(self, model: str, test: str) -> Finding | None:
-        if (model, test) not in self._findings:
-            self._findings[model, test] = self._find(model, test)
-        return self._findings[model, test]
 
     def _evidence(self, model: str, test: str) -> tuple[list[Row], list[Measure]]:
         measures = self.results.measures(model, test, "train_accuracy", *SCORES.values())
@@ -68,9 +64,7 @@ class Scorecard:
             return None
         rows, measures = self._evidence(model, test)
         cells = frozenset((row.kb, row.seed, row.condition) for row in rows)
-        if (test, cells) not in self._rivals:
-            self._rivals[test, cells] = self._best_shortcut(test, cells)
-        rival = self._rivals[test, cells]
+        rival = self._rival(test, cells)
         lead = difference(_valid_by_run(rows, measures), rival.runs) if rival else None
         tone, verdict, reason = _judge(score, rival, lead, self._is_unteachable(model, test, score))
         if any(_are_mostly_cut_off(side(rows, valid)) for valid in (True, False)):
@@ -90,9 +84,8 @@ class Scorecard:
 
     def _is_unteachable(self, model: str, test: str, score: Score) -> bool:
         """Only a model that was trained can be excused by its training."""
-        is_prompted = "shots" in self.results.graded.manifest.settings
         is_trained = score.worst_fit is not None or (
-            model in self.results.from_files and not is_prompted
+            model in self.results.from_files and self.results.is_fitted
         )
         return is_trained and TESTS[test].needs_many_kbs and self.results.training == "one"
 
@@ -109,13 +102,9 @@ class Scorecard:
 
 
 def subject_of(test: str, is_untrained: bool) -> str:
-    """What a test asks about, in words that are true of the model."""
+    """What a test asks about, or nothing where those words would be false of the model."""
     speaks_of_training = _rests_on_training(test) or "training" in TESTS[test].subject
-    return (
-        "this test's valid hypotheses"
-        if is_untrained and speaks_of_training
-        else TESTS[test].subject
-    )
+    return "" if is_untrained and speaks_of_training else TESTS[test].subject
 
 
 def _rests_on_training(test: str) -> bool:
@@ -155,10 +144,8 @@ def _unread(rows: list[Row]) -> str:
 
 def _facts(subject: str, score: Score) -> str:
     if score.valid is None:
-        return (
-            f"Right on {percent(_means(score)[0])} of the invalid hypotheses, the only ones asked"
-        )
-    facts = f"Right on {percent(score.valid.mean)} of {subject}"
+        return f"It was asked only invalid hypotheses, and is right on {percent(_means(score)[0])}"
+    facts = f"It is right on {percent(score.valid.mean)} of {subject or 'valid hypotheses'}"
     if score.invalid is not None and score.invalid.mean < PASSES_FROM:
         facts += f" ({percent(score.invalid.mean)} where there is no proof)"
     return facts
@@ -177,35 +164,19 @@ def _judge(
             return "open", "too easy", ", but a shortcut passes too"
         return "good", "passes", ""
     if not _passes(score) and score.worst_fit is not None and not score.fits:
-        return (
-            "open",
-            "did not fit",
-            f", but a run did not fit its training set ({percent(score.worst_fit)} right), "
-            "so this cannot show whether it generalises",
-        )
+        unfit = f"a run did not fit its training set ({percent(score.worst_fit)} right)"
+        return "open", "did not fit", f", but {unfit}, so this cannot show whether it generalises"
     if not _passes(score) and is_unteachable:
-        return (
-            "open",
-            "not taught",
-            ", but training on one KB cannot teach a model to read the KB, "
-            "so this says nothing about its architecture",
-        )
+        cause = "training on one KB cannot teach a model to read the KB"
+        return "open", "not taught", f", but {cause}, so this says nothing about its architecture"
     if thin:
-        return (
-            "open",
-            "too few",
-            f", but fewer than {FEWEST_QUESTIONS} {thin[0]} questions were asked",
-        )
+        return "open", "too few", f", but it got fewer than {FEWEST_QUESTIONS} {thin[0]} questions"
     if lead is None:
         return "mixed", "falls short", ", with no shortcut on the same questions to compare with"
     if lead.mean <= _ROUNDING:
         return "bad", "fails", ", which is no better than the best shortcut"
     if (lead.mean if lead.interval is None else lead.interval[1]) < _SLIGHT_LEAD:
-        return (
-            "bad",
-            "fails",
-            f", which is within {100 * _SLIGHT_LEAD:.0f} points of the best shortcut",
-        )
+        return "bad", "fails", f", which is within {100 * _SLIGHT_LEAD:.0f} points of a shortcut"
     above = f"{100 * lead.mean:.1f} points above the best shortcut"
     if lead.interval is not None and lead.interval[0] <= 0:
         return "open", "unclear", f", which is {above} but within the variation between runs"

@@ -6,26 +6,32 @@ from dataclasses import replace
 from sorites.analysis.comparisons import SCORES
 from sorites.analysis.scores import Score, scores
 from sorites.report import about, details, lengths
-from sorites.report.about import left_out
 from sorites.report.data_size import sizes
-from sorites.report.details import audits, mistakes
 from sorites.report.document import Block, Cells, Document, Entry, Heading, Notice, Section, Table
-from sorites.report.pictures import MOST_SERIES
-from sorites.report.results import Results, by_training, grouped
+from sorites.report.results import MOST_SERIES, Results, by_training, grouped
 from sorites.report.scorecard import PASSES_FROM, Finding, Scorecard, subject_of
-from sorites.report.wording import GAP, TRAININGS, counted, listed, points, share_entry, shortened
+from sorites.report.wording import (
+    GAP,
+    counted,
+    left_out,
+    listed,
+    name_of,
+    points,
+    share_entry,
+    shortened,
+)
 from sorites.study.grading import Graded
 from sorites.suite.registry import TESTS
 
 _DETAILS: dict[str, tuple[str, Callable[[Scorecard], list[Block]]]] = {
     "sizes": ("Data size", lambda card: sizes(card.results)),
-    "lengths": ("Proof length", lengths.lengths),
-    "kinds": ("Kinds of error", lambda card: lengths.errors(card.results)),
-    "overlap": ("Overlap with training", lengths.overlap),
+    "lengths": ("Every length", lengths.lengths),
+    "kinds": ("Kinds of error", lambda card: details.errors(card.results)),
+    "overlap": ("Overlap with training", details.overlap),
     "learning": ("Learning curves", lambda card: details.learning(card.results)),
     "rule": ("Rule or exception", lambda card: details.exceptions(card.results)),
-    "leaks": ("Audit", lambda card: audits(card.results)),
-    "mistakes": ("Wrong answers", lambda card: mistakes(card.results)),
+    "leaks": ("Audit", lambda card: details.audits(card.results)),
+    "mistakes": ("Wrong answers", lambda card: details.mistakes(card.results)),
 }
 # These keep the page of a huge study small. The CSV files hold every model.
 MOST_AT_A_GLANCE = 400
@@ -33,9 +39,10 @@ _MOST_EXPLAINED = 12
 _MOST_KB_ROWS = 300
 
 KEY = (
-    f"✓ passes: at least {PASSES_FROM:.0%} on valid and on invalid hypotheses. "
-    "◐ partly: better than every shortcut on the valid ones. ✗ fails: little or no better. "
-    "? settles nothing: the next table says why. A score is the mean over a test's conditions."
+    f"A model passes (✓) with at least {PASSES_FROM:.0%} on valid and on invalid hypotheses. It "
+    "partly passes (◐) if it beats every shortcut on the valid ones, and fails (✗) if it is little "
+    "or no better. A question mark means that the score settles nothing, and the next table says "
+    "why. Each score is the mean over a test's conditions."
 )
 
 
@@ -43,13 +50,13 @@ def study_page(graded: Graded) -> Document:
     cards = [Scorecard(results) for results in by_training(graded)]
 
     def section(name: str, title: str, card: Scorecard, blocks: list[Block]) -> Section:
-        training = card.results.training
-        suffix = f": {TRAININGS[training]}" if len(cards) > 1 else ""
-        return Section(f"{name}-{training}", title + suffix, blocks)
+        suffix = f": {card.results.title}" if len(cards) > 1 else ""
+        return Section(f"{name}-{card.results.training}", title + suffix, blocks)
 
-    sections = [section("scores", "Scorecard", card, scorecard(card)) for card in cards]
-    if sections and sections[0].blocks:
-        sections[0] = replace(sections[0], blocks=[about.spread(graded), *sections[0].blocks])
+    sections = []
+    for card in cards:
+        sections.append(section("opening", "Accuracy by proof length", card, lengths.opening(card)))
+        sections.append(section("scores", "Scorecard", card, scorecard(card)))
     sections.append(about.gaps(graded))
     sections += [
         section(name, title, card, blocks(card))
@@ -59,7 +66,7 @@ def study_page(graded: Graded) -> Document:
     models = list(dict.fromkeys(model for card in cards for model in card.results.models))
     return Document(
         _title(graded, models),
-        f"{about.task(graded)} Each test holds one kind of question out of training.",
+        about.task(graded),
         [*sections, about.settings(graded)],
         [*about.run_notices(graded), *_notices(graded, models)],
     )
@@ -70,7 +77,7 @@ def _title(graded: Graded, models: list[str]) -> str:
         return f"{graded.manifest.name}: do these models compose proofs?"
     if not 0 < len(models) <= 3:
         return "Do these models compose proofs?"
-    names = listed(shortened(model, 40) for model in models)
+    names = listed(shortened(name_of(model), 40) for model in models)
     return f"{'Does' if len(models) == 1 else 'Do'} {names} compose proofs?"
 
 
@@ -78,7 +85,9 @@ def _notices(graded: Graded, models: list[str]) -> list[Notice]:
     notices = []
     if unfit := about.unfit_runs(graded):
         title = f"{counted(len(unfit), 'run')} did not fit the training set."
-        text = "A low score there is no evidence of a failure to generalise. Train for longer."
+        text = (
+            "A low score from such a run does not show a failure to generalise. Train for longer."
+        )
         notices.append(Notice(title, text))
     if len(models) > MOST_SERIES:
         title = f"Charts and details show the first {MOST_SERIES} of {len(models):,} models."
@@ -90,7 +99,13 @@ def scorecard(card: Scorecard) -> list[Block]:
     results = card.results
     if not results.scored_tests:
         return []
-    return [_at_a_glance(card), *_caveat(card), _explained(card), *_by_kb(results)]
+    return [
+        _at_a_glance(card),
+        about.spread(results.graded),
+        *_caveat(card),
+        _explained(card),
+        *_by_kb(results),
+    ]
 
 
 def pair(score: Score | None, *, quiet: bool = False) -> Entry:
@@ -102,27 +117,24 @@ def pair(score: Score | None, *, quiet: bool = False) -> Entry:
 
 
 def judged(finding: Finding | None) -> Entry:
-    if finding is None:
-        return GAP
-    entry = pair(finding.score)
-    return Entry(entry.text, entry.note, tone=finding.tone)
+    return GAP if finding is None else replace(pair(finding.score), tone=finding.tone)
 
 
 def _at_a_glance(card: Scorecard) -> Table:
     results, tests = card.results, card.results.scored_tests
     rows: list[Cells | Heading] = [
-        [model, *(judged(card.finding(model, test)) for test in tests)]
+        [name_of(model), *(judged(card.finding(model, test)) for test in tests)]
         for model in results.models[:MOST_AT_A_GLANCE]
     ]
     if results.baselines not in ([], results.models):
-        rows.append(Heading("Baselines", "four shortcuts that compose nothing, and the prover"))
+        rows.append(Heading("Baselines", "The oracle is the prover, and the others are shortcuts."))
         rows += [
-            [name, *(pair(card.score(name, test), quiet=True) for test in tests)]
+            [name_of(name), *(pair(card.score(name, test), quiet=True) for test in tests)]
             for name in results.baselines
         ]
     return Table(
         f"scorecard-{results.training}",
-        f"Percent right on valid hypotheses (and on invalid ones), {TRAININGS[results.training]}",
+        f"Percent right on valid hypotheses (and on invalid ones), {results.title}",
         ["model", *tests],
         rows,
         note=f"{KEY} {left_out(len(results.models), MOST_AT_A_GLANCE, 'models')}".strip(),
@@ -131,7 +143,7 @@ def _at_a_glance(card: Scorecard) -> Table:
 
 def _caveat(card: Scorecard) -> list[Block]:
     tests = [test for test in card.results.scored_tests if TESTS[test].needs_many_kbs]
-    if card.results.training != "one" or not tests:
+    if card.results.training != "one" or not card.results.is_fitted or not tests:
         return []
     return [
         Notice(
@@ -148,47 +160,46 @@ def _explained(card: Scorecard) -> Table:
     for test in results.scored_tests:
         findings = [f for m in results.models[:_MOST_EXPLAINED] if (f := card.finding(m, test))]
         if findings:
-            kind = "" if TESTS[test].property == test else f"({TESTS[test].property}) "
-            rows.append(Heading(test, kind + subject_of(test, results.is_untrained)))
+            subject, kind = subject_of(test, results.is_untrained), TESTS[test].property
+            rows.append(
+                Heading(test, subject if kind == test or not subject else f"({kind}) {subject}")
+            )
             rows += map(_explanation, findings)
     return Table(
         f"findings-{results.training}",
-        f"What each score means: {TRAININGS[results.training]}",
+        f"What each score means, {results.title}",
         ["model", "valid", "invalid", "best shortcut", "verdict", "meaning"],
         rows,
         words=(0, 4, 5),
         prose=True,
-        note="The best shortcut is the one with the highest valid score on the very questions that "
-        "the model answered; its invalid score is in brackets. "
-        "“invalid” always says “no proof”. “lookup” picks the premises seen "
-        "both in a training proof from the hypothesis's first constant and in one to its second. "
-        "“linear” sees the hypothesis alone. “local” picks the premise that equals it. "
+        note="The best shortcut is the one with the highest valid score on the same questions, and "
+        "its invalid score is in brackets. “always-no” always answers “no proof”; in results.csv "
+        "and --models its name is “invalid”. “lookup” picks the premises that were in one training "
+        "proof from the hypothesis's first constant and in one to its last. “linear” sees only the "
+        "hypothesis. “local” picks the premise that equals the hypothesis. "
         + left_out(len(results.models), _MOST_EXPLAINED, "models"),
     )
 
 
+def figures(finding: Finding) -> Cells:
+    """The valid and the invalid score, the best shortcut, and the verdict."""
+    score, shortcut = finding.score, GAP
+    if finding.rival is not None:
+        theirs = pair(finding.rival.score, quiet=True)
+        shortcut = replace(theirs, text=f"{name_of(finding.rival.name)} {theirs.text}")
+    verdict = Entry(finding.verdict, tone=finding.tone)
+    return [share_entry(score.valid), share_entry(score.invalid), shortcut, verdict]
+
+
 def _explanation(finding: Finding) -> Cells:
-    rival, agreement = finding.rival, finding.agreement
-    shortcut = GAP
-    if rival is not None:
-        scores_of = pair(rival.score)
-        shortcut = Entry(f"{rival.name} {scores_of.text}", scores_of.note, quiet=True)
-    note = ""
-    if agreement is not None:
-        entry = share_entry(agreement)
-        interval = f" ({entry.note})" if entry.note else ""
-        note = (
-            f"Agreement: on {entry.text}%{interval} of valid hypotheses, right or wrong, it gives "
-            "the answer that it gave before the change."
+    note = finding.unread
+    if finding.agreement is not None:
+        entry = share_entry(finding.agreement)
+        note += (
+            f" On {entry.text}%{entry.note and f' ({entry.note})'} of valid hypotheses, right or "
+            "wrong, it gives the answer that it gave before the change."
         )
-    return [
-        finding.model,
-        share_entry(finding.score.valid),
-        share_entry(finding.score.invalid),
-        shortcut,
-        Entry(finding.verdict, tone=finding.tone),
-        Entry(finding.sentence, f"{finding.unread} {note}".strip()),
-    ]
+    return [name_of(finding.model), *figures(finding), Entry(finding.sentence, note.strip())]
 
 
 def _by_kb(results: Results) -> list[Block]:
@@ -204,7 +215,7 @@ def _by_kb(results: Results) -> list[Block]:
         measures = grouped(
             (m for t in tests for m in results.measures(model, t, *SCORES.values())), lambda m: m.kb
         )
-        rows.append(Heading(model))
+        rows.append(Heading(name_of(model)))
         for kb in shown:
             found = scores(own.get(kb, []), measures.get(kb, []))
             rows.append([kb, *(pair(found.get((model, test))) for test in tests)])

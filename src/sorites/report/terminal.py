@@ -13,10 +13,11 @@ from sorites.report.paper.reproduction import Reproduction
 from sorites.report.results import accuracy_of, by_training, side
 from sorites.report.scorecard import Scorecard
 from sorites.report.wording import (
-    TRAININGS,
     aligned,
     counted,
+    left_out,
     listed,
+    name_of,
     percent,
     printable,
     share_text,
@@ -28,7 +29,7 @@ WIDTH = 100
 _MOST_MODELS = 6
 _LONGEST_LABEL = 28
 _PAPERS_MEASURE = (
-    "As in the paper, longer counts valid hypotheses only, and shorter invalid ones too."
+    "As in the paper, “longer” counts only valid hypotheses, and “shorter” counts invalid ones too."
 )
 _OPEN_VERDICTS = {
     "not taught": "one KB cannot teach a model to read the KB. Use --training many.",
@@ -36,7 +37,7 @@ _OPEN_VERDICTS = {
 }
 _UNREAD = {
     "unreadable": "held no answer",
-    "truncated": "got cut off. Raise max_tokens to let them end",
+    "truncated": "got cut off. Raise max_tokens to let them finish",
     "failed": "never came",
 }
 
@@ -104,11 +105,11 @@ def _of_scorecard(card: Scorecard) -> list[str]:
         findings = [f for m in models if (f := card.finding(m, test))]
         for finding in findings:
             score, rival = finding.score, finding.rival
-            shortcut = rival and f"{rival.name} {share_text(rival.score.valid, False):>5}"
+            shortcut = rival and f"{name_of(rival.name)} {share_text(rival.score.valid, False):>5}"
             rows.append(
                 [
                     test if finding is findings[0] else "",
-                    stand_ins.get(finding.model, printable(finding.model)),
+                    stand_ins.get(finding.model, printable(name_of(finding.model))),
                     share_text(score.valid),
                     share_text(score.invalid, with_interval=False),
                     shortcut or "-",
@@ -118,10 +119,10 @@ def _of_scorecard(card: Scorecard) -> list[str]:
             verdicts.add(finding.verdict)
     if not verdicts:
         return []
-    lines = [f"Percent right, {TRAININGS[results.training]}", *aligned(rows, words=(0, 1, 5))]
+    lines = [f"Percent right, {results.title}", *aligned(rows, words=(0, 1, 5))]
     lines += [f"{mark} is {shortened(printable(m), WIDTH - 7)}" for m, mark in stand_ins.items()]
     lines += [f"“{v}” means that {text}" for v, text in _OPEN_VERDICTS.items() if v in verdicts]
-    if more := about.left_out(len(results.models), _MOST_MODELS, "models"):
+    if more := left_out(len(results.models), _MOST_MODELS, "models"):
         lines.append(more)
     return lines
 
@@ -131,8 +132,8 @@ def _remarks(graded: Graded) -> list[str]:
     remarks = [f"{notice.title} {notice.text}" for notice in about.run_notices(graded)]
     if unfit := about.unfit_runs(graded):
         remarks.append(
-            f"{counted(len(unfit), 'run')} did not fit the training set, so a low score there says "
-            "nothing about generalising."
+            f"{counted(len(unfit), 'run')} did not fit the training set, so a low score does not "
+            "show a failure to generalise."
         )
     for verdict, what in _UNREAD.items():
         if count := sum(getattr(row, verdict) for row in graded.rows):
@@ -140,11 +141,15 @@ def _remarks(graded: Graded) -> list[str]:
             remarks.append(f"{count:,} of {counted(asked, 'reply', 'replies')} {what}.")
     skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
     if tests := listed(dict.fromkeys(skipped)):
-        remarks.append(f"Skipped, wholly or in part: {tests}. The report says why.")
+        remarks.append(f"Some or all conditions of {tests} were skipped. The report says why.")
     if about.is_single(manifest):
-        remarks.append("One seed, so no intervals. Use --seeds 5 before you quote a score.")
+        remarks.append(
+            "There is one seed, so there are no intervals. Use --seeds 5 before you quote a score."
+        )
     else:
-        remarks.append(f"Means over {about.basis(graded)}, with 95% intervals in brackets.")
+        remarks.append(
+            f"Scores are means over {about.basis(graded)}, with 95% intervals in brackets."
+        )
     return [line for remark in remarks for line in _wrapped(remark)]
 
 

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from sorites.analysis.intervals import Estimate
 from sorites.base.hashing import digest
+from sorites.models.registry import MODELS
 from sorites.report.document import Entry
 
 GAP = Entry("–", quiet=True)
@@ -51,6 +52,15 @@ def listed(items: Iterable[str], most: int = 8) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def left_out(count: int, most: int, noun: str) -> str:
+    return f"Only the first {most:,} of {count:,} {noun} are shown." if count > most else ""
+
+
+def name_of(model: str) -> str:
+    """What a reader is shown for a model's label."""
+    return (MODELS[model].title if model in MODELS else "") or model
 
 
 def printable(text: str) -> str:

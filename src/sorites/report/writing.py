@@ -34,6 +34,8 @@ _ESCAPES = str.maketrans(
         "]": "{]}",
         "*": "{*}",
         "–": "--",
+        "“": "``",
+        "”": "''",
         "−": "$-$",
         "…": r"\ldots{}",
         "·": r"$\cdot$",
@@ -48,7 +50,7 @@ def write_report(graded: Graded) -> Path:
     """Write report.html, figures/*.pdf and tables/*.tex into the study's folder."""
     document = (paper_report if graded.manifest.kind == "reproduce" else study_page)(graded)
     files: dict[str, str | bytes] = {}
-    for block in document.blocks():
+    for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, Table):
             files[f"tables/{block.name}.tex"] = as_latex(block)
         elif isinstance(block, Pictures):

@@ -5,6 +5,8 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from sorites.analysis import overlap
 from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit, audit
@@ -13,29 +15,48 @@ from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
 from sorites.base.hashing import digest
 from sorites.base.progress import note
 from sorites.base.ragged import Floats, Ragged
+from sorites.data.dataset import Dataset
+from sorites.logic.verdict import Verdict
 from sorites.study.folder import Folder
 from sorites.study.manifest import ConditionEntry, Manifest, RunEntry, TrialEntry
 from sorites.study.record import Failure, Record
 from sorites.suite.registry import TESTS
 
 FAILURES = "failures.log"
+_MOST_MARKED = 16
+_DRAWABLE = (Verdict.INCOMPLETE, Verdict.SPURIOUS, Verdict.MISSED, Verdict.REDUNDANT)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """One real wrong answer, small enough to draw."""
+
+    cell: Cell
+    data: Dataset
+    item: int
+    named: list[int]
+    """The positions of the premises that the model named."""
 
 
 @dataclass(frozen=True)
 class Graded:
-    """Everything that a report says, and the folder to draw real answers from."""
+    """Everything that a report says, so that it need not open a run."""
 
     folder: Folder
     manifest: Manifest
     rows: list[Row] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
     audits: dict[tuple[str, str], Audit] = field(default_factory=dict)
-    """By KB and way of training: the audit of the first seed's `initial` split."""
+    """By KB and way of training: the audit of the first seed's random split."""
     failures: list[tuple[RunEntry, Failure]] = field(default_factory=list)
     unfinished: list[RunEntry] = field(default_factory=list)
     """Runs that have not failed, but whose answers are missing or damaged."""
     untrained: set[str] = field(default_factory=set)
     """The models that saw no example, for want of a `fit` method or of examples in the prompt."""
+    trained_lengths: dict[tuple[str, str, str], set[int]] = field(default_factory=dict)
+    """By way of training, test and condition: the lengths of the first seed's training proofs."""
+    mistakes: dict[tuple[str, str], dict[Verdict, Mistake]] = field(default_factory=dict)
+    """By model and way of training: one of each kind, from the first test set that has it."""
 
     def _keep_lost_results(self) -> None:
         """The tables may be the last trace of runs that have since been deleted or damaged."""
@@ -87,7 +108,14 @@ def grade_study(folder: Folder) -> Graded:
     overlaps: dict[int, Floats | None] = {}
     for index, trial in enumerate(graded.manifest.trials):
         for condition in trial.conditions:
-            if condition.test == "initial":
+            if trial.seed == graded.manifest.trials[0].seed:
+                train, key = (
+                    folder.set(trial.train),
+                    (trial.training, condition.test, condition.name),
+                )
+                lengths = np.unique(train.lengths[train.valid]).tolist()
+                graded.trained_lengths.setdefault(key, set()).update(lengths)
+            if TESTS[condition.test].is_control:
                 overlaps[index] = _describe_split(graded, trial, condition)
     # The overlap is with the whole training set, which these did not get.
     cut = {m.label for m in graded.manifest.models if m.train_size or m.cuts_lengths}
@@ -146,6 +174,23 @@ def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats |
         figures = [*fit, *curves, *_figures(condition.test, main, others, overlaps)]
         graded.measures.extend(Measure(*cell, *figure) for figure in figures)
         curves = []
+        if not TESTS[condition.test].diagnostic:
+            found = graded.mistakes.setdefault((cell.model, cell.training), {})
+            for kind in _DRAWABLE:
+                if kind not in found and (item := _typical(main, kind)) is not None:
+                    found[kind] = Mistake(cell, main.data, item, main.answers[item].tolist())
+
+
+def _typical(answered: Answered, kind: Verdict) -> int | None:
+    data, answers = answered.data, answered.answers
+    is_small = answers.sizes + data.proofs.sizes <= _MOST_MARKED
+    # Where there are several proofs, the one to be drawn must be the nearest to the answer.
+    items = [
+        item
+        for item in np.flatnonzero((answered.verdicts == kind.code) & is_small).tolist()
+        if len({*answers[item].tolist()} ^ {*data.proofs[item].tolist()}) == answered.hamming[item]
+    ]
+    return sorted(items, key=lambda item: data.lengths[item])[len(items) // 2] if items else None
 
 
 def _figures(
@@ -156,6 +201,6 @@ def _figures(
         yield from compare(test.comparison, main, others)
     if test.diagnostic:
         yield from exception_figures(main)
-    if name == "initial" and overlaps is not None:
+    if test.is_control and overlaps is not None:
         counted = main.data.valid & ~main.failed
         yield from overlap.accuracy_by_overlap(overlaps, main.correct, counted)

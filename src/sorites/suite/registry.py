@@ -48,19 +48,30 @@ class Test:
     """Whether it has a condition for each KB of the setting `transfer_to`."""
     scores_invalid: bool = False
     """Whether a test set of invalid hypotheses alone still answers its question."""
+    is_control: bool = False
+    """Whether it holds out items at random, so that its split is the one to audit."""
+    condition_title: str = ""
+    """What its conditions differ in, where a report should show each by itself."""
     diagnostic: bool = False
     """Whether it scores training items, over the epochs and outside the scorecard."""
 
 
 TESTS = {
-    "initial": Test(initial, "control", "held-out hypotheses like those in training"),
+    "initial": Test(
+        initial, "control", "held-out hypotheses like those in training", is_control=True
+    ),
     "longer": Test(
-        longer, "productivity", "proofs longer than any in training", needs_examples=True
+        longer,
+        "productivity",
+        "proofs longer than any in training",
+        needs_examples=True,
+        condition_title="trained on",
     ),
     "shorter": Test(
         shorter,
         "taking apart",
         "proofs shorter than any in training",
+        condition_title="trained on",
         scores_invalid=True,
         needs_examples=True,
     ),
@@ -114,14 +125,33 @@ TESTS = {
         needs_many_kbs=True,
     ),
     "transfer": Test(
-        transfer, "abstraction", "new knowledge bases", needs_many_kbs=True, takes_targets=True
+        transfer,
+        "abstraction",
+        "new knowledge bases",
+        needs_many_kbs=True,
+        takes_targets=True,
+        condition_title="new KBs",
     ),
-    "forks": Test(forks, "search", "proofs with more dead ends than in training", needs_dials=True),
+    "forks": Test(
+        forks,
+        "search",
+        "proofs with more dead ends than in training",
+        needs_dials=True,
+        condition_title="tested with",
+    ),
     "distractors": Test(
-        distractors, "robustness", "KBs with more irrelevant premises", needs_dials=True
+        distractors,
+        "robustness",
+        "KBs with more irrelevant premises",
+        needs_dials=True,
+        condition_title="tested with",
     ),
     "order": Test(
-        order, "order invariance", "proofs whose premises stand in another order", needs_dials=True
+        order,
+        "order invariance",
+        "proofs whose premises stand in another order",
+        needs_dials=True,
+        condition_title="tested with",
     ),
     "type": Test(
         held_out_type,

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from sorites.analysis.scores import FITS_FROM
+from sorites.analysis.intervals import FEWEST_QUESTIONS
+from sorites.analysis.scores import FITS_FROM, asked
 from sorites.analysis.tables import Row
 from sorites.report.document import Tone
 from sorites.report.paper.reproduction import Reproduction
@@ -91,9 +92,9 @@ def _of_each_model(
     if not checks:
         return _untested(text, criterion)
     evidence = " ".join(f"{model.upper()}: {found[1]}." for model, found in checks.items())
-    judged = {model: met for model, (met, _) in checks.items() if _fits(study, model, tests)}
-    if unfit := [model for model in checks if model not in judged]:
-        evidence += _unfit(unfit)
+    doubts = {model: _doubt(study, model, tests) for model in checks}
+    judged = {model: met for model, (met, _) in checks.items() if not doubts[model]}
+    evidence += "".join(doubts.values())
     if not judged:
         return Claim(text, criterion, "open", "not judged", evidence)
     held = [model.upper() for model, met in judged.items() if met]
@@ -110,15 +111,14 @@ def _untested(text: str, criterion: str) -> Claim:
     return Claim(text, criterion, "open", "not tested", "This study lacks the results for it.")
 
 
-def _unfit(models: Sequence[str]) -> str:
-    return f" The {' and the '.join(map(str.upper, models))} did not fit the training set."
-
-
-def _fits(study: Reproduction, model: str, tests: Sequence[str]) -> bool:
-    """On average over the runs, since a claim is about averages too."""
+def _doubt(study: Reproduction, model: str, tests: Sequence[str]) -> str:
+    """Why a model cannot be judged, if so. Its fit is a mean over the runs, as a claim is."""
     measures = [m for test in tests for m in study.results.measures(model, test, "train_accuracy")]
     means = (mean_of(group) for group in grouped(measures, lambda m: m.valid).values())
-    return all(mean is None or mean.mean >= FITS_FROM for mean in means)
+    if any(mean is not None and mean.mean < FITS_FROM for mean in means):
+        return f" The {model.upper()} did not fit the training set."
+    valid = sum(asked(side(study.results.rows(model, test), True)) for test in tests)
+    return f" The {model.upper()} got too few valid questions." * (valid < FEWEST_QUESTIONS)
 
 
 def _mean(rows: Sequence[Row]) -> float:
@@ -194,8 +194,8 @@ def _rnn_is_better(study: Reproduction) -> Claim:
         f"RNN {percent(fmean(rnn.values()))} and MLP {percent(fmean(mlp.values()))}: "
         f"{100 * lead.mean:+.1f} points ({spread})."
     )
-    if unfit := [model for model in study.models if not _fits(study, model, _UNSEEN)]:
-        return Claim(text, criterion, "open", "not judged", evidence + _unfit(unfit))
+    if doubts := "".join(_doubt(study, model, _UNSEEN) for model in study.models):
+        return Claim(text, criterion, "open", "not judged", evidence + doubts)
     if low > 0:
         return Claim(text, criterion, "good", "holds", evidence)
     if high > 0:

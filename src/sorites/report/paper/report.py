@@ -21,7 +21,7 @@ def paper_report(graded: Graded) -> Document:
     study = Reproduction(graded)
     return Document(
         "Compositionality in a simple corpus, reproduced",
-        f"The experiments of {published.CITATION}, run again. {about.task(graded)}",
+        f"This study repeats the experiments of {published.CITATION}. {about.task(graded)}",
         [
             Section("findings", "Which claims hold", _claims(study)),
             Section("corpus", "The corpus", _corpus(study)),

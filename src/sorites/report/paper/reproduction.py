@@ -85,41 +85,31 @@ class Reproduction:
         return [self._of_kb(), *self._of_epochs(), *self._of_parts()]
 
     def _of_kb(self) -> Notice:
+        title = "This is not the authors' KB."
         if self.manifest.kbs[0].origin == "default":
-            return Notice(
-                "The built-in KB stands in for the authors'.",
+            title = "The built-in KB stands in for the authors'."
+            text = (
                 "It has their size and exactly their Table 1, but other premises, so expect "
-                "the same trends and not the same figures. For their data, use --kb and --split.",
+                "the same trends and not the same figures. For their data, use --kb and --split."
             )
-        if self.is_authors_split:
-            return Notice(
-                "This is the authors' KB and split,",
-                "to judge by its counts, so the published figures compare directly. The seeds "
-                "and the permutation of the constants are our own.",
+        elif self.is_authors_split:
+            title = "This is the authors' KB and split, to judge by its counts."
+            text = "The figures compare directly. The seeds and the permutation are our own."
+        elif self.is_authors_kb and "initial" not in self.planned:
+            title = "This is the authors' KB, to judge by its counts."
+            text = "The published figures compare directly."
+        elif self.is_authors_kb:
+            title = "This is the authors' KB with another split, to judge by its counts."
+            text = "Table 3 compares directly, and Table 2 is on other test hypotheses."
+        elif self.has_published_counts:
+            text = "It has their Table 1 but other premises, so compare trends, not figures."
+        else:
+            text = (
+                f"It has {len(self.kb):,} premises and proofs of up to "
+                f"{counted(max(self.counts), 'step')}, where theirs has 82 and 10. Published "
+                "figures are shown where a length or range has the same name, as a guide to trends."
             )
-        if self.is_authors_kb and "initial" not in self.planned:
-            return Notice(
-                "This is the authors' KB,",
-                "to judge by its counts, so the published figures compare directly.",
-            )
-        if self.is_authors_kb:
-            return Notice(
-                "This is the authors' KB with another split,",
-                "to judge by its counts. Table 3 compares directly, and Table 2 is on other "
-                "test hypotheses.",
-            )
-        if self.has_published_counts:
-            return Notice(
-                "This is not the authors' KB.",
-                "It has their Table 1 but other premises, so compare trends, not figures.",
-            )
-        return Notice(
-            "This is not the authors' KB.",
-            f"It has {len(self.kb):,} premises and proofs of up to "
-            f"{counted(max(self.counts), 'step')}, where theirs has 82 and 10. The experiments are "
-            "the paper's, fitted to this KB. Published figures are shown where a length or range "
-            "has the same name, as a guide to trends only.",
-        )
+        return Notice(title, text)
 
     def _of_epochs(self) -> list[Notice]:
         epochs = self.manifest.settings.get("epochs")
@@ -127,7 +117,7 @@ class Reproduction:
             return []
         theirs = listed(f"{published.EPOCHS[m]} for the {m.upper()}" for m in self.models)
         title = f"Training ran for {counted(int(epochs or 0), 'epoch')}."
-        return [Notice(title, f"The paper has {theirs}, so these scores do not test its own.")]
+        return [Notice(title, f"The paper has {theirs}, so these scores cannot be compared.")]
 
     def _of_parts(self) -> list[Notice]:
         absent = [f"the {model.upper()}" for model in published.EPOCHS if model not in self.models]

@@ -57,7 +57,7 @@ def initial(study: Reproduction) -> Table:
     return Table(
         "table-2",
         "Table 2. Percent right on held-out hypotheses, and the overlap among training proofs",
-        ["length", *_PAIR * len(study.models), "always invalid", *_PAIR * 2],
+        ["length", *_PAIR * len(study.models), "always “no proof”", *_PAIR * 2],
         rows,
         groups=[("", 1), *_model_groups(study, 2), ("", 1), ("sub-proofs", 2), ("formulas", 2)],
         note="“Sub-proofs” counts the contiguous parts of the training proofs of a length that "
@@ -75,10 +75,10 @@ def unseen(study: Reproduction) -> Table:
     return Table(
         "table-3",
         "Table 3. Percent right on lengths that were not trained on",
-        ["trained on", *[*_PAIR, "ours, valid only"] * len(study.models), "always invalid"],
+        ["trained on", *[*_PAIR, "ours, valid only"] * len(study.models), "always “no proof”"],
         rows,
         groups=[("", 1), *_model_groups(study, 3), ("", 1)],
-        note="“Ours” and “always invalid” use the paper's measure. For longer proofs it counts "
+        note="“Ours” and the last column use the paper's measure. For longer proofs it counts "
         "valid hypotheses alone. For shorter ones it also counts every invalid hypothesis, of "
         "which the model saw none, so only “valid only” tells of short proofs.",
     )
