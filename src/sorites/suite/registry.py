@@ -169,6 +169,7 @@ TESTS = {
     ),
 }
 
+CONTROL = next(name for name, test in TESTS.items() if test.is_control)
 PAPER_TESTS = ("initial", "longer", "shorter", "rename")
 
 
