@@ -55,7 +55,7 @@ def test_what_is_no_knowledge_base(read, tmp_path, extension):
         load(folder)
     with pytest.raises(InputError, match="is empty"):
         read(extension, b"")
-    with pytest.raises(InputError, match=r"binary|not a sound \.xlsx"):
+    with pytest.raises(InputError, match=r"binary|not a valid \.xlsx"):
         read(extension, random.Random(0).randbytes(3000))
     with pytest.raises(InputError, match=f"input.{extension}"):
         read(extension, " \n\n")

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import socket
 import tracemalloc
 import zipfile
@@ -28,6 +29,7 @@ TOO_MUCH = {
     "edges between groups": ("dot", f"digraph {{ {GROUP} -> {GROUP} }}"),
     "a subgraph opened again": ("dot", f"digraph {{ subgraph s {GROUP} {'subgraph s {}' * 400} }}"),
     "nested JSON-LD": ("jsonld", '{"x:p":' * 100_000),
+    "a long JSON-LD prefix": ("jsonld", json.dumps({"@context": {"p": f"x:{'a' * 2000}/"}})),
     "nested OWL": ("omn", "Ontology: Class: <x:a> SubClassOf: " + "not (" * 100_000),
     "a long OWL prefix": ("ofn", f"Prefix(:=<x:{'a' * 100_000}>) Ontology()"),
     "a circular intersection": (

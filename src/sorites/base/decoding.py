@@ -107,7 +107,7 @@ def _unpacked(path: Path, content: bytes, limit: int) -> bytes:
             path, None, f"is a damaged gzip file ({error}). Download or compress it again."
         ) from None
     raise InputError.at(
-        path, None, f"unpacks past its limit of {most:,} bytes. If it is sound, unpack it first."
+        path, None, f"unpacks past its limit of {most:,} bytes. Unpack it, or use a part of it."
     )
 
 

@@ -13,7 +13,7 @@ CLASS_MEMBERS = 1_000_000
 """Or ten for each triple that states one, if that is more: classes may share an intersection."""
 
 ENTITY_CHARACTERS = 1_000
-"""Of an XML entity, and of a prefix in OWL's own syntaxes."""
+"""Of an XML entity, and of a prefix in JSON-LD or OWL's own syntaxes."""
 
 # How many times its own size a file may become, when what it abbreviates is written out.
 ENTITY_GROWTH = 10

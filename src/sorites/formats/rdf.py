@@ -32,6 +32,7 @@ _OWL_SYNTAXES = {
     "owx": ("OWL/XML", ""),
 }
 _OWL_PREFIX = re.compile(r"Prefix(?:\s*+\(|:)[^<\n]{0,99}<[^>]*+|<Prefix\s[^>]*+|xml:base=\S*+")
+_JSON_PREFIX = re.compile(r'"[^"\s]++(?<=[/#:])"')
 _OWL_TO_RDF = """
 import sys, pyhornedowl
 ontology = pyhornedowl.open_ontology_from_string(sys.stdin.buffer.read().decode(), sys.argv[1])
@@ -54,6 +55,7 @@ def read_owl(file: InputFile, options: Options) -> RawPremises:
 
 def read_jsonld(file: InputFile, options: Options) -> RawPremises:
     json_text.check_nesting(file)
+    _check_prefixes(file, _JSON_PREFIX.findall(file.text))
     return hierarchy(file, _quads(file, file.data, ox.RdfFormat.JSON_LD, "JSON-LD"), options)
 
 
@@ -97,11 +99,7 @@ def write(kb: KnowledgeBase) -> str:
 def _owl_quads(file: InputFile, text: str, syntax: str) -> Iterator[ox.Quad]:
     name, declaration = _OWL_SYNTAXES[syntax]
     import_extra("pyhornedowl", "owl", f"{file.name}, in {name},")
-    if any(len(prefix) > limits.ENTITY_CHARACTERS for prefix in _OWL_PREFIX.findall(text)):
-        raise file.error(
-            None,
-            f"a prefix passes the limit of {limits.ENTITY_CHARACTERS:,} characters. Shorten it.",
-        )
+    _check_prefixes(file, _OWL_PREFIX.findall(text))
     # OWL lets a file use the standard prefixes undeclared, and the parser does not.
     standard = "".join(declaration.format(*prefix) for prefix in PREFIXES.items())
     # In a process of its own, since a deeply nested expression overflows the parser's stack.
@@ -148,6 +146,12 @@ def _quads(file: InputFile, data: bytes, syntax: ox.RdfFormat, name: str) -> Ite
             f"its triples pass the limit of {limits.IRI_GROWTH} times its size when written out. "
             "Use shorter prefixes.",
         )
+
+
+def _check_prefixes(file: InputFile, prefixes: list[str]) -> None:
+    """These parsers write out every name before they give the first triple."""
+    if max(map(len, prefixes), default=0) > (most := limits.ENTITY_CHARACTERS):
+        raise file.error(None, f"a prefix passes the limit of {most:,} characters. Shorten it.")
 
 
 def _check_triple_terms(file: InputFile) -> None:

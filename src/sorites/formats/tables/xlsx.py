@@ -46,7 +46,7 @@ def read(file: InputFile, options: Options) -> RawPremises:
         except Exception as error:
             raise file.error(
                 None,
-                f"is not a sound .xlsx workbook ({excerpt(str(error.__cause__ or error))}). "
+                f"is not a valid .xlsx workbook ({excerpt(str(error.__cause__ or error))}). "
                 "Save it again from a spreadsheet, or give --format csv if it is text.",
             ) from None
     others = [other.title for other in book.worksheets if other is not sheet]
