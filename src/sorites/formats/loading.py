@@ -29,7 +29,7 @@ def load(
 
     `format` overrides the file's extension. `child` and `parent` choose columns, and `sheet` a
     worksheet, by name or by number from 1. `relation` chooses the kinds of edge to read.
-    `reverse` turns every premise round, and `reduce` drops those that the others imply.
+    `reverse` reverses every premise, and `reduce` drops those that the others imply.
     `logic` is `implication`, `syllogistic` or `horn`, where the source does not tell.
     The result's `notices` say how the source was read.
     """
