@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sorites.api.data import sample as sample
     from sorites.api.data import stream as stream
     from sorites.api.replies import grade_reply as grade_reply
+    from sorites.api.replies import read_reply as read_reply
     from sorites.api.results import Results as Results
     from sorites.api.results import open_results as open_results
     from sorites.api.studies import reproduce as reproduce
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from sorites.data.questions import Examples as Examples
     from sorites.data.questions import Questions as Questions
     from sorites.export.grader import proof_reward as proof_reward
+    from sorites.export.grader import strict_reward as strict_reward
     from sorites.formats.loading import load as load
     from sorites.formats.loading import parse as parse
     from sorites.formats.saving import save as save
@@ -39,7 +41,9 @@ _HOMES = {
     "Proof": "logic.kb",
     "Verdict": "logic.verdict",
     "grade_reply": "api.replies",
+    "read_reply": "api.replies",
     "proof_reward": "export.grader",
+    "strict_reward": "export.grader",
     "InputError": "base.errors",
     "generate": "api.data",
     "stream": "api.data",

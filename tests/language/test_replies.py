@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import sorites
-from sorites.api.replies import grade_reply
+from sorites.api.replies import grade_reply, read_reply
 from sorites.logic.implication.kb import ImplicationKB
-from sorites.text.reading import read_reply
 
 PREMISES = ["cat -> pet", "dog -> mammal", "mammal -> animal", "cat -> mammal", "animal -> being"]
 KB = sorites.parse("\n".join(PREMISES))
@@ -23,6 +22,8 @@ CORRECT = [
     "cat->mammal->animal",
     "animal <- mammal <- cat",
     "cat\n-> mammal\n-> animal",
+    "cat\n→ mammal\n→ animal",
+    "→ cat → mammal\n→ mammal → animal",
     "cat -> mammal (4) -> animal (3)",
     "CAT → MAMMAL; Mammal ⇒ Animal",
     "cat --> mammal and mammal => animal",
@@ -93,7 +94,6 @@ CORRECT = [
     f"{PROOF} => cat -> animal",
     f"{PROOF} ⊢ cat -> animal",
     f"Answer: {PROOF}, so cat -> animal.",
-    f"We know {PROOF}.\nAnswer: Yes",
     f"Premises:\n{LISTED}\n\nHypothesis: cat -> animal\nAnswer: 4, 3",
     f"Premises:\n{LISTED}\n\nWe can chain cat -> mammal with mammal -> animal.",
     f"{LISTED}\n\n{PROOF}",
@@ -111,13 +111,13 @@ CORRECT = [
     f"There is no proof from pet. We do have {PROOF}. So cat -> animal.",
     f"No proof. Wait, {PROOF} works.",
     f"Answer: no proof\nAnswer: {PROOF}",
-    f"Answer: cat -> pet. Sorry, I meant {PROOF}.",
-    "Answer: cat -> mammal. Wait, I also need mammal -> animal.",
+    f"cat -> pet. Sorry, I meant {PROOF}.",
+    "cat -> mammal. Wait, I also need mammal -> animal.",
     f"Answer: {PROOF}. Wait, let me check that cat -> mammal is there. Yes.",
     f"Answer: {PROOF}. There is no proof using cat -> pet. None of the premises is redundant.",
     f"Answer: {PROOF}. These actually form a chain, as cat -> pet does not.",
-    f"Answer: cat -> pet. Use {PROOF} instead.",
-    f"Answer: cat -> pet. No, it's {PROOF}.",
+    f"cat -> pet. Use {PROOF} instead.",
+    f"cat -> pet. No, it's {PROOF}.",
     f"Answer: {PROOF}. Is there a shorter one? No.",
     "Try dog -> mammal -> animal, a dead end. Then cat -> mammal -> animal.",
     r"Answer: 4 (cat \to mammal), 3 (mammal \to animal)",
@@ -170,7 +170,7 @@ NO_PROOF = [
     "No proof, because cat -> pet is all there is.",
     "We have cat -> pet and cat -> mammal. So there is no proof.",
     f"<think>{PROOF}</think>No proof",
-    f"Answer: {PROOF}. Actually, there is no proof.",
+    f"{PROOF}. Actually, there is no proof.",
     f"Answer: {PROOF}\n\nFinal answer: no proof",
     f"{PROOF}. Therefore the hypothesis cannot be proved.",
     f"Premises:\n{LISTED}\nNo proof.",
@@ -185,7 +185,7 @@ OTHERS = {
         "1, 2, 3, 4, 5",
         "Premises 1-5",
         "Answer: 4, 3, and also possibly 1",
-        f"Answer: {PROOF}. We additionally require cat -> pet.",
+        f"{PROOF}. We additionally require cat -> pet.",
         f"{PROOF} or cat -> pet",
         f"Answer: {PROOF}. Or maybe cat -> pet.",
         "cat -> mammal -> animal -> being",
@@ -194,9 +194,9 @@ OTHERS = {
         "cat -> mammal",
         "4",
         "1. cat -> mammal. Therefore cat -> animal.",
-        f"Answer: {PROOF}. No wait, just cat -> pet.",
+        f"{PROOF}. No wait, just cat -> pet.",
         f"We might use {PROOF}. Final answer: cat -> mammal",
-        f"Answer: {PROOF}. Actually mammal -> animal is not a premise.",
+        f"{PROOF}. Actually mammal -> animal is not a premise.",
     ],
     "invented": [
         "cat -> animal",
@@ -217,6 +217,7 @@ OTHERS = {
         "",
         " \n",
         "Yes.",
+        f"We know {PROOF}.\nAnswer: Yes",
         "I don't know.",
         "It takes 3 or 4 steps.",
         "Hypothesis: cat -> animal",
@@ -229,14 +230,14 @@ OTHERS = {
         'List the premises that prove the hypothesis, and no others, or say "no proof".',
         f"The answer is not {PROOF}",
         f"Wrong answer: {PROOF}",
-        f"Answer: {PROOF}. Hmm, no, that can't be right.",
+        f"{PROOF}. Hmm, no, that can't be right.",
         f"Answer: {PROOF}. No.",
         "The hypothesis is not invalid.",
         f"<think>Answer: {PROOF}",
         f"<think>Answer: {PROOF}</think>",
         f"Answer: {PROOF}</think>",
         f"<think><reasoning>hm</reasoning>Answer: {PROOF}",
-        f"Answer: {PROOF}. Wait, that's wrong.",
+        f"{PROOF}. Wait, that's wrong.",
         f"{PROOF}. Scratch that.",
         "No proof. I take that back.",
         "No proof. Actually, there is a proof.",
@@ -362,10 +363,10 @@ def test_labels_and_short_names_stand_for_constants():
 
 
 def test_kinds_of_formula_and_their_symmetry():
-    rows = np.array([[0, 1, 0], [1, 2, 1], [0, 3, 2], [3, 1, 3]])
+    kb = sorites.parse("all a are b\nno b are c\nsome a are d\nsome d are not b")
 
     def read(reply):
-        return read_reply(reply, rows, "abcd", "syllogistic", np.array([0, 2, 1])).tolist()
+        return list(read_reply(kb, "no a are c", reply).positions)
 
     assert read("All a are b. No c are b. Therefore no c are a.") == [0, 1]
     assert read("a -> b, some d are a, some d are not b") == [0, 2, 3]

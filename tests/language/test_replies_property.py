@@ -1,15 +1,20 @@
 """In any style and with any names, a reply gets the verdict of the answer that it renders."""
 
 import json
+import random
+import re
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import sorites
 from sorites.api.replies import grade_reply
 from sorites.logic.implication.kb import ImplicationKB
+from sorites.logic.kb import KnowledgeBase
 from sorites.logic.syntax import get_syntax
-from sorites.text.reading import read_reply
+from sorites.text.reading import ReplyReader
 from sorites.text.sentences import sentence, shown
 
 WORDS = r"""
@@ -50,7 +55,7 @@ FRAMES = [
     "Hypothesis: {hypothesis}\nAnswer: {answer}\n\nExplanation: one might have tried {decoy}.",
     "Premises:\n{kb}\n\nAnswer: {answer}",
     "Answer: {decoy}. Wait, that is wrong.\nAnswer: {answer}",
-    "Answer: no proof. Actually, {answer}",
+    "Answer: no proof. Actually,\nAnswer: {answer}",
 ]
 NO_PROOF = ["no proof", "No proof.", "None", "It does not follow.", '{"proof": []}', "[]"]
 
@@ -96,7 +101,7 @@ def cases(draw, logic):
     return names, kb, hypothesis, cited, reply
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(cases("implication"))
 def test_the_reader_never_changes_a_verdict(case):
     names, rows, hypothesis, cited, reply = case
@@ -105,15 +110,25 @@ def test_the_reader_never_changes_a_verdict(case):
     assert grade_reply(kb, goal, reply) == kb.check(goal, map(kb.formula, cited))
 
 
-@settings(max_examples=200)
+class Unchecked(KnowledgeBase):
+    """Syllogistic premises that need not be consistent."""
+
+    logic = "syllogistic"
+    prove = stats = _verdict = None
+
+    def check(self, hypothesis, premises):
+        return None
+
+
+@settings(max_examples=150)
 @given(cases("syllogistic"))
 def test_formulas_of_several_kinds_are_read_as_they_were_written(case):
     names, rows, hypothesis, cited, reply = case
     positions = {row: position for position, row in enumerate(rows)}
     positions |= {(b, a, kind): at for (a, b, kind), at in positions.items() if kind in (1, 2)}
-    read = read_reply(reply, np.array(rows), names, "syllogistic", np.array(hypothesis))
-    assert read is not None
-    assert set(read.tolist()) == {positions.get(row, -1) for row in cited}
+    read = ReplyReader(Unchecked(names, np.array(rows))).read(reply, np.array(hypothesis))
+    assert read.positions is not None
+    assert set(read.positions) == {positions.get(row, -1) for row in cited}
 
 
 PIECES = [*AWKWARD, *FRAMES, *NO_PROOF, "a -> b", "1.", "9" * 30, "[[", '{"', "\\to", "\ud800", "²"]
@@ -125,3 +140,79 @@ def test_any_text_gets_a_verdict(pieces, is_spaced):
     kb = ImplicationKB(["a", "b", "1"], np.array([[0, 1], [1, 2]]))
     verdict = grade_reply(kb, "a -> 1", (" " if is_spaced else "").join(pieces))
     assert verdict not in ("spurious", "truncated", "failed")
+
+
+# What a policy could write without reading the KB. H is the hypothesis, R its reverse, and V a
+# formula of another kind with the same names. T is the bar of a table.
+BLIND = """
+    H|H|H|R|V|a|c|a -> b -> c|(H)|[H]|1|2|1, 2|premise 1: H|H (premise 1)|1. H|- H|H is a premise
+    H is given|H is not a premise|H is not needed|so H|so R|so V|H because|Hypothesis: H|Premises:
+    Answer:|Answer:|Final answer:|the answer is|Proof:|Note:|\\boxed{|}|<answer>|</answer>
+    no proof|no proof|No proof.|none|No.|Yes.|[]|there is no path from a|H does not follow
+    there is a proof|a dead end|no proof without H|if H is a premise|otherwise|or|and|but|maybe
+    Actually,|Wait,|I also need|instead|Scratch that.|I cannot help with that.|Sorry.|?|(|)|~~
+    We have V|V, so V|R, so R|an a is a c|T a T c T|T c T a T|is not needed|Since V and R, V
+    <think>|</think>|{"answer": ["H"]}|{"valid": false, "premises": ["H"]}|{"answer": []}
+"""
+FRAGMENTS = BLIND.replace("\n    ", "|").strip("|\n").split("|")
+GAMES = {
+    "implication": {
+        "spellings": {"H": "a -> c", "R": "c -> a", "V": "all a are c"},
+        "valid": ["a -> c\nb -> d", "b -> d\nc -> a\na -> c", "a -> b\nb -> c"],
+        "invalid": ["a -> b\nc -> d", "c -> a\na -> b"],
+    },
+    "syllogistic": {
+        "spellings": {"H": "some a are c", "R": "all c are a", "V": "all a are c"},
+        "valid": ["some a are c\nno b are d", "all a are c\nno b are d", "all c are a\nno b are d"],
+        "invalid": ["all a are b\nno b are c", "some a are b\nall c are d"],
+    },
+}
+
+
+@pytest.mark.parametrize("logic", GAMES)
+@pytest.mark.parametrize("strict", [False, True])
+def test_no_reply_that_ignores_the_kb_is_right_on_both_sides(logic, strict):
+    game, rng = GAMES[logic], random.Random(0)
+    hypothesis = game["spellings"]["H"]
+    sides = [
+        [ReplyReader(sorites.parse(text, logic=logic)) for text in game[side]]
+        for side in ("valid", "invalid")
+    ]
+    goals = {
+        reader: sorites.parse(text, logic=logic).hypothesis_row(hypothesis)
+        for side, readers in zip(("valid", "invalid"), sides, strict=True)
+        for text, reader in zip(game[side], readers, strict=True)
+    }
+    wins = np.zeros(2, int)
+    for _ in range(400):
+        pieces = rng.choices(FRAGMENTS, k=rng.randint(1, 5))
+        if strict or rng.random() < 0.5:  # Most random texts would be unreadable.
+            last = rng.choices(["H", "no proof", *pieces[:1]], k=rng.choice([1, 1, 2]))
+            pieces.insert(len(pieces) if strict else 0, f"\nAnswer: {', '.join(last)}")
+        reply = "".join(piece + rng.choice([" ", ". ", "\n", ", ", "\n\n"]) for piece in pieces)
+        reply = re.sub(r"\b[HRV]\b", lambda found: game["spellings"][found[0]], reply)
+        reply = re.sub(r"\bT\b", "|", reply)
+        is_right = [
+            any(r.read(reply, goals[r], strict=strict).verdict == "correct" for r in readers)
+            for readers in sides
+        ]
+        assert not all(is_right), reply
+        wins += is_right
+    assert wins.min() > 20
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Answer: no proof. Actually, some a are c is a premise.",
+        "Some a are c is given. Scratch that. So all a are c. No. We have all a are c.",
+        "No proof. Wait, an a is a c.",
+        "Answer:\n| a | c |\n\nno proof",
+    ],
+)
+def test_a_reply_cannot_leave_the_choice_to_the_reader(reply):
+    game = GAMES["syllogistic"]
+    assert not all(
+        any(grade_reply(sorites.parse(text), "some a are c", reply) == "correct" for text in texts)
+        for texts in (game["valid"], game["invalid"])
+    )

@@ -1,8 +1,8 @@
 import re
 
+from sorites.api.replies import grade_reply
 from sorites.data.words import nonsense_words
 from sorites.formats.loading import parse
-from sorites.text.reading import read_reply
 from sorites.text.sentences import is_plain
 
 
@@ -28,4 +28,4 @@ def test_words_to_avoid_are_skipped_in_any_case():
 def test_no_word_is_an_answer():
     kb = parse("a -> b")
     for word in nonsense_words(500, seed=0):
-        assert read_reply(word, kb.rows, kb.constants, kb.logic) is None
+        assert grade_reply(kb, "a -> b", word) == "unreadable"

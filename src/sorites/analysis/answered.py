@@ -1,5 +1,6 @@
 """A set with a model's answers to it, graded."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.data.dataset import Dataset
+from sorites.logic.kb import kb_class
 from sorites.logic.verdict import Verdict
-from sorites.text.reading import read_reply
+from sorites.text.reading import READER_VERSION, ReadReply, ReplyReader
 from sorites.text.reply import Reply
 
 Answers = Ragged | Sequence[Reply]
@@ -22,26 +24,18 @@ class Answered:
     """Empty where a reply could not be read."""
     verdicts: Ints
     hamming: Ints
+    reader: int | None = None
+    """The version of the reader, where the answers were replies in words."""
 
     @classmethod
     def of(cls, data: Dataset, given: Answers) -> "Answered":
         if isinstance(given, Ragged):
             grades = data.grade(given)
             return cls(data, given, grades.verdicts, grades.hamming)
-        read = [
-            read_reply(reply.text, data.kbs[kb], data.vocabulary, data.logic, asked)
-            if reply.status == "complete"
-            else None
-            for reply, kb, asked in zip(given, data.kb_index, data.asked, strict=True)
-        ]
-        graded = cls.of(
-            data, Ragged.of([] if cited is None else np.unique(cited) for cited in read)
-        )
-        for item, (reply, cited) in enumerate(zip(given, read, strict=True)):
-            if cited is None:
-                is_whole = reply.status == "complete"
-                graded.verdicts[item] = Verdict("unreadable" if is_whole else reply.status).code
-        return graded
+        read = read_replies(data, given)
+        answers = Ragged.of(np.unique(np.array(r.positions or (), np.int32)) for r in read)
+        verdicts = np.array([reply.verdict.code for reply in read], np.int32)
+        return cls(data, answers, verdicts, data.grade(answers).hamming, READER_VERSION)
 
     @property
     def correct(self) -> Bools:
@@ -58,6 +52,22 @@ class Answered:
     @property
     def says_no_proof(self) -> Bools:
         return self.was_read & (self.answers.sizes == 0)
+
+
+def read_replies(data: Dataset, replies: Sequence[Reply]) -> list[ReadReply]:
+    """What was read in the reply to each item, with the premises in the order of citing."""
+
+    @functools.lru_cache(maxsize=64)
+    def reader_of(kb: int) -> ReplyReader:
+        return ReplyReader(kb_class(data.logic)(data.vocabulary, data.kbs[kb]))
+
+    items = zip(replies, data.kb_index.tolist(), data.hypotheses, data.asked, strict=True)
+    return [
+        reader_of(kb).read(reply.text, hypothesis, asked)
+        if reply.status == "complete"
+        else ReadReply(Verdict(reply.status))
+        for reply, kb, hypothesis, asked in items
+    ]
 
 
 def in_item_order(data: Dataset, answers: Answers) -> Answers:

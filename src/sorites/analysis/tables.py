@@ -47,6 +47,8 @@ class Row(NamedTuple):
     failed: int
     hamming: float
     """The mean over the answers that could be read; NaN if none could."""
+    reader: int | None = None
+    """The version of the reader that read the replies; None for answers that were not words."""
 
 
 class Figure(NamedTuple):
@@ -89,7 +91,7 @@ def tally(cell: Cell, answered: Answered) -> Iterator[Row]:
         stratum = types[data.types[item]], int(data.lengths[item]), bool(data.valid[item])
         read = sum(verdicts[: Verdict.UNREADABLE.code])
         mean = distance / read if read else math.nan
-        yield Row._make((*cell, *stratum, sum(verdicts), *verdicts, mean))
+        yield Row._make((*cell, *stratum, sum(verdicts), *verdicts, mean, answered.reader))
 
 
 def shares(

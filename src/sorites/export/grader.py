@@ -1,5 +1,6 @@
 """Grading inside other tools. Each exported row carries its problem, so it needs no study."""
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
-from sorites.logic.interface import get_logic
+from sorites.base.ragged import Ints
+from sorites.logic.kb import kb_class
 from sorites.logic.verdict import Verdict
-from sorites.text.grading import verdict_on
-from sorites.text.reading import read_reply
+from sorites.text.reading import ReplyReader
+from sorites.text.tokens import leaves_thinking_open
 
 if TYPE_CHECKING:
     from sorites.data.dataset import Dataset
@@ -34,37 +36,90 @@ def problem_text(data: "Dataset", item: int) -> str:
     return json.dumps(problem, separators=(",", ":"))
 
 
-def grade_problem(problem: str, reply: str | None) -> Verdict:
+def grade_problem(
+    problem: str, reply: str | None, strict: bool = False, opens_thinking: bool = False
+) -> Verdict:
+    reader, hypothesis, asked = _parsed(str(problem))
+    return reader.read(reply, hypothesis, asked, strict, opens_thinking).verdict
+
+
+@functools.lru_cache(maxsize=16)  # A trainer samples several completions of each problem.
+def _parsed(problem: str) -> tuple[ReplyReader, Ints, Ints]:
     try:
         fields = json.loads(problem)
         version, names = fields["format"], tuple(fields["names"])
         rows, hypothesis, asked = (
             np.array(fields[key], np.int32) for key in ("premises", "hypothesis", "asked")
         )
-        kb = get_logic(fields["logic"]).kb(names, rows) if version == _FORMAT else None
+        kb = kb_class(fields["logic"])(names, rows) if version == _FORMAT else None
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{excerpt(str(problem))} is not a problem. {_COLUMN}") from None
+        raise InputError(f"{excerpt(problem)} is not a problem. {_COLUMN}") from None
     if kb is None:
         raise InputError(f"The export has format {version}. Upgrade sorites to grade it.")
-    if reply is None:
-        return Verdict.FAILED
-    return verdict_on(kb, hypothesis, read_reply(reply, rows, names, kb.logic, asked))
+    return ReplyReader(kb), hypothesis, asked
 
 
 def proof_reward(
-    completions: Sequence[Completion], problem: Sequence[str] | None = None, **_: Any
+    completions: Sequence[Completion],
+    problem: Sequence[str] | None = None,
+    prompts: Sequence[Completion] | None = None,
+    opens_thinking: bool | Sequence[bool] = False,
+    **_: Any,
 ) -> list[float]:
     """1.0 for each correct completion and 0.0 for any other, in the form that TRL's trainers call.
 
-    A completion is text, or chat messages of which the assistant's last is the reply. `problem`
-    is the column of that name in an exported dataset; other columns are ignored.
+    Args:
+        completions: Each is text, or chat messages of which the assistant's last is the reply.
+        problem: The column of that name in an exported dataset. Other columns are ignored.
+        prompts: The prompt of each completion. Where one leaves a think block open, a completion
+            that never closes it earns nothing.
+        opens_thinking: Whether the chat template opens a think block, which messages do not show.
+            It is one value for all completions, or a column with one for each.
     """
-    if problem is None or isinstance(problem, str) or len(problem) != len(completions):
+    return _rewards(completions, problem, prompts, opens_thinking, strict=False)
+
+
+def strict_reward(
+    completions: Sequence[Completion],
+    problem: Sequence[str] | None = None,
+    prompts: Sequence[Completion] | None = None,
+    opens_thinking: bool | Sequence[bool] = False,
+    **_: Any,
+) -> list[float]:
+    """Like `proof_reward`, with the same arguments, but for the strict reader.
+
+    A completion must end in one line of "Answer:" and the premises, or "no proof".
+    """
+    return _rewards(completions, problem, prompts, opens_thinking, strict=True)
+
+
+def _rewards(
+    completions: Sequence[Completion],
+    problems: Sequence[str] | None,
+    prompts: Sequence[Completion] | None,
+    opens_thinking: bool | Sequence[bool],
+    strict: bool,
+) -> list[float]:
+    count = len(completions)
+    if problems is None or isinstance(problems, str) or len(problems) != count:
         raise InputError(f"The reward needs one problem for each completion. {_COLUMN}")
-    return [
-        float(grade_problem(one, _text_of(completion)) is Verdict.CORRECT)
-        for completion, one in zip(completions, problem, strict=True)
-    ]
+    prompts = [None] * count if prompts is None else prompts
+    opened = [opens_thinking] * count if isinstance(opens_thinking, bool) else opens_thinking
+    if len(prompts) != count or len(opened) != count:
+        raise InputError("`prompts` and `opens_thinking` need one value for each completion.")
+    verdicts = (
+        grade_problem(problem, _text_of(completion), strict, is_open or _opens_thinking(prompt))
+        for completion, problem, prompt, is_open in zip(
+            completions, problems, prompts, opened, strict=True
+        )
+    )
+    return [float(verdict is Verdict.CORRECT) for verdict in verdicts]
+
+
+def _opens_thinking(prompt: Completion) -> bool:
+    """Of messages, only a last one by the assistant is continued by the completion."""
+    last = prompt if prompt is None or isinstance(prompt, str) else prompt[-1:]
+    return leaves_thinking_open(_text_of(last) or "")
 
 
 def _text_of(completion: Completion) -> str | None:

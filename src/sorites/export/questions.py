@@ -13,6 +13,7 @@ from sorites.data.dataset import Dataset
 from sorites.logic.syntax import NO_NAME
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, TrialEntry
+from sorites.text.reading import READER_VERSION
 
 FORMAT = 1
 QUESTIONS = "questions"
@@ -58,6 +59,7 @@ def write_questions(folder: Folder) -> list[Task]:
     index = {
         "format": FORMAT,
         "sorites": manifest.versions["sorites"],
+        "reader": READER_VERSION,
         "tasks": [{"task": task.name, "seed": task.trial.seed} for task in tasks],
     }
     folder.write(f"{QUESTIONS}/{INDEX}", json.dumps(index, indent=1) + "\n")

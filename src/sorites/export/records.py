@@ -11,6 +11,7 @@ from sorites.export.grader import problem_text
 from sorites.export.questions import FORMAT, INDEX, Task, kb_names, tasks_of
 from sorites.study.folder import Folder
 from sorites.text.prompts import Prompt, Style, answer_text, prompt
+from sorites.text.reading import READER_VERSION
 
 TRAINING_PARTS = ("train", "validation")
 COMPARISON = "comparison"
@@ -56,6 +57,7 @@ class Records:
             for task in self.tasks
         ]
         index = {"format": FORMAT, "sorites": self.version, "shots": self.shots, "tasks": tasks}
+        index["reader"] = READER_VERSION
         self.folder.write(f"{subfolder}/{INDEX}", json.dumps(index, indent=1) + "\n")
 
     def _records(

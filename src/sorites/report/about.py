@@ -116,6 +116,7 @@ def settings(graded: Graded) -> Section:
         ["runs", f"{len(manifest.runs):,}, with {extent(manifest)}"],
         *([name, setting_text(v)] for name, v in manifest.settings.items() if v is not None),
         ["versions", ", ".join(f"{name} {version}" for name, version in manifest.versions.items())],
+        *(["reply reader", f"version {n}"] for n in {r.reader for r in graded.rows} if n),
     ]
     note = (
         "Other settings have their defaults. Beside this page are results.csv and measures.csv, "

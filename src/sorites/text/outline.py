@@ -1,101 +1,176 @@
-"""A reply as one line of lower-case words, in which each formula is a numbered token.
+"""A reply as sentences of lower-case words, in which each formula is one numbered word.
 
-`P3` is formula 3, a premise; `I3` one that is not in the KB; `H3` the hypothesis; `N7` is the
-premise number 7. `ENDS` stands for "a to c", where those are the names in the hypothesis.
+`F3` is formula 3, and `H3` the same where it is the hypothesis. `LINK` joins the formulas of a
+chain, and `NAME` is a constant outside any formula. Each word is followed by a space.
+
+An outline does not show which formulas are premises. So whether a reply says "no proof" never
+depends on that, and no reply can leave the choice to the reader.
 """
 
+import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
-from sorites.text.atoms import ARROW, Atom
-from sorites.text.lexicon import Lexicon
-from sorites.text.links import Link, LinkFinder, Row
-from sorites.text.patterns import Pattern, patterns_of
+from sorites.logic.syntax import Row
+from sorites.text.formulas import ARROWS, COMMON, Finder, Found
+from sorites.text.phrases import RESTATED
+from sorites.text.tokens import BOX, END, QUOTED
 
-_MENTIONS = {
-    ("to",): "ENDS",
-    ("and",): "ENDS",
-    ("does", "not", "imply"): "no proof",
-    ("doesn't", "imply"): "no proof",
-    ("does", "not", "lead", "to"): "no proof",
-}
-_CONTRACTIONS = [
+_ENDS = (".", "!", "?", "\n", END)
+_RANGE = re.compile(r"\d{1,6} (?:-|to|through) \d{1,6}")
+_NEXT_BOX = re.compile(rf"(?:(?:[,;\n]|and) )*{BOX}")
+_MOST_IN_RANGES = 5_000
+_SPELLED_OUT = [
     (re.compile(pattern), words)
     for pattern, words in (
-        (r"\b(?:can't|cannot)\b", "can not"),
-        (r"n't\b", " not"),
-        (r"\b(that|there|it|here)'s\b", r"\1 is"),
-        (r"\bi'm\b", "i am"),
-        (r"\bno-?proof\b", "no proof"),
-        (r"\b(premise|rule|step|p)-?(\d)", r"\1 \2"),
-        (r"\b(final)?answer(?= :)", "answer"),
+        (r"^(?:can't|cannot)$", "can not"),
+        (r"n't$", " not"),
+        (r"^(that|there|it|here)'s$", r"\1 is"),
+        (r"^no-?proof$", "no proof"),
+        (r"^finalanswer$", "final answer"),
+        (r"^(?:premise|rule|fact|p)-?(\d+)$", r"premise \1"),
+        (r"(?<=\d)-(?=\d)", " - "),
     )
 ]
 
 
-class Formula(NamedTuple):
-    row: Row
-    position: int
-    """In the KB; -1 if it is not there."""
-    goes_on: bool
-    """Whether it continues a chain, sharing a name with the formula before it."""
-    is_familiar: bool
-    """Whether earlier formulas had both its names, as they have those of a derived step."""
+class Word(NamedTuple):
+    text: str
+    start: int
+    end: int
 
 
-def outline(
-    atoms: Sequence[Atom],
-    lexicon: Lexicon,
-    logic: str,
-    position_of: Callable[[Row], int],
-    goals: Sequence[Row],
-) -> tuple[str, list[Formula]]:
-    """`goals` are the ways to write the hypothesis."""
-    finder = LinkFinder(atoms, lexicon, lambda row: row in goals or position_of(row) >= 0)
-    links = finder.links(patterns_of(logic))
-    words = [_word(atom.key) for atom in atoms]
-    for link in links:
-        words[link.start : link.end] = [""] * (link.end - link.start)
-    if goals:
-        _mark_ends(words, LinkFinder(atoms, lexicon, lambda row: row[:2] == goals[0][:2]))
-    formulas: list[Formula] = []
-    seen: set[int] = set()
-    for number, link in enumerate(links):
-        before = links[number - 1] if number and links[number - 1].end > link.start else None
-        after = next((n for n in links[number + 1 : number + 2] if n.start < link.end), None)
-        if before and after and not link.is_known and _is_a_joint(link, after, atoms):
-            words[link.join] = "therefore" if link.row[0] != link.row[1] else ","
+class Sentence(NamedTuple):
+    """A line's end also ends a sentence."""
+
+    words: list[Word]
+    mark: str
+    """What ends it."""
+    breaks: int
+    """The line breaks before it."""
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{word.text} " for word in self.words)
+
+
+@dataclass
+class Outline:
+    sentences: list[Sentence]
+    rows: list[Row]
+    """Of the formulas, by their numbers."""
+    position_of: Callable[[Row], int]
+    premises: int
+    vocabulary: set[str]
+    """The words that the logic writes formulas with."""
+
+    def position(self, citation: str) -> int:
+        """Where a formula or a number is in the KB, or -1."""
+        if citation[0] in "FH":
+            return self.position_of(self.rows[int(citation[1:])])
+        return int(citation) - 1 if len(citation) < 12 and int(citation) <= self.premises else -1
+
+    def positions(self, citations: list[str]) -> list[int]:
+        """A premise that is given both by its text and by its number is cited once."""
+        written = {self.position(citation) for citation in citations if citation[0] in "FH"}
+        return [
+            self.position(citation)
+            for citation in citations
+            if citation[0] in "FH" or self.position(citation) not in written
+        ]
+
+
+def words_of(finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row]) -> Iterator[Word]:
+    """The formulas that it finds are added to `rows`."""
+    tokens, at = finder.tokens, 0
+    while at < len(tokens):
+        key, start = tokens[at].key, tokens[at].start
+        if found := finder.formula_at(at):
+            chain = [found]
+            while link := _next_link(finder, chain[-1]):
+                chain.append(link)
+            at, letter = chain[-1].end, "H" if len(chain) == 1 and is_goal(found.row) else "F"
+            text = " LINK ".join(f"{letter}{len(rows) + n}" for n in range(len(chain)))
+            rows.extend(link.row for link in chain)
+            if finder.keys[at] in ("->", "implies") and finder.formula_at(at + 1):
+                text, at = f"{text} therefore", at + 1
+        elif ends := [end for end, _, is_sure in finder.names_at(at) if is_sure]:
+            is_letter = len(key) == 1 and not finder.keys[at + 1][0].isalnum()
+            is_common = ends[0] == at + 1 and key in COMMON and not is_letter
+            text, at = key if is_common else "NAME", ends[0]
+        else:
+            text, at = "NAME" if key == QUOTED else _spelled_out(key), at + 1
+        yield from (Word(word, start, tokens[at - 1].end) for word in text.split(" ") if word)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _spelled_out(word: str) -> str:
+    for pattern, words in _SPELLED_OUT:
+        word = pattern.sub(words, word)
+    return word
+
+
+def _next_link(finder: Finder, last: Found) -> Found | None:
+    """A chain goes on from its last name. The "=>" in "b -> c => a -> c" joins two formulas."""
+    if last.arrow is None or finder.keys[last.end] not in (*ARROWS, "implies", "|", "(", "\n"):
+        return None
+    link = finder.formula_at(last.last_name)
+    if link is None or link.arrow is None or link.end <= last.end:
+        return None
+    after = finder.formula_at(link.last_name) if link.arrow != last.arrow else None
+    return None if after and after.arrow and after.arrow != link.arrow else link
+
+
+def sentences_of(words: list[Word]) -> Iterator[Sentence]:
+    held: list[Word] = []
+    breaks = 1
+    for word in [*_rejoined(words), Word("\n", 0, 0)]:
+        if word.text not in _ENDS:
+            held.append(word)
             continue
-        goes_on = before is not None and words[before.join][:1].isupper()
-        position = position_of(link.row)
-        in_chain = goes_on or (after is not None and atoms[after.join] == atoms[link.join])
-        letter = "H" if link.row in goals and not in_chain else "P" if position >= 0 else "I"
-        words[link.join] = f"{letter}{len(formulas)}"
-        formulas.append(Formula(link.row, position, goes_on, seen.issuperset(link.row[:2])))
-        seen.update(constant for constant in link.row[:2] if constant >= 0)
-    text = " ".join(filter(None, words))
-    for pattern, replacement in _CONTRACTIONS:
-        text = pattern.sub(replacement, text)
-    return f"\n {text} \n", formulas
+        if held:
+            yield Sentence(held, word.text, breaks)
+            held, breaks = [], 0
+        breaks += {"\n": 1, END: 2}.get(word.text, 0)
 
 
-def _word(key: str) -> str:
-    if key == '"' or (not key.isascii() and key[0].isalnum()):
-        return "name"
-    return key if key.isascii() else ""
-
-
-def _mark_ends(words: list[str], finder: LinkFinder) -> None:
+def _rejoined(words: list[Word]) -> Iterator[Word]:
+    """With ranges spelled out, and without the breaks that end no sentence."""
+    texts, in_ranges = [word.text for word in words], 0
     for at, word in enumerate(words):
-        for join, said in _MENTIONS.items():
-            if word == join[0] and finder.keys[at : at + len(join)] == join:
-                link = finder.link(at, Pattern((), join, 0))
-                if link and link.is_known and words[link.start] and words[link.end - 1]:
-                    words[link.start : link.end] = [said] + [""] * (link.end - link.start - 1)
+        if word.text not in (*_ENDS, BOX, "-", "to", "through"):
+            yield word
+            continue
+        before, after = texts[max(at - 3, 0) : at], texts[at + 1 : at + 4]
+        said = [word.text]
+        if word.text == "." and _is_list_number(before, after):
+            said = [":"]
+        elif word.text == "\n" and before[-1:] == [":"]:  # as in "Conclusion:", then the hypothesis
+            said *= not RESTATED.match(" ".join([*before[-2:], *after[:1], ""]))
+        elif word.text == END and _NEXT_BOX.match(
+            " ".join(after)
+        ):  # Boxes in a row are one answer.
+            said = [","]
+        elif (
+            word.text == BOX
+            and END in before
+            and _NEXT_BOX.match(" ".join([*before[before.index(END) + 1 :], BOX]))
+        ):
+            said = []
+        elif _RANGE.fullmatch(" ".join([*before[-1:], word.text, *after[:1]])):
+            between = range(int(before[-1]) + 1, int(after[0]))
+            in_ranges += len(between)
+            numbers = between if in_ranges <= _MOST_IN_RANGES else [0]
+            said = [",", *"".join(f"{number} , " for number in numbers).split()]
+        yield from (word._replace(text=text) for text in said)
 
 
-def _is_a_joint(link: Link, after: Link, atoms: Sequence[Atom]) -> bool:
-    """Whether it joins two formulas and not two names, as "=>" does in "b -> c => a -> c"."""
-    is_other_arrow = atoms[after.join].key == ARROW and atoms[link.join] != atoms[after.join]
-    return link.row[0] == link.row[1] >= 0 or is_other_arrow
+def _is_list_number(before: list[str], following: list[str]) -> bool:
+    """Whether a full stop is that of "2." in "1. a -> b 2. b -> c"."""
+    if not (before and before[-1].isdecimal() and following and following[0][0] in "FH"):
+        return False
+    earlier = takewhile(lambda word: word not in _ENDS, reversed(before[:-1]))
+    return not any(word.isdecimal() or word == "premise" for word in earlier)

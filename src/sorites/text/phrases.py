@@ -1,169 +1,93 @@
-"""What replies say about their answers, as patterns over an outline. No repeat is open-ended."""
+"""The English around citations, as patterns over the sentences of an outline."""
 
 import re
 
+from sorites.text.tokens import ITEM
 
-def _any(*patterns: str) -> str:
-    return "(?:" + "|".join(patterns) + ") "
+CITATION = re.compile(r"(?<![^ ])[FH]?\d++(?= )")
+
+_CALLED = r"(?:(?:premises?|rules?|facts?|statements?|lines?) (?:numbers? )?)?(?:# )?"
+_NUMBER = rf"{_CALLED}(?:\( {_CALLED}\d++ \)|\[ \d++ \]|\d++) "
+NUMBERS = rf"{_NUMBER}(?:(?:, and |, |and |\+ ){_NUMBER})*+"
+_LABELLED = re.compile(
+    rf"(?<![^ ])(?:(?P<before>[FH]\d++ )(?:[-|\[] |\( (?![\d]|premise)|by |from |is |given )*+)?"
+    rf"(?P<numbers>{NUMBERS})"
+    r"(?P<after>(?:[:()=|-] |states |says |is |that |which |tells us ){0,3}+[FH]\d++ )?"
+)
+_COUNT = re.compile(r"(?<![^ ])\d++ (?=premises|steps|links|rules)|(?:and |, )no others? ")
+THUS = "(?:so|therefore|thus|hence|consequently|conclusion)"
+CONCLUDING = (
+    rf"(?:{THUS}|gives?|giving|get|yields?|obtain|derive|conclude|infer|means|implies|follows)"
+    r"(?: [,:]| we| have| us| that| can| know){0,4} "
+)
+_STATED = re.compile(
+    r"H(?=\d++ (?:is|appears|,) (?:\w+ ){0,2}"
+    r"(?:given|stated|listed|a premise|(?:in|of|among) the premises))"
+)
+_WHENCE = r"(?:[(\[] (?:from|by) [^()\[\]]*+[)\]] )"
+RESTATED = re.compile(
+    rf"(?:\b(?P<cue>{CONCLUDING}|we have |(?:hypothesis|goal|claim|prov(?:es?|ing)|show"
+    "|whether|imply|entails?|establish(?:es)?"
+    rf"|question|of|for)(?: is| that| :){{0,2}} )|(?<=\d )(?:->|[:=]) )H\d++ {_WHENCE}?"
+    rf"|(?<=\S )\( H\d++ \) |(?<=ITEM )H\d++ {_WHENCE}"
+    r"|H\d++ (?=: .|\( (?!given)|because|since|follows|holds|can |does |is (?:not|valid|true|prov))"
+)
 
 
-_NOT = "(?:not|never) "
-_GOAL = r"(?:H\d+|(?:the |this |our )?(?:hypothesis|conclusion|claim)(?: H\d+)?) "
-_PROVED = "(?:prove[dn]|derived|deduced|inferred|concluded|established|shown|entailed|implied)"
+def tidied(text: str) -> str:
+    """A sentence without the numbers that only label or count, or a restated hypothesis.
+
+    That becomes `GOAL`. Replies number their own lists, so where one number stands with one
+    formula, the formula counts.
+    """
+
+    def unlabelled(found: re.Match[str]) -> str:
+        formulas = (found["before"] or "") + (found["after"] or "")
+        if not formulas or len(CITATION.findall(found["numbers"])) > 1:
+            return found[0]
+        return "".join(f"F{number} " for number in re.findall(r"[FH](\d+)", formulas))
+
+    text = _STATED.sub("F", _LABELLED.sub(unlabelled, _COUNT.sub("", text)))
+    return RESTATED.sub(lambda found: f"{found['cue'] or ''}GOAL ", text)
+
+
+_SUCH = "(?:a |any |such |valid |possible |logical |complete |minimal |set of |direct or indirect )"
 _PROVE = "(?:prove|derive|deduce|infer|conclude|establish|entail|support|imply)"
-_SUCH = "(?:a |any |such |valid |possible |logical |complete |set of |direct or indirect )"
-_SOME = _SUCH + "{0,3}"
-_NEEDED = "(?:needed|used|required|necessary|relevant|cited|supporting|minimal)"
-_WRONG = "(?:wrong|incorrect|mistaken|a mistake|an error|not (?:right|correct|it))"
-_THUS = "(?:so|therefore|thus|hence|consequently|conclusion)"
-_OPENS = "(?:^|(?<=[,:;(*-] )|(?<=but )|(?<=oh )|(?<=hmm )|(?<= is ))"
-_ENDS_HERE = r"(?=[.,;:!()-]|$|because |since )"
-
-_CUES = {
-    "retraction": _any(
-        rf"(?:that|this|(?:the|my|that|this) (?:\w+ )?(?:answer|proof)|the above|i) "
-        rf"(?:is|was|am) (?:\w+ )?{_WRONG}",
-        rf"(?:that|this) (?:does|did|will|wo) {_NOT}work",
-        f"(?:that|this) can {_NOT}be (?:right|correct)",
-        "(?:scratch|strike|ignore|disregard|forget|retract|withdraw) "
-        "(?:that|this|it|the above|(?:my|the) (?:previous |last |earlier )?answer)",
-        "take (?:that|this|it) back|never mind|nevermind|i made (?:a mistake|an error)|my mistake",
-        "i (?:retract|misread)|just kidding",
-    ),
-    "turn": _any(
-        "(?:no , |no )?wait(?: , no)?|correction|oops|sorry",
-        f"{_OPENS}actually(?: , no(?= [.,:!-]))?",
-        "hold on|i meant?|on second thoughts?|on reflection|or rather",
-        "let (?:me|us) (?:try again|reconsider|redo|start over)",
-    ),
-    "rejection": _any("(?:wrong|incorrect|example) (?:answer|proof)s? :"),
-    "aside": _any(
-        "explanation|justification|note|nb|for reference|alternatively",
-        r"(?:alternative|another|other) (?:answer|proof)s?(?= :)",
-        rf"(?:unused|irrelevant|other|remaining) premises(?= :| are :)|not {_NEEDED}(?= :)",
-        "(?:reasoning|reason|why|check|verification)(?= :)",
-    ),
-    "no": _any(
-        f"(?:no |not {_SUCH}){_SOME}(?:proofs?|derivation)",
-        f"(?:a |the )?proof (?:does {_NOT}exist|is {_NOT}possible|is impossible)",
-        f"{_NOT}(?:be )?(?:logically |validly )?(?:{_PROVED}|provable|derivable|valid|follow)",
-        r"(?!(?<=\bi )can not \w+ anything [,.])"  # which declines to answer
-        f"(?:can not|could not|unable to|impossible to|not possible to|no way to) {_PROVE}",
-        f"(?:can not|could not|unable to|did not) (?:find|construct|give) {_SOME}proof",
-        "unprovable|underivable|unproven|non sequitur|not enough information|can not be determined",
-        "not a (?:logical |valid )?consequence|premises are (?:not sufficient|not enough)",
-        f"invalid(?= {_ENDS_HERE}| hypothesis| inference| as | given)",
-        f"{_GOAL}(?:is false|is {_NOT}(?:true|supported)|does {_NOT}hold|fails)",
-        r"none of (?:the(?: \w+)? (?:premises|statements|rules)|the above"
-        "|these(?: premises)?+|them)"
-        "(?! other| is | are (?!rel)| can be| were (?:incl|provided|given|sent|shown))",
-        f"insufficient|premises do {_NOT}{_PROVE}",
-        r"not H\d+",
-    ),
-    "dead_end": _any(
-        rf"(?:no|not (?:a|any)|not find (?:a|any)) {_SOME}"
-        r"(?:chains?|paths?|way|route|connection|links?|sequence|premises"
-        r"|(?<=no )premise(?! [PIH]\d))",
-        rf"(?:do|does) {_NOT}{_PROVE}|can not (?:reach|get|be reached)|unreachable|not reachable",
-    ),
-    "final": _any(
-        r"answer(?: is| would be| should be)?(?: as follows)? [:=]",
-        r"answer -(?= [PIHN\d]| no)",
-        r"answer(?: is| would be| should be)(?= (?:[\[(] |that |simply |just )?"
-        r"(?:[PIHN\d]|premise|no\b|none|yes|there |invalid|unprovable|not prov|it ))",
-        r"(?:^|(?<=^final )|(?<=^the final ))answer(?= $)",
-    ),
-    "heading": _any(
-        rf"{_NEEDED} premises(?: \w+){{0,6}}? (?:are|is|:)",
-        rf"premises (?:{_NEEDED}|(?:that|which) (?:\w+ )?prove|(?:we|i) (?:need|use))"
-        r"(?: \w+){0,6}? (?:are|is|:)",
-        r"(?:proof|solution|result)(?: is| uses)? :|proof (?:is|uses)(?= [PIN\d]| premise)",
-        r"^(?:proof|solution)(?= $)",
-    ),
-    "listing": _any(
-        r"(?:premises|given|knowledge base|kb|facts|chain|path)(?: are| is)? :",
-        r"^premises(?= $)",
-    ),
-    "yes": _any(
-        rf"{_THUS} (?:[,:] )?(?:we (?:have|get|conclude|can conclude) (?:that )?)?H\d+"
-        r"(?= [.,!()]| $| by| follows| holds)",
-        f"{_GOAL}(?:is (?:indeed )?(?:true|valid|provable|{_PROVED})|holds|follows)",
-        f"{_GOAL}can be {_PROVED}",
-        rf"(?:proves?|proving|gives?|yields?|get|obtain|establish(?:es)?) (?:us )?{_GOAL.strip()}",
-        "proves? it|there is a proof|a proof exists|qed|(?:as|see|listed|shown) above",
-        rf"(?:yes|true|valid|provable)(?= {_ENDS_HERE})(?<!\w \w\w\w)(?<!is true)(?<!is valid)",
-    ),
-    "pause": _any("because|since|but|however|whereas|although"),
-}
-CUE = re.compile(
-    r"(?<![^ ])(?:" + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _CUES.items()) + ")"
+_PROVED = "(?:prove[dn]|derived|deduced|inferred|concluded|established|shown|entailed|implied)"
+_CLAUSE_END = r"(?=[,;:()\]-]|$|because |since )"
+NO_PATH = (
+    rf"(?:no|not (?:find )?(?:a|any)) {_SUCH}{{0,3}}"
+    r"(?:chains?|paths?|way|route|connection|sequence|premises|(?<!not a )premise(?! [FH]\d)) "
 )
-
+SAYS_NO = re.compile(
+    rf"\b(?:(?:no |not (?:find |construct |give )?{_SUCH}){_SUCH}{{0,3}}(?:proofs?|derivation)"
+    "|proof (?:does not exist|is not possible|is impossible)"
+    f"|not (?:be )?(?:logically |validly )?(?:{_PROVED}|provable|derivable|valid|follow)"
+    rf"|(?!(?<=\bi can )not \w+ anything)(?:not|(?:unable|impossible|no way) to) {_PROVE}"
+    "|unprovable|underivable|not a (?:logical |valid )?consequence|not possible to prove"
+    "|(?:premises|information) (?:are|is) (?:insufficient|not sufficient|not enough)"
+    f"|not enough information|can not be determined|invalid(?= {_CLAUSE_END}| hypothesis)"
+    "|(?:hypothesis|conclusion|claim|GOAL) (?:is false|is not (?:true|supported)|does not hold)"
+    r"|none of (?:the (?:\w+ )?(?:premises|statements|rules)|the above|these|them)"
+    "(?! is | are (?!rel)| can be| were )) "
+)
 BARE_NO = re.compile(
-    r"(?:[*:,(\[-] |or |hmm ){0,3}"
+    rf"(?:{ITEM} |[:,(\[-] |or |hmm ){{0,3}}"
     r"(?:no|none|nothing|false|null|nil|n / a|empty(?: set| list)?|impossible) "
-    rf"(?:\] |needed |exists? |found )?{_ENDS_HERE}"
+    rf"(?:needed |exists? |found )?{_CLAUSE_END}(?!, i (?:can|will|wo|do|am) )"
 )
-INSTEAD = re.compile(r"\binstead (?!of )")
-SUPPOSING = re.compile(r"\b(?:if|whether|unless|otherwise|suppose|assuming|or say|would mean)\b")
-GUESSING = re.compile(r"\b(?:seems?|appears?|at first|initially|might|maybe|perhaps|so far|yet)\b")
-# "No proof" may be said of something else than the hypothesis with all the premises.
-QUALIFIED_BEFORE = re.compile(
-    r"\b(?:converse|reverse|other premises|others|(?:without|with only) (?:premise )?[PN]\d"
-    r"|[PN]\d+ (?:alone|by itself|on its own))"
+SUPPOSING = re.compile(r"\b(?:if|whether|unless|otherwise|suppose|assuming|without|or say)\b")
+DOUBTING = re.compile(
+    r"\b(?:seems?|appears?|at first|initially|might|maybe|perhaps|so far|yet|or(?! indirect)"
+    r"|not (?:the case|true) that|is not invalid)\b"
 )
-QUALIFIED_AFTER = re.compile(
-    r"(?:\w+ ){0,3}(?:shorter|simpler|directly|converse|reverse|in (?:one|a single) step"
-    r"|(?:without|using|uses|with|via|through) (?:only )?(?:premise )?(?:[PN]\d|it |them |either ))"
-)
-DENIED = re.compile(
-    r"\b(?:not|never|(?:wrong|false|not true|not the case) (?:that|to say)(?: there is)?) $"
-)
-EITHER = re.compile(r"\bor (?:else |maybe |perhaps |there is |, ){0,3}$")
-ELSEWHERE = re.compile(r"\b(?:from|to|between|with|for|through|via|out of|beyond|after)\b")
-ABOUT_GOAL = re.compile(r"\b(?:ENDS|H\d+|hypothesis)\b")
-ADDING = re.compile(
-    r"\b(?:also (?:need|use|require)|additionally|in addition|forgot|add|as well|too|plus)\b"
+_GLUE = re.compile(
+    rf"(?<![^ ])(?:[FH]?\d++|{ITEM}|LINK|and|or|then|also|plus|maybe|first|second|next|finally|the"
+    r"|premises?|rules?|facts?|statements?|lines?|numbers?|given|using|use|via|just|only|simply"
+    r"|possibly|probably|perhaps|[^\w ]++) "
 )
 
-CITATION = re.compile(r"\b([PIHN])(\d+)\b")
-GLUE = re.compile(
-    r"\b(?:[PIHN]?\d+|and|or|then|also|plus|maybe|first|second|next|finally|the|premises?|rules?|p"
-    r"|statements?|lines?|numbers?|given|using|use|via|just|only|simply|that"
-    r"|possibly|probably|perhaps)\b|[^\w]"
-)
-# These look at the few words before a citation.
-AFTER_NUMBERS = re.compile(r"\bN\d+ (?:, |and |\+ |premise ){1,3}N\d")
-RESTATING = re.compile(
-    r"\b(?:hypothesis|goal|claim|prove|show|whether|question)(?: is| that| :){0,2} $"
-)
-CONCLUDING = re.compile(
-    rf"\b(?:{_THUS}|gives?|giving|get|yields?|obtain|derive|conclude|infer|means|implies|follows"
-    r"|[PI]\d+ , we|since [PIN]\d+ ,"
-    r"|(?:from|by|since|with|combining|chaining) (?:premises )?(?:[PIN]\d+ , )*[PIN]\d+ "
-    r"(?:, )?and (?:premise )?[PIN]\d+ ,)"
-    r"(?: [,:*]| we| have| us| that| can| know){0,4} $"
-)
-LACKING = re.compile(
-    r"\b(?:not|no|nor|without|lack|missing)"
-    r"(?: have| a| any| the| direct| premise| rule| link| like| such as| that| says| saying){0,5} $"
-)
-DISCARDING = re.compile(
-    r"\b(?:not (?:need|use)|remove|drop|ignore|ignoring|exclude|excluding|except|instead of"
-    r"|rather than|, not)(?: the| premises?){0,2} $"
-)
-# And these at the few words after it.
-DERIVED = re.compile(
-    r" (?:(?:[(\[,] )?(?:by|from|via) (?:trans|chain|hypoth|modus|step|.{0,12}and )"
-    r"|[(\[] N?\d+ (?:,|and|\+) N?\d)"
-)
-DISCARDED = re.compile(
-    r" (?:(?:, [PIN]\d+ )*(?:, )?and [PIN]\d+ (?=are ))?"
-    r"(?:given |\) |[(,:-] |which |but |this |that ){0,3}(?:(?:is|are|was|does|do) )?"
-    rf"(?:no $|not (?:{_NEEDED}|help|useful|a premise|given|in the|listed|among|exist)"
-    r"|irrelevant|unnecessary|redundant|unused|wrong|missing"
-    r"|(?:a )?dead end|(?:leads|goes) nowhere)"
-)
-STATED = re.compile(
-    r" (?:is|appears|,) (?:\w+ ){0,2}(?:given|stated|listed|a premise|(?:in|of|among) the premises)"
-)
+
+def prose_in(text: str) -> list[str]:
+    """The words that a bare list of premises would not have."""
+    return _GLUE.sub("", text).split()

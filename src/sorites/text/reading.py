@@ -1,65 +1,135 @@
-"""The answer that a reply in words gives, found in time proportional to its length.
+"""The one way from a reply in words to its verdict, in time proportional to the reply's length.
 
-The text becomes atoms, the atoms an outline with the formulas marked, the outline statements,
-and the statements a decision.
+The text becomes tokens, and the tokens an outline with the formulas marked. The last marked answer
+in the outline counts. Only a reply that marks none is read as prose.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from sorites.base.ragged import Ints
-from sorites.logic.syntax import get_syntax
-from sorites.text.atoms import atoms_of
-from sorites.text.deciding import decide
-from sorites.text.lexicon import Lexicon
-from sorites.text.links import Row
-from sorites.text.outline import outline
-from sorites.text.statements import Parser
+from sorites.logic.kb import KnowledgeBase, short_name
+from sorites.logic.syntax import NO_NAME, Row, get_syntax
+from sorites.logic.verdict import Verdict
+from sorites.text.formulas import UNKNOWN, Finder, Names, grammar_of
+from sorites.text.marked import marked_answer, strict_answer
+from sorites.text.outline import Outline, Sentence, sentences_of, words_of
+from sorites.text.prose import prose_answer
+from sorites.text.tokens import tokens_of
+
+READER_VERSION = 2
+"""Raised whenever some reply would be read differently."""
 
 
-def read_reply(
-    text: str,
-    premises_rows: Ints,
-    vocabulary: Sequence[str],
-    logic_name: str,
-    hypothesis: Ints | None = None,
-) -> Ints | None:
-    """The positions cited, ascending: none for "no proof", -1 for premises not in the KB.
+@dataclass(frozen=True)
+class ReadReply:
+    """What was read in a reply, and the verdict on it."""
 
-    None if the reply holds no answer. Pass the `hypothesis` as it was asked, so that restating
-    it is not taken for citing it.
-    """
-    return Reader(premises_rows, _lexicon(tuple(vocabulary)), logic_name).read(text, hypothesis)
+    verdict: Verdict
+    positions: tuple[int, ...] | None = None
+    """The premises cited, counted from 0, in the reply's order and with its repeats. -1 stands for
+    a citation that the KB lacks. Empty for "no proof"; None if no answer could be read."""
+    answer: str = ""
+    """The part of the reply that was taken for its answer."""
 
 
-class Reader:
-    """Reads replies about one KB."""
+class ReplyReader:
+    """Reads and grades replies about one KB."""
 
-    def __init__(self, premises: Ints, lexicon: Lexicon, logic: str) -> None:
-        self._lexicon, self._logic, self._size = lexicon, logic, len(premises)
-        self._positions = {_row(row): position for position, row in enumerate(premises.tolist())}
+    def __init__(self, kb: KnowledgeBase) -> None:
+        self._kb, self._syntax = kb, get_syntax(kb.logic)
+        self._names = Names(_names(kb)) if kb.labels else _shared_names(tuple(kb.constants))
+        rows = self._syntax.canonical(kb.rows).tolist()
+        self._positions = {tuple(row): position for position, row in enumerate(rows)}
+        self._layouts = self._layouts_of(kb.rows)
 
-    def read(self, text: str, hypothesis: Ints | None) -> Ints | None:
-        goals = [] if hypothesis is None else self._spellings(_row(hypothesis.tolist()))
-        atoms = atoms_of(text, self._lexicon.is_name)
-        words, formulas = outline(atoms, self._lexicon, self._logic, self._position, goals)
-        cited = decide(Parser(formulas, self._size, goals).statements(words), self._size)
-        return None if cited is None else np.array(sorted(cited), np.int32)
+    def read(
+        self,
+        reply: str | None,
+        hypothesis: Ints,
+        asked: Ints | None = None,
+        strict: bool = False,
+        opens_thinking: bool = False,
+    ) -> ReadReply:
+        """`asked` is the hypothesis as the prompt put it, where that used a second name."""
+        if reply is None:
+            return ReadReply(Verdict.FAILED)
+        asked = hypothesis if asked is None else asked
+        canonical = functools.cache(self._canonical)
+        goal = canonical(tuple(asked.tolist()))
+        tokens = tokens_of(reply, self._names.__contains__, opens_thinking)
+        grammar = grammar_of(self._kb.logic, self._layouts | self._layouts_of(asked[None]))
 
-    def _spellings(self, row: Row) -> list[Row]:
-        first, second, kind = row
-        return [row, (second, first, kind)] if kind in get_syntax(self._logic).symmetric else [row]
+        def position_of(row: Row) -> int:
+            return self._positions.get(canonical(row), -1)
 
-    def _position(self, row: Row) -> int:
-        return next((self._positions[r] for r in self._spellings(row) if r in self._positions), -1)
+        def is_goal(row: Row) -> bool:
+            return canonical(row) == goal
+
+        rows: list[Row] = []
+        finder = Finder(tokens, self._names, grammar, lambda r: is_goal(r) or position_of(r) >= 0)
+        sentences = list(sentences_of(list(words_of(finder, is_goal, rows))))
+        own = sentences if strict else _before_the_next_question(sentences)
+        outline = Outline(own, rows, position_of, len(self._kb), grammar.vocabulary)
+        if strict:
+            positions, start, end = strict_answer(outline, reply, tokens)
+        else:
+            answer = marked_answer(outline) or prose_answer(outline, self._syntax, goal)
+            positions, start, end = answer
+        if positions is None:
+            return ReadReply(Verdict.UNREADABLE, None, reply[start:end])
+        return ReadReply(self._verdict(hypothesis, positions), tuple(positions), reply[start:end])
+
+    def _verdict(self, hypothesis: Ints, positions: list[int]) -> Verdict:
+        kb = self._kb
+        if -1 in positions:
+            return Verdict.INVENTED
+        return kb.check(kb.formula(hypothesis), [kb.formula(kb.rows[p]) for p in set(positions)])
+
+    def _canonical(self, row: Row) -> Row:
+        if UNKNOWN in row:
+            return row
+        return tuple(self._syntax.canonical(np.array([row], np.int32))[0].tolist())
+
+    def _layouts_of(self, rows: Ints) -> frozenset[Row]:
+        layouts = rows.copy()
+        names = self._syntax.names(layouts)
+        names[:] = np.where(names == NO_NAME, NO_NAME, np.arange(self._syntax.slots))
+        return frozenset(map(tuple, layouts.tolist()))
 
 
-def _row(row: list[int]) -> Row:
-    return row[0], row[1], row[2] if len(row) > 2 else 0
+def _before_the_next_question(sentences: list[Sentence]) -> list[Sentence]:
+    """A model without a chat format goes on to make up another question, and answers it."""
+    end = None
+    for at, sentence in enumerate(sentences):
+        if at and sentence.breaks:
+            text = sentence.text
+            if text.startswith("hypothesis : F"):
+                return sentences[: end or at]
+            end = at if text == "premises : " else end
+    return sentences
+
+
+def _names(kb: KnowledgeBase) -> Iterator[tuple[str, int]]:
+    yield from _with_short_names(kb.constants)
+    taken = set(kb.constants)
+    for constant, name in enumerate(kb.constants):
+        if (label := kb.labels.get(name)) and label not in taken:
+            yield label, constant
+
+
+def _with_short_names(constants: Sequence[str]) -> Iterator[tuple[str, int]]:
+    taken = set(constants)
+    for constant, name in enumerate(constants):
+        yield name, constant
+        if (short := short_name(name)) and short not in taken:
+            yield short, constant
 
 
 @functools.lru_cache(maxsize=8)
-def _lexicon(vocabulary: tuple[str, ...]) -> Lexicon:
-    return Lexicon((name, constant) for constant, name in enumerate(vocabulary))
+def _shared_names(constants: tuple[str, ...]) -> Names:
+    """The KBs of a study or a stream differ, but have one vocabulary."""
+    return Names(_with_short_names(constants))

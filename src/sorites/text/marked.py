@@ -1,0 +1,184 @@
+"""The last marked answer of a reply. Only another marked answer can replace it."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from sorites.text.formulas import COMMON
+from sorites.text.outline import Outline, Sentence
+from sorites.text.phrases import (
+    BARE_NO,
+    CITATION,
+    DOUBTING,
+    NO_PATH,
+    SAYS_NO,
+    SUPPOSING,
+    prose_in,
+    tidied,
+)
+from sorites.text.tokens import BOX, END, ITEM, Token
+
+
+class Answer(NamedTuple):
+    positions: list[int] | None
+    """In the order of citing, with -1 for what the KB lacks. None if it is unreadable."""
+    start: int = 0
+    end: int = 0
+    """Where it stands in the reply."""
+
+
+_MARKER = re.compile(
+    rf"{BOX} |(?<!wrong )(?<!incorrect )(?<!example )(?<!alternative )"
+    "(?<!of the )(?<!for the )"
+    r"\banswer (?:\( [a-z ]{1,30}\) )?(?:(?:is |would be |should be )?(?:as follows )?[:=] |- (?=[FH\d]|no)"
+    r"|(?P<in_passing>(?:is|would be|should be) (?=(?:[\[(] |that |simply |just )?"
+    r"(?:[FH\d]|premise|no |none|there |invalid|unprovable|not prov))))"
+    rf"|^(?:# |{ITEM} )*+(?:the )?(?:final )?answer $"
+)
+_REASON = re.compile(r"\b(?:because|since|as|which|where|(?:giv|prov|form|yield|show)ing) ")
+_AFTERTHOUGHT = re.compile(r"(?<= )(?:[:-]|so|therefore|thus|hence) ")
+_BRACKET = re.compile(r"(?<=[^,:] )[(\[] ([^()\[\]]*+)(?:[)\]] |$)")
+_CLAUSE_BREAK = re.compile(r"(?<= )(?:[,;]|and|or) ")
+_COULD_CITE = re.compile(r"^(?:all|some) |\b(?:first|second|next|other) (?:premise|rule|fact)")
+_ONE_CITATION = re.compile(r"(?:premise )?F?\d++ ")
+_NO_PATH = re.compile(rf"\b{NO_PATH}")
+_NEGATION = re.compile(r"\b(?:not?|never|without|except|excluding|irrelevant|unnecessary)\b|[¬~]")
+_PART_OF_A_FORMULA = re.compile(r"NAME|(?<!\d )(?<!\) )->|<-|-> (?![\d(]|premise)")
+
+
+def marked_answer(outline: Outline) -> Answer | None:
+    """None if the reply marks no answer."""
+    for at in reversed(range(len(outline.sentences))):
+        sentence = outline.sentences[at]
+        text = sentence.text
+        is_supposed = sentence.mark == "?" or SUPPOSING.search(text)
+        markers = [m for m in _MARKER.finditer(text) if not (m["in_passing"] and is_supposed)]
+        if markers:
+            rest = Sentence(
+                sentence.words[text.count(" ", 0, markers[-1].end()) :], sentence.mark, 0
+            )
+            return _answer(outline, [rest, *outline.sentences[at + 1 :]])
+    return None
+
+
+def _answer(outline: Outline, sentences: list[Sentence]) -> Answer:
+    """It is the first sentence that says something, and those after it that continue its list."""
+    taken: list[Sentence] = []
+    parts = []
+    for sentence in sentences:
+        text = tidied(sentence.text)
+        if taken and not _continues(taken[-1], sentence, text, outline):
+            break
+        if taken or not _only_leads_in(text):
+            taken.append(sentence)
+            parts.append(_without_remarks(text, outline))
+        if sentence.mark == END:
+            break
+    if not taken:
+        return Answer(None)
+    return Answer(_cited(parts, outline), taken[0].words[0].start, taken[-1].words[-1].end)
+
+
+def _only_leads_in(text: str) -> bool:
+    """As "Yes.", "The premises are:" and the head of a table do."""
+    if CITATION.search(text) or _says_no(text):
+        return False
+    return text.startswith("| ") or text.endswith(": ") or _is_filler(text)
+
+
+def _continues(previous: Sentence, sentence: Sentence, text: str, outline: Outline) -> bool:
+    first = sentence.words[0].text
+    is_next_item = first in (ITEM, "|") and first == previous.words[0].text
+    is_one_a_line = previous.breaks > 0 and bool(_ONE_CITATION.fullmatch(tidied(previous.text)))
+    if sentence.breaks > 1:
+        is_alike = is_next_item or (is_one_a_line and bool(_ONE_CITATION.fullmatch(text)))
+        return is_alike and _is_list(_without_remarks(text, outline), outline)
+    is_next_item |= is_one_a_line and first == "NAME" and sentence.mark != "."
+    is_unfinished = previous.mark == "\n" and previous.words[-1].text in (",", "and", "->", "&")
+    return is_next_item or is_unfinished or _is_list(text, outline)
+
+
+def _is_list(text: str, outline: Outline) -> bool:
+    """Whether it is citations, a misspelled formula or a bare "no proof", rather than prose."""
+    text = _BRACKET.sub(lambda found: "" if len(prose_in(found[1])) > 1 else found[0], text)
+    if BARE_NO.fullmatch(text) or prose_in(text) == ["no", "proof"]:
+        return True
+    strange = [word for word in prose_in(text) if word not in outline.vocabulary and word != "NAME"]
+    if CITATION.search(text):
+        is_odd = len(strange) == 1 and not text.startswith(strange[0])
+        return not strange or (is_odd and not _NEGATION.search(text))
+    is_worded = not outline.vocabulary.isdisjoint(text.split()[:2])
+    strange = [word for word in strange if word != "a"]
+    is_garbled = ("NAME" in text or "->" in text) and len(strange) <= 1
+    return is_garbled or (is_worded and 0 < len(strange) <= 2 and COMMON.isdisjoint(strange))
+
+
+def _without_remarks(text: str, outline: Outline) -> str:
+    """Without prose in brackets, and without the explanation that may follow the answer."""
+    text = _BRACKET.sub(lambda found: found[0] if _is_list(found[1], outline) else "", text)
+    answers = (CITATION.search(text), SAYS_NO.search(text), _NO_PATH.search(text))
+    said = min(
+        (found.end() for found in (*answers, BARE_NO.match(text)) if found), default=len(text)
+    )
+    if reason := _REASON.search(text, said):
+        text = text[: reason.start()]
+    after = _AFTERTHOUGHT.search(text, said)
+    if after and not _is_list(rest := text[after.end() :], outline):
+        return text if _says_no(rest) else text[: after.start()]
+    return text
+
+
+def _cited(parts: list[str], outline: Outline) -> list[int] | None:
+    text = ", ".join(parts)
+    citations, clauses = CITATION.findall(text), _CLAUSE_BREAK.split(text)
+    if _says_no(text) or any(map(BARE_NO.fullmatch, clauses)):
+        return None if citations or "->" in text or DOUBTING.search(text) else []
+    if not citations:
+        return None
+    if _PART_OF_A_FORMULA.search(text) or _has_a_longer_name(text.split()):
+        return [*outline.positions(citations), -1]
+    has_stray = not all(CITATION.search(clause) or _is_filler(clause) for clause in clauses)
+    return None if has_stray or _NEGATION.search(text) else outline.positions(citations)
+
+
+def _says_no(text: str) -> bool:
+    return bool(SAYS_NO.search(text) or _NO_PATH.search(text) or BARE_NO.match(text))
+
+
+def _is_filler(text: str) -> bool:
+    words = prose_in(text)
+    is_common = all(word in COMMON or word == "GOAL" for word in words)
+    return is_common and not (_NEGATION.search(text) or _COULD_CITE.search(text))
+
+
+def _has_a_longer_name(words: list[str]) -> bool:
+    """Whether a strange word touches a formula, as "big" does in "big cat -> pet"."""
+    return any(
+        formula[0] in "FH" and word[0].islower() and word not in COMMON
+        for pair in pairwise(words)
+        for formula, word in (pair, pair[::-1])
+    )
+
+
+_STRICT = re.compile(r"(?:no proof |(?:[FH]?\d+ (?:(?:LINK|,|;|and|, and) (?=[FH\d])|$))++)")
+
+
+def strict_answer(outline: Outline, reply: str, tokens: list[Token]) -> Answer:
+    """The reply's last line, if that is its only "Answer:" and holds nothing but the answer."""
+    sentences = outline.sentences
+    if sum(len(re.findall(r"\banswer : ", sentence.text)) for sentence in sentences) != 1:
+        return Answer(None)
+    last = sentences[-1]
+    start, end = last.words[0].start, last.words[-1].end
+    line = [token for token in tokens if start <= token.start < end]
+    line_start = max(
+        (token.end for token in tokens if token.key == "\n" and token.end <= start), default=0
+    )
+    # Whatever the tokens leave out, such as markup, is something else on the line.
+    written = "".join(reply[token.start : token.end] for token in line)
+    is_bare = "".join(written.split()) == "".join(reply[line_start:].split()).removesuffix(".")
+    text = last.text.removeprefix("answer : ")
+    is_range = any(word.text == "," and reply[word.start].isdigit() for word in last.words)
+    if is_range or not (is_bare and reply.startswith("Answer:", start) and _STRICT.fullmatch(text)):
+        return Answer(None)
+    return Answer(outline.positions(CITATION.findall(text)), last.words[2].start, end)

@@ -1,0 +1,191 @@
+"""A reply as words and marks, without its thinking, its markup and its JSON syntax."""
+
+import functools
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+# Keys are in lower case, so no reply can spell these.
+QUOTED, ITEM, BOX, END = "QUOTED", "ITEM", "BOX", "END"
+
+
+class Token(NamedTuple):
+    key: str
+    """What is left when letter case and variants of spelling are set aside."""
+    text: str
+    start: int
+    end: int
+
+
+_TAGS = "think|thought|reasoning|reflection|scratchpad|analysis"
+_TAG = rf"(?:\w{{1,9}}:)?(?:thinking|{_TAGS})>"
+_OPEN = rf"(?i:<{_TAG}|\[think\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
+_CLOSE = (
+    rf"(?i:</{_TAG}|\[/think\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final|assistantfinal"
+    r"|<channel\|>)"
+)
+_IDEOGRAPH = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each run is a word
+_LETTER = rf"(?:[^\W{_IDEOGRAPH}]|[\u0300-\u036f\u00ad\u200b-\u200d\u2060])"
+_TOKEN = re.compile(
+    rf"""
+    (?P<item>(?<![^\n])[^\S\n]*+(?:[-+*–—>](?=\s)[^\S\n]*+|[•‣◦●]|→(?=.{{0,200}}(?:→|->))
+        |[#*]{{0,6}}+\ ?
+        (?:(?i:step)\ \d++[.:)]?|[(\[]?\d++[.:)\]]|\(?[a-h]\))\**+\ ++(?![\s(\[+]|and\ |->))++)
+    | (?P<space>[^\S\n]++)
+    | (?P<numero>(?i:(?<=premise\ )no\.))
+    | (?P<close>{_CLOSE})
+    | (?P<word>{_LETTER}++(?:(?:[-‐‑'’]|\\_){_LETTER}++|(?<=_)\{{\w++\}})*+|[{_IDEOGRAPH}]++)
+    | (?P<open>{_OPEN})
+    | (?P<markup>(?i:["“]answer:["”])|~~[^~\n]{{1,500}}+~~|&(?=\ ?[\\=-])
+        |\\(?:begin|end)\{{[\w*]++\}}(?:\{{[lcr|]++\}})?
+        |<\|\w++\|>|</?(?:[bius]|em|strong|code|pre|[uo]l|td|pad)>)
+    | (?P<string>(?<![\w\\])"(?:[^"\\\n]|\\.)*+")
+    | (?P<json>\{{(?=\s{{0,40}}")|\[(?=\s{{0,40}}["\[{{]))
+    | (?P<other_arrow><[-=]{{1,3}}>|[↔⇔↛⇏]|-/-?>|\\not\ ?\\[a-zA-Z]++)
+    | (?P<arrow>[-=–—−‐‑－＝]{{1,3}}\ ?(?:[>＞]|&gt;)|[→⇒⟶⟹➔➜➝➞➡⊃↦⊆⊂]
+        |\\x[rR]ightarrow(?:\{{(?:[^{{}}]|\{{[^{{}}]{{0,40}}\}}){{0,40}}+\}})?
+        |\\(?:to|(?:[lL]ong)?[rR]ightarrow|implies|mapsto|subseteq)(?![a-zA-Z]))
+    | (?P<back_arrow><-{{1,2}}|[←⟵]|\\(?:leftarrow|gets))
+    | (?P<conjunction>∧|&amp;|&&|\\(?:&|land|wedge))
+    | (?P<negation>\\(?:neg|lnot)(?![a-z]))
+    | (?P<answer>(?i:<(?:final_?)?answer>))
+    | (?P<end>(?i:</(?:final_?)?answer>))
+    | (?P<box>\\(?:boxed|fbox)\ ?\{{)
+    | (?P<line>\n|\\\\|```\w{{0,12}}(?=\r?\n)|</?(?:br|li|p|tr)\ ?/?>)
+    | (?P<latex_item>\\item(?![a-z]))
+    | (?P<therefore>[∴⊢⊨]|\\(?:therefore|vdash|models))
+    | (?P<nothing>∅|\\(?:emptyset|varnothing)|\[\ ?\]|(?<!\w)\\?\{{\ ?\\?\}})
+    | (?P<crossed_out>[✗✘❌])
+    | (?P<decoration>\\[a-zA-Z]++|\\[^\w"\n]|[*`$"'“”‘’«»{{}}\\])
+    | (?P<mark>.)
+    """,
+    re.VERBOSE,
+)
+_KEYS = {
+    "item": [ITEM],
+    "latex_item": [ITEM],
+    "other_arrow": ["not", "->"],
+    "arrow": ["->"],
+    "back_arrow": ["<-"],
+    "conjunction": ["&"],
+    "negation": ["not"],
+    "answer": ["\n", "answer", ":"],
+    "end": [END],
+    "box": [BOX],
+    "line": ["\n"],
+    "therefore": ["therefore"],
+    "nothing": ["none"],
+    "crossed_out": ["is", "irrelevant"],
+}
+_VARIANTS = str.maketrans("’。、‐–—", "'.,---", "_{}\\")
+# A failed attempt costs time in proportion to the whole text.
+_MOST_JSON_FAILURES = 20
+
+
+def tokens_of(text: str, is_name: Callable[[str], bool], is_thinking: bool = False) -> list[Token]:
+    """The tokens outside any thinking. With `is_thinking`, the text begins inside some."""
+    tokens: list[Token] = []
+    opened, tag = (0 if is_thinking else None), None
+    for token in _scan(text, is_name, _MOST_JSON_FAILURES):
+        if token.key == "OPEN":
+            opened, tag = (len(tokens), _tag(token)) if opened is None else (opened, tag)
+        elif token.key != "CLOSE":
+            tokens.append(token)
+        elif tag in (None, _tag(token)):
+            # Where nothing was opened, the prompt did it.
+            tokens[opened or 0 :] = [token._replace(key="\n")]
+            opened = tag = None
+    return tokens[:opened]
+
+
+def leaves_thinking_open(prompt: str) -> bool:
+    """Whether a rendered prompt opens a think block, as opposed to mentioning the tag."""
+    rest = re.split(_CLOSE, prompt)[-1]
+    return bool(re.search(rf"(?m:^{_OPEN}$)|{_OPEN}\s*+\Z", rest))
+
+
+def _scan(text: str, is_name: Callable[[str], bool], json_tries: int) -> Iterator[Token]:
+    end = braces = 0
+    while match := _TOKEN.match(text, end):
+        kind, found, start, end = match.lastgroup or "", match[0], end, match.end()
+        keys = _KEYS.get(kind, [])
+        if kind in ("word", "mark"):
+            keys = _keys(found)
+        elif kind in ("open", "close"):
+            keys = [kind.upper()]
+        elif kind == "string":
+            if (name := _decoded(found)) is not None and is_name(name):
+                keys, found = [QUOTED], name
+            else:
+                end = start + 1
+        elif kind == "json" and json_tries:
+            try:
+                value, end = _JSON.raw_decode(text, start)
+                said = _in_words(value, is_name, 0)
+            except (ValueError, RecursionError):
+                json_tries -= 1
+            else:
+                said = f"<answer>{said}</answer>" if isinstance(value, dict) else said
+                yield from (Token(*token[:2], start, end) for token in _scan(said, is_name, 0))
+        elif kind == "box":
+            braces = 1
+        elif braces and found in "{}":
+            braces += 1 if found == "{" else -1
+            keys = [] if braces else [END]
+        for key in keys:
+            yield Token(key, found, start, end)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _keys(text: str) -> list[str]:
+    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    return unicodedata.normalize("NFKC", visible).casefold().translate(_VARIANTS).split()
+
+
+def _tag(token: Token) -> str:
+    name = re.search(_TAGS, token.text.lower())
+    return name[0] if name and "channel" not in token.text else "channel"
+
+
+def _decoded(string: str) -> str | None:
+    try:
+        return json.loads(string, strict=False)
+    except ValueError:
+        return None
+
+
+_JSON = json.JSONDecoder(strict=False)
+_DEEPEST = 6
+# In order of precedence. No other key is read, so reasoning and a restated KB do not count.
+_ANSWER_KEYS = (
+    "final.*|answers?",
+    "(?!un|ir|non|not).*(used|needed|required|relevant|necessary|cited|selected).*",
+    "proof.*|result|response|solution|output",
+    "premises?(numbers?|ids?|indices)?|chain|path|steps|text|formula|rule|number|id|index",
+)
+_VALIDITY_KEYS = "(is)?(valid|provable|proved|proven|entailed|follows)|proofexists"
+_SIDES = (("from", "to"), ("if", "then"), ("antecedent", "consequent"), ("source", "target"))
+
+
+def _in_words(value: Any, is_name: Callable[[str], bool], depth: int) -> str:
+    """The answer in a JSON value. One that holds none is a word that no list may contain."""
+    if depth > _DEEPEST:
+        return "unknown"
+    if isinstance(value, dict):
+        fields = {re.sub("[^a-z]", "", key.lower()): given for key, given in value.items()}
+        if sides := next(([fields[a], fields[b]] for a, b in _SIDES if {a, b} <= set(fields)), []):
+            return " -> ".join(json.dumps(side) for side in sides)
+        if any(v is False and re.fullmatch(_VALIDITY_KEYS, key) for key, v in fields.items()):
+            return "no proof"
+        # An answer of "yes" leaves the premises to another key.
+        given = {k: v for k, v in fields.items() if str(v).lower() not in ("yes", "true", "valid")}
+        found = (given[key] for keys in _ANSWER_KEYS for key in given if re.fullmatch(keys, key))
+        return _in_words(next(found, "unknown"), is_name, depth + 1)
+    if isinstance(value, list) and value:
+        # Names side by side are a row, as in a table, unless each is a formula by itself.
+        if len(value) > 1 and all(isinstance(item, str) and is_name(item) for item in value):
+            return " | ".join(map(json.dumps, value))
+        return ", ".join(_in_words(item, is_name, depth + 1) for item in value)
+    return "no proof" if value is None or value is False or value == [] else str(value)

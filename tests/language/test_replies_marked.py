@@ -1,0 +1,175 @@
+"""Marked answers, the strict reader and the rewards. The cases are model-labelled."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
+import pytest
+
+import sorites
+from sorites.analysis.answered import Answered
+from sorites.analysis.tables import Cell, tally
+from sorites.data.dataset import Dataset
+from sorites.export.grader import problem_text
+from sorites.logic.interface import Problems
+from sorites.logic.kb import KnowledgeBase
+from sorites.logic.syntax import Syntax
+from sorites.text.reading import READER_VERSION, ReplyReader
+from sorites.text.reply import Reply
+
+HERE = Path(__file__).parent
+CASES = json.loads((HERE / "reply-cases.json").read_bytes())
+MARKED = json.loads((HERE / "marked-replies.json").read_bytes())
+KB = sorites.parse("a -> b\nb -> c\nc -> d\nx -> y")
+DATA = Dataset.labelled(
+    KB.logic, KB.constants, Problems.about(KB.rows, KB.hypothesis_row("a -> c")[None])
+)
+PROBLEM = problem_text(DATA, 0)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["title"])
+def test_the_cases(case):
+    kb = sorites.parse(case["kb"])
+    assert sorites.grade_reply(kb, case["hypothesis"], case["reply"]) == case["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("group", "hypothesis", "strict", "verdicts"),
+    [
+        ("proof", "a -> c", False, {"correct"}),
+        ("not dropped", "a -> c", False, {"invented", "unreadable", "redundant"}),
+        ("no proof", "a -> y", False, {"correct"}),
+        ("strict", "a -> c", True, {"correct"}),
+        ("not strict", "a -> c", True, {"unreadable"}),
+    ],
+)
+def test_marked_answers(group, hypothesis, strict, verdicts):
+    found = {reply: sorites.grade_reply(KB, hypothesis, reply, strict) for reply in MARKED[group]}
+    assert {reply: verdict for reply, verdict in found.items() if verdict not in verdicts} == {}
+
+
+def test_a_caller_sees_the_order_the_repeats_and_the_text():
+    read = sorites.read_reply(
+        KB, "a -> c", "Hm.\n**Answer:** b → c, 1, b → c\n\nSo x -> y is idle."
+    )
+    assert (read.verdict, read.positions, read.answer) == ("correct", (1, 0, 1), "b → c, 1, b → c")
+    assert sorites.read_reply(KB, "a -> c", "Answer: 2, d -> a", True).positions == (1, -1)
+    assert sorites.read_reply(KB, "a -> c", "Answer: 1, 2 (a -> b -> c)").positions == (0, 1)
+    assert sorites.read_reply(KB, "a -> c", "Answer: no proof").positions == ()
+    assert sorites.read_reply(KB, "a -> c", "Answer: 1 or no proof").positions is None
+
+
+def test_what_follows_a_real_answer_changes_nothing(shared_data):
+    texts = json.loads((shared_data / "replies/syllogisms_kbs.json").read_bytes())
+    by_type = json.loads((shared_data / "replies/syllogisms_o3-mini.json").read_bytes())
+    items = [item for kind in by_type.values() for some in kind.values() for item in some.items()]
+    explained = right = 0
+    for hypothesis, item in items:
+        listed, _, rest = item["prediction"].partition("\n")
+        if rest and re.match(r"all |some |no \w+ are |\d|premise", listed):
+            kb = sorites.parse("\n".join(texts[item["kb_id"]]["KB"]))
+            whole = sorites.read_reply(kb, hypothesis, f"### Answer: {item['prediction']}")
+            assert whole == sorites.read_reply(kb, hypothesis, f"### Answer: {listed}")
+            if not listed[0].isdigit():
+                assert whole.verdict == kb.check(hypothesis, listed.split(", "))
+            explained, right = explained + 1, right + (whole.verdict == "correct")
+    assert explained > 10
+    assert right > 0
+
+
+@pytest.mark.parametrize("reward", [sorites.proof_reward, sorites.strict_reward])
+def test_thinking_that_the_prompt_opened_must_be_closed(reward):
+    completions = ["So far:\nAnswer: 1, 2", "Hm.\n</think>\n\nAnswer: 1, 2"]
+    question = {"role": "user", "content": "Reason in <think> tags.\n<think>"}
+
+    def rewards(prompt, **more):
+        return reward(prompts=[prompt] * 2, completions=completions, problem=[PROBLEM] * 2, **more)
+
+    assert rewards("<|im_start|>assistant\n<think>\n") == [0, 1]
+    assert rewards("<|Assistant|><think>") == [0, 1]
+    assert rewards([question, {"role": "assistant", "content": "<think>\nOkay,"}]) == [0, 1]
+    assert rewards([question], opens_thinking=True) == [0, 1]
+    assert rewards([question], opens_thinking=[True, True]) == [0, 1]
+    for prompt in ([question], "Use <think> tags. Go.", "assistant\n<think>\n\n</think>\n\n"):
+        assert rewards(prompt) == [1, 1]
+    with pytest.raises(sorites.InputError, match="one value for each"):
+        rewards("", opens_thinking=[True])
+
+
+def test_only_the_strict_reward_needs_the_last_line():
+    completions = ["1, 2", [{"role": "assistant", "content": "Answer: 1, 2"}], "Answer: 1", None]
+    assert sorites.proof_reward(completions, [PROBLEM] * 4, other=[0] * 4) == [1, 1, 0, 0]
+    assert sorites.strict_reward(completions, [PROBLEM] * 4, other=[0] * 4) == [0, 1, 0, 0]
+
+
+def test_results_name_the_reader_only_for_replies():
+    def row(answers):
+        return next(tally(Cell("m", "one", "kb", "t", "c", 0), Answered.of(DATA, answers)))
+
+    assert (row([Reply("Answer: 2, 1")]).correct, row([Reply("")]).reader) == (1, READER_VERSION)
+    assert row(DATA.proofs).reader is None
+
+
+def test_this_version_of_the_reader_reads_as_it_always_did():
+    """If this fails, raise READER_VERSION and add its digest. Never change a released one."""
+    digests = {2: "DIGEST"}
+    lines = sorted({line for reply in MARKED["proof"] for line in reply.split("\n")})
+    replies = [reply for group in MARKED.values() for reply in group]
+    replies += [f"{line.removeprefix('Answer:')} {lines[n // 2]}" for n, line in enumerate(lines)]
+    read = [
+        sorites.read_reply(KB, "a -> c", reply, strict).positions
+        for reply in replies
+        for strict in (False, True)
+    ]
+    assert hashlib.sha256(repr(read).encode()).hexdigest()[:16] == digests[READER_VERSION]
+
+
+class Rules(Syntax):
+    """Facts, and rules with up to three conditions."""
+
+    roles = (0, 0, 0, 1)
+    forms = MappingProxyType({"symbols": ("{} -> {}",), "if-then": ("if {} then {}",)})
+    parse = formula = None
+
+    def sentence(self, row, name_of, form=None):
+        *conditions, last = (name_of(constant) for constant in row if constant >= 0)
+        joined = (" and " if form == "if-then" else " & ").join(conditions)
+        return self.templates(form)[0].format(joined, last) if conditions else last
+
+
+class RulesKB(KnowledgeBase):
+    logic = "rules"
+    prove = stats = _verdict = None
+    formula = check = staticmethod(lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("reply", "positions"),
+    [
+        ("Answer: rain, cold, cold & rain -> snow", (0, 1, 2)),
+        ("Answer: rain and cold and if rain and cold then snow", (0, 1, 2)),
+        ("Answer:\n- rain\n- cold\n- $rain \\land cold \\to snow$\nSo snow holds.", (0, 1, 2)),
+        ('{"answer": ["rain", "cold", "rain & cold -> snow"]}', (0, 1, 2)),
+        ('{"answer": ["rain", "cold"]}', (0, 1)),
+        ("Answer: rain, cold, rain ∧ cold → snow, so snow", (0, 1, 2)),
+        ("Answer: snow & wind & cold -> storm, wind -> cold", (3, 4)),
+        ("Answer: rain & wind -> cold", (-1,)),
+        ("Answer: rain, wind", (0, -1)),
+        ("Answer: rain, rain & cold & wind & snow -> storm", (0, 3, -1)),
+        ("Answer: snow", (-1,)),
+        ("Answer: rain, hail", None),
+        ("Answer: There is no proof of snow.", ()),
+        ("Answer: no proof. Actually, snow is a fact.", ()),
+        ("We know rain and we know cold. As rain & cold -> snow, we get snow.", (0, 1, 2)),
+        ("There is no proof, because wind is not a fact.", ()),
+    ],
+)
+def test_a_new_logic_needs_no_new_rules(monkeypatch, reply, positions):
+    for module in ("reading", "formulas"):
+        monkeypatch.setattr(f"sorites.text.{module}.get_syntax", lambda _: Rules())
+    rows = [[-1, -1, -1, 0], [-1, -1, -1, 1], [0, 1, -1, 2], [1, 2, 3, 4], [3, -1, -1, 1]]
+    kb = RulesKB(["rain", "cold", "snow", "wind", "storm"], np.array(rows))
+    assert ReplyReader(kb).read(reply, np.array([-1, -1, -1, 2])).positions == positions
