@@ -4,9 +4,7 @@ import hashlib
 import json
 import re
 from pathlib import Path
-from types import MappingProxyType
 
-import numpy as np
 import pytest
 
 import sorites
@@ -15,9 +13,7 @@ from sorites.analysis.tables import Cell, tally
 from sorites.data.dataset import Dataset
 from sorites.export.grader import problem_text
 from sorites.logic.interface import Problems
-from sorites.logic.kb import KnowledgeBase
-from sorites.logic.syntax import Syntax
-from sorites.text.reading import READER_VERSION, ReplyReader
+from sorites.text.reading import READER_VERSION
 from sorites.text.reply import Reply
 
 HERE = Path(__file__).parent
@@ -115,9 +111,11 @@ def test_results_name_the_reader_only_for_replies():
 
 def test_this_version_of_the_reader_reads_as_it_always_did():
     """If this fails, raise READER_VERSION and add its digest. Never change a released one."""
-    digests = {2: "DIGEST"}
-    lines = sorted({line for reply in MARKED["proof"] for line in reply.split("\n")})
-    replies = [reply for group in MARKED.values() for reply in group]
+    digests = {2: "da32b1c5a63bbced"}
+    # New cases go at the end of their group, where they leave the digest as it is.
+    pinned = [group[:n] for group, n in zip(MARKED.values(), (96, 35, 21, 4, 18), strict=True)]
+    lines = sorted({line for reply in pinned[0] for line in reply.split("\n")})
+    replies = [reply for group in pinned for reply in group]
     replies += [f"{line.removeprefix('Answer:')} {lines[n // 2]}" for n, line in enumerate(lines)]
     read = [
         sorites.read_reply(KB, "a -> c", reply, strict).positions
@@ -125,25 +123,6 @@ def test_this_version_of_the_reader_reads_as_it_always_did():
         for strict in (False, True)
     ]
     assert hashlib.sha256(repr(read).encode()).hexdigest()[:16] == digests[READER_VERSION]
-
-
-class Rules(Syntax):
-    """Facts, and rules with up to three conditions."""
-
-    roles = (0, 0, 0, 1)
-    forms = MappingProxyType({"symbols": ("{} -> {}",), "if-then": ("if {} then {}",)})
-    parse = formula = None
-
-    def sentence(self, row, name_of, form=None):
-        *conditions, last = (name_of(constant) for constant in row if constant >= 0)
-        joined = (" and " if form == "if-then" else " & ").join(conditions)
-        return self.templates(form)[0].format(joined, last) if conditions else last
-
-
-class RulesKB(KnowledgeBase):
-    logic = "rules"
-    prove = stats = _verdict = None
-    formula = check = staticmethod(lambda *_: None)
 
 
 @pytest.mark.parametrize(
@@ -167,9 +146,8 @@ class RulesKB(KnowledgeBase):
         ("There is no proof, because wind is not a fact.", ()),
     ],
 )
-def test_a_new_logic_needs_no_new_rules(monkeypatch, reply, positions):
-    for module in ("reading", "formulas"):
-        monkeypatch.setattr(f"sorites.text.{module}.get_syntax", lambda _: Rules())
-    rows = [[-1, -1, -1, 0], [-1, -1, -1, 1], [0, 1, -1, 2], [1, 2, 3, 4], [3, -1, -1, 1]]
-    kb = RulesKB(["rain", "cold", "snow", "wind", "storm"], np.array(rows))
-    assert ReplyReader(kb).read(reply, np.array([-1, -1, -1, 2])).positions == positions
+def test_facts_and_rules_need_no_rules_of_their_own(reply, positions):
+    text = "rain\ncold\nrain & cold -> snow\ncold & snow & wind -> storm\nwind -> cold"
+    assert (
+        sorites.read_reply(sorites.parse(text, logic="horn"), "snow", reply).positions == positions
+    )

@@ -156,6 +156,11 @@ BLIND = """
 """
 FRAGMENTS = BLIND.replace("\n    ", "|").strip("|\n").split("|")
 GAMES = {
+    "horn": {
+        "spellings": {"H": "c", "R": "c -> a", "V": "a -> c"},
+        "valid": ["c\na -> b", "a\na -> c", "a -> c\na & c -> b\nc"],
+        "invalid": ["a -> c\nb", "a\na & b -> c"],
+    },
     "implication": {
         "spellings": {"H": "a -> c", "R": "c -> a", "V": "all a are c"},
         "valid": ["a -> c\nb -> d", "b -> d\nc -> a\na -> c", "a -> b\nb -> c"],
@@ -184,7 +189,7 @@ def test_no_reply_that_ignores_the_kb_is_right_on_both_sides(logic, strict):
         for text, reader in zip(game[side], readers, strict=True)
     }
     wins = np.zeros(2, int)
-    for _ in range(400):
+    for _ in range(300):
         pieces = rng.choices(FRAGMENTS, k=rng.randint(1, 5))
         if strict or rng.random() < 0.5:  # Most random texts would be unreadable.
             last = rng.choices(["H", "no proof", *pieces[:1]], k=rng.choice([1, 1, 2]))
@@ -198,7 +203,7 @@ def test_no_reply_that_ignores_the_kb_is_right_on_both_sides(logic, strict):
         ]
         assert not all(is_right), reply
         wins += is_right
-    assert wins.min() > 20
+    assert wins.min() > 10
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ class Answer(NamedTuple):
 _MARKER = re.compile(
     rf"{BOX} |(?<!wrong )(?<!incorrect )(?<!example )(?<!alternative )"
     "(?<!of the )(?<!for the )"
-    r"\banswer (?:\( [a-z ]{1,30}\) )?(?:(?:is |would be |should be )?(?:as follows )?[:=] |- (?=[FH\d]|no)"
+    r"\banswer (?:\( [a-z ]{1,30}\) )?"
+    r"(?:(?:is |would be |should be )?(?:as follows )?[:=] |- (?=[FH\d]|no)"
     r"|(?P<in_passing>(?:is|would be|should be) (?=(?:[\[(] |that |simply |just )?"
     r"(?:[FH\d]|premise|no |none|there |invalid|unprovable|not prov))))"
     rf"|^(?:# |{ITEM} )*+(?:the )?(?:final )?answer $"
