@@ -12,6 +12,7 @@ Count = Annotated[int, Ge(1)]
 Natural = Annotated[int, Ge(0)]
 Size = Annotated[int, Interval(ge=0, le=200_000)]
 Training = Literal["one", "many"]
+Order = Literal["shuffled", "forward", "backward"]
 Naming = Literal["symbols", "nonsense", "labels"]
 
 TWIN = "twin"
@@ -92,14 +93,15 @@ class TwinDials:
     """Twins"""
 
     length: tuple[Count, ...] = setting("The lengths of the proofs, such as 5, 1-10 or 2,4,8.", ())
-    forks: Natural | None = setting(
-        "The number of dead ends that leave the proof, at most one for each step. As many join "
-        "it. The default is 2."
+    forks: Natural = setting(
+        "The number of dead ends that leave the proof, at most one for each step. As many join it.",
+        2,
     )
-    distractors: Natural | None = setting("The number of further premises that touch no proof.")
-    order: Literal["shuffled", "forward", "backward"] | None = setting(
-        "The order of the proof's premises: shuffled, forward or backward."
+    distractors: Natural = setting("The number of further premises that touch no proof.", 0)
+    order: Order = setting(
+        "The order of the proof's premises: shuffled, forward or backward.", "shuffled"
     )
+    conditions: Count | None = setting("The number of conditions of each Horn rule.")
 
 
 @dataclass(frozen=True, kw_only=True)

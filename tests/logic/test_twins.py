@@ -25,7 +25,7 @@ def marked(graph, hypothesis):
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("forks", [0, 1, 4])
 def test_one_twin_has_one_proof_and_the_other_looks_the_same(forks, order):
-    dials = Dials([1, 2, 7], forks, distractors=9, order=order)
+    dials = Dials([1, 2, 7], forks=forks, distractors=9, order=order)
     data = twin_pairs(dials, range(6), 0, "train")
     for pair, rows in enumerate(data.kbs):
         graph, length = graph_of(rows), dials.lengths[pair % 3]
@@ -65,7 +65,9 @@ def test_test_shapes_are_not_training_shapes(length, forks, shapes):
     def shapes_of(split):
         return {
             tuple(graph.out_degree(layer[0]) for layer in nx.topological_generations(graph))
-            for graph in map(graph_of, twin_pairs(Dials(length, forks), range(99), 0, split).kbs)
+            for graph in map(
+                graph_of, twin_pairs(Dials(length, forks=forks), range(99), 0, split).kbs
+            )
         }
 
     train, test = shapes_of("train"), shapes_of("test")

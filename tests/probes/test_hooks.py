@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from support.neural_examples import chains, fitted, subset
+from support.neural_examples import chains, fitted
 from torch import nn
 
-from sorites.analysis.probing.readers import reader_of, untrained
+from sorites.analysis.probing.states import hidden_states
 from sorites.base.errors import InputError
 from sorites.models.interface import Context
 from sorites.models.neural.adapter import TorchModel
@@ -14,7 +14,6 @@ from sorites.models.registry import BASELINES
 from sorites.models.spec import specify
 
 DATA = chains(5)
-REHEARSAL = subset(DATA, [0, 1])
 
 
 class Layouts(nn.Module):
@@ -46,14 +45,13 @@ def model():
 
 
 def test_every_layout_gives_the_states_of_each_premise(model):
-    reader = reader_of(model, (), REHEARSAL)
-    states = reader.read(DATA)
+    states = model.hidden_states(DATA)
     rows = np.array([[[*premise, *q.hypothesis] for premise in q.premises] for q in DATA])
     expected = model.module.embed(torch.eye(8)[rows].flatten(2)).detach()
     for name in ("embed", "time_first", "channels_first", "flat", "pair"):
         np.testing.assert_allclose(states[name], expected, atol=1e-6)
     np.testing.assert_allclose(states["pooled"], expected.sum(1), atol=1e-5)
-    assert not {"scalar", "unused.0"} & set(reader.layers)
+    assert not {"scalar", "unused.0"} & set(states)
     assert not any(part._forward_hooks for part in model.module.modules())
 
 
@@ -67,7 +65,7 @@ def test_every_layout_gives_the_states_of_each_premise(model):
 )
 def test_a_layer_that_cannot_be_read_is_explained(model, layer, message):
     with pytest.raises(InputError, match=message):
-        reader_of(model, [layer], REHEARSAL)
+        model.hidden_states(DATA, [layer])
 
 
 @pytest.mark.parametrize(
@@ -78,15 +76,14 @@ def test_an_untrained_network_takes_no_step_whatever_its_epochs_and_can_be_read(
         pytest.fail("it was trained")
 
     context = Context(0, DATA, DATA.vocabulary, 5, 0, "cpu", checkpoint)
-    network = untrained(specify(name, {"epochs": 3}).build(), DATA, context)
-    reader = reader_of(network, (), REHEARSAL)
-    states = reader.read(DATA)
-    assert list(states) == list(reader.layers) != []
+    network = specify(name, {"epochs": 3}).build()
+    network.initialise(DATA, context)
+    states = hidden_states(network, DATA)
+    assert states
     assert all(np.shape(s)[:-1] in ((len(DATA),), (len(DATA), 5)) for s in states.values())
 
 
-def test_a_model_without_states_is_refused_and_never_fitted():
+def test_a_model_without_states_is_refused():
     baseline = specify(BASELINES[1]).build()
-    assert untrained(baseline, DATA, None) is None
     with pytest.raises(InputError, match=r"give it a method hidden_states\(questions\)"):
-        reader_of(baseline, (), REHEARSAL)
+        hidden_states(baseline, DATA)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 from sorites.analysis.answered import Answered
 from sorites.analysis.grading import Grading
 from sorites.base import seeds
+from sorites.base.declaring import takes
 from sorites.base.errors import InputError, unknown_choice
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Examples, Questions
@@ -18,6 +19,7 @@ from sorites.logic.interface import Problems, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.models.answers import read_answers
+from sorites.settings import Shape, TwinDials
 
 Lengths = int | Iterable[int]
 
@@ -27,6 +29,10 @@ _MOST_RANKS = 100_000
 _MOST_SEED = 2**64 - 1
 
 
+_DIALS = TwinDials, (Shape, "constants premises")
+
+
+@takes(*_DIALS)
 def generate(
     size: int,
     *,
@@ -50,11 +56,6 @@ def generate(
         split: "train", "validation" or "test". No KB is in two of them, whatever the seeds.
         seed: The same seed gives the same questions.
         logic: The logic of the fresh KBs.
-        dials: `forks` (2) is the number of dead ends that leave the proof, and of those that join
-            it. `distractors` (0) are further premises that touch no proof. `order` ("shuffled",
-            "forward" or "backward") says where the proof's premises stand. `premises` adds
-            distractors until every KB has that size. `constants` fixes the vocabulary's size.
-            In the horn logic, `conditions` (2) is the number of conditions of each rule.
     """
     twins = _twins({"length": length, **dials}, kb, split, seed, logic)
     return twins.batch(whole("size", size, 0, _MOST_ITEMS), 0, _share(invalid))

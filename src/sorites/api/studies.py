@@ -120,7 +120,7 @@ def _requests(planned: Plan, folder: Folder, pending: set[RunEntry]) -> Iterator
         model, tokens = spec.build(), {}
         for run in (run for run in pending if run.model == spec.label):
             job = pack(planned, spec, [run], "cpu")
-            shots = widened(job.train.examples(), job.reach)
+            shots = widened(job.train.examples(), job.bounds)
             for questions in job.questions.values():
                 for key, prompt, reply in model.estimate(shots, questions, folder.cache):
                     tokens[key] = prompt, reply

@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from sorites.analysis.answered import Answered
 from sorites.analysis.probing.findings import Probe, Probing
-from sorites.analysis.probing.readers import untrained
 from sorites.analysis.probing.sample import Sample
 from sorites.analysis.scores import FITS_FROM
 from sorites.analysis.tables import as_csv
@@ -31,6 +30,7 @@ from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, RunEntry, TrialEntry
 from sorites.study.saved import SavedModel, load_saved
 from sorites.study.weights import read_weights
+from sorites.suite.registry import CONTROL
 
 COLUMNS = ("model", "training", "kb", "trained_for", *Probe._fields)
 
@@ -123,7 +123,7 @@ def _probing(
     model.restore(weights.arrays)
     train, validation = folder.set(trial.train), folder.set(trial.validation)
     # Other tests' items are of another distribution than the one that the probe learns from.
-    initial = [folder.set(c.data) for c in trial.conditions if c.test == "initial"]
+    initial = [folder.set(c.data) for c in trial.conditions if c.test == CONTROL]
     sample = Sample.draw(train, sum(initial, validation), weights.vocabulary, trial.seed)
 
     met = (train, validation, *map(folder.set, manifest.sets_of(run)))
@@ -132,7 +132,10 @@ def _probing(
         replace(data.examples(), vocabulary=weights.vocabulary) for data in (train, validation)
     )
     context = Context(trial.seed, watched, weights.vocabulary, largest, epochs=0, device="cpu")
-    fresh = untrained(build_seeded(saved.spec, trial.seed), examples, context)
+    # Never by `fit`, which in a user's model may not look at the number of epochs.
+    fresh = build_seeded(saved.spec, trial.seed) if hasattr(model, "initialise") else None
+    if fresh is not None:
+        fresh.initialise(examples, context)
     return Probing(model, fresh, sample, layers)
 
 

@@ -1,8 +1,6 @@
 """Compilation with Numba, cached on disk wherever a folder is writable."""
 
 import functools
-import sys
-import types
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,29 +8,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Importing Numba and loading a cached kernel take as long as about this many plain loop turns.
 _WORTH_COMPILING = 100_000
-_BLAS = "scipy.linalg.cython_blas"
-
-
-@functools.cache
-def _import_numba() -> Any:
-    """Without its check that SciPy's BLAS is there, which takes as long as all the rest.
-
-    SciPy is a dependency, so the answer is yes. Code that uses BLAS imports it for itself.
-    """
-    import numba
-
-    if _BLAS not in sys.modules:
-        sys.modules[_BLAS] = types.ModuleType(_BLAS)
-        try:
-            import numba.np.arraymath
-        finally:
-            del sys.modules[_BLAS]
-    return numba
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
     """`numba.njit`, cached and free of the GIL. Import modules that use it late."""
-    numba = _import_numba()
+    import numba
 
     def compile_lazily(function: F) -> F:
         try:

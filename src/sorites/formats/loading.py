@@ -6,44 +6,34 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sorites.base.declaring import takes
 from sorites.base.errors import InputError
 from sorites.formats import registry
 from sorites.formats.assembly import assemble
 from sorites.formats.interface import InputFile, Options, RawPremises
 from sorites.logic.kb import KnowledgeBase
+from sorites.settings import Reading
 
 
-def load(
-    source: str | os.PathLike[str] | Iterable[Any],
-    *,
-    format: str | None = None,
-    logic: str | None = None,
-    child: str | int | None = None,
-    parent: str | int | None = None,
-    reverse: bool = False,
-    relation: str | Iterable[str] | None = None,
-    sheet: str | int | None = None,
-    reduce: bool = False,
-) -> KnowledgeBase:
-    """Read a file, an iterable of (child, parent) pairs, or a directed networkx graph.
+@takes(Reading)
+def load(source: str | os.PathLike[str] | Iterable[Any], **reading: Any) -> KnowledgeBase:
+    """Read a knowledge base. The result's `notices` say how the source was read.
 
-    `format` overrides the file's extension. `child` and `parent` choose columns, and `sheet` a
-    worksheet, by name or by number from 1. `relation` chooses the kinds of edge to read.
-    `reverse` reverses every premise, and `reduce` drops those that the others imply.
-    `logic` is `implication`, `syllogistic` or `horn`, where the source does not tell.
-    The result's `notices` say how the source was read.
+    Args:
+        source: A file, an iterable of (child, parent) pairs, or a directed networkx graph.
     """
-    relations = (relation,) if isinstance(relation, str) else tuple(relation or ())
-    options = Options(child, parent, relations, sheet, logic)
+    how = Reading(**reading)
+    relations = (how.relation,) if isinstance(how.relation, str) else tuple(how.relation or ())
+    options = Options(how.child, how.parent, relations, how.sheet, how.logic)
     if isinstance(source, str | os.PathLike):
-        origin, raw = _read_file(Path(source), format, options)
+        origin, raw = _read_file(Path(source), how.format, options)
     else:
         from sorites.formats import objects
 
-        if format is not None:
+        if how.format is not None:
             raise InputError("--format applies only to files. Leave it out.")
         origin, raw = objects.read(source, options)
-    return assemble(origin, raw, logic, reverse=reverse, reduce=reduce)
+    return assemble(origin, raw, how.logic, reverse=how.reverse, reduce=how.reduce)
 
 
 def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:

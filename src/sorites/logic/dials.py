@@ -1,15 +1,15 @@
 """What twin questions are like, whatever their logic."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.settings import Order, TwinDials
 
-Order = Literal["shuffled", "forward", "backward"]
 Split = Literal["train", "validation", "test"]
 ORDERS: tuple[Order, ...] = get_args(Order)
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -21,23 +21,16 @@ _MOST_SLOTS = 400_000_000
 
 
 @dataclass(frozen=True)
-class Dials:
+class Dials(TwinDials):
     """The difficulty of twins. Values that make no sense are refused when it is made."""
 
-    length: int | Iterable[int]
-    """Steps in the proof: one number, or several that the pairs take in turn."""
-    forks: int = 2
-    """Dead ends that leave the proof, and as many that join it; at most one for each step."""
-    distractors: int = 0
-    """Further premises that touch no proof."""
-    order: Order = "shuffled"
-    """Where the proof's premises stand."""
+    length: Any = ()
+    """One number, or several that the pairs take in turn."""
+    _: KW_ONLY
     premises: int | None = None
     """Add distractors until every KB has this many premises."""
     constants: int | None = None
     """The size of the vocabulary; None for the least that the other dials need."""
-    conditions: int | None = None
-    """Of each rule, in a logic whose rules have several; None for the logic's usual number."""
 
     def __post_init__(self) -> None:
         is_several = isinstance(self.length, Iterable) and not isinstance(self.length, str)
@@ -60,7 +53,6 @@ class Dials:
 
     @property
     def lengths(self) -> tuple[int, ...]:
-        assert isinstance(self.length, tuple)
         return self.length
 
     def kb_size(self, length: int, needed: int) -> int:

@@ -14,10 +14,11 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.dials import Dials, Order, Split
+from sorites.logic.dials import Dials, Split
 from sorites.logic.kb import KnowledgeBase, kb_class
 from sorites.logic.registry import part_of
 from sorites.logic.syntax import Syntax, get_syntax
+from sorites.settings import Order
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,8 @@ class Logic(ABC):
     """The names of its types of inference, after the empty one."""
     shapes: tuple[str, ...]
     """The shapes that can be generated with any number of premises, the usual one first."""
+    usual_conditions: int | None = None
+    """Of each rule of its twins, in a logic whose rules have several."""
     small: Recipe
     """KBs that a Transformer can learn to read in minutes of one core."""
     assumes_lemmas = False

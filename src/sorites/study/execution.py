@@ -67,7 +67,7 @@ def _fit_and_answer(job: Job, outcome: Outcome) -> None:
     if job.model.trains and not job.model.in_context:
         watcher.measure_fit()
     if job.model.trains and callable(getattr(model, "weights", None)):
-        outcome.weights = pack_weights(model.weights(), job.model, job.reach.vocabulary)
+        outcome.weights = pack_weights(model.weights(), job.model, job.bounds.vocabulary)
 
 
 def build_seeded(spec: ModelSpec, seed: int) -> Any:
@@ -91,13 +91,13 @@ def _seed_process(seed: int) -> None:
 
 def _fit(model: Any, job: Job, watcher: Watcher) -> None:
     train, validation = (
-        widened(data.examples(), job.reach) for data in (job.train, job.validation)
+        widened(data.examples(), job.bounds) for data in (job.train, job.validation)
     )
     context = Context(
         seed=job.seed,
         validation=validation,
-        vocabulary=job.reach.vocabulary,
-        max_premises=job.reach.premises,
+        vocabulary=job.bounds.vocabulary,
+        max_premises=job.bounds.premises,
         epochs=job.epochs,
         device=job.device,
         checkpoint=watcher.checkpoint,

@@ -11,7 +11,7 @@ from sorites.data.questions import Questions
 from sorites.data.splits import even_order
 from sorites.models.spec import ModelSpec
 from sorites.study.manifest import RunEntry
-from sorites.study.plan import Plan, Reach
+from sorites.study.plan import Bounds, Plan
 from sorites.suite.registry import TESTS
 
 Q = TypeVar("Q", bound=Questions)
@@ -23,7 +23,7 @@ class Job:
     seed: int
     epochs: int | None
     device: str
-    reach: Reach
+    bounds: Bounds
     train: Dataset
     validation: Dataset
     questions: dict[str, Questions]
@@ -49,9 +49,9 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
         train = first_items(train, model.train_size, trial.seed)
         validation = first_items(validation, kept, trial.seed)
     conditions = [condition for run in runs for condition in manifest.conditions_of(run)]
-    reach = plan.reaches[runs[0].key]
+    bounds = plan.bounds[runs[0].key]
     questions = {
-        key: widened(plan.sets[key].questions(first_names=model.knows_synonyms), reach)
+        key: widened(plan.sets[key].questions(first_names=model.knows_synonyms), bounds)
         for key in dict.fromkeys(key for condition in conditions for key in condition.sets)
     }
     watched = (plan.sets[c.data] for c in conditions if TESTS[c.test].diagnostic)
@@ -60,7 +60,7 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
         trial.seed,
         plan.study.settings.epochs,
         device,
-        reach,
+        bounds,
         train,
         validation,
         questions,
@@ -69,10 +69,10 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
     )
 
 
-def widened(questions: Q, reach: Reach) -> Q:
+def widened(questions: Q, bounds: Bounds) -> Q:
     """With every name of the run, unless a test has given the constants other names."""
-    is_usual = reach.vocabulary[: len(questions.vocabulary)] == questions.vocabulary
-    return replace(questions, vocabulary=reach.vocabulary) if is_usual else questions
+    is_usual = bounds.vocabulary[: len(questions.vocabulary)] == questions.vocabulary
+    return replace(questions, vocabulary=bounds.vocabulary) if is_usual else questions
 
 
 def _within_lengths(data: Dataset, model: ModelSpec) -> Dataset:

@@ -36,7 +36,7 @@ _LIBRARIES = ("sorites", "numpy", "numba", "scipy", "torch", "transformers")
 
 
 @dataclass(frozen=True)
-class Reach:
+class Bounds:
     """The largest input that a run will meet, which its model is told before it trains."""
 
     vocabulary: tuple[str, ...]
@@ -48,7 +48,7 @@ class Plan:
     study: Study
     manifest: Manifest
     sets: dict[str, Dataset]
-    reaches: dict[str, Reach]
+    bounds: dict[str, Bounds]
     """By the key of the run."""
 
 
@@ -83,7 +83,7 @@ def plan(study: Study) -> Plan:
         runs=tuple(runs),
         skips=tuple(dict.fromkeys(draft.skips)),
     )
-    return Plan(study, manifest, draft.sets, draft.reaches)
+    return Plan(study, manifest, draft.sets, draft.bounds)
 
 
 @dataclass
@@ -92,7 +92,7 @@ class _Draft:
     trials: list[TrialEntry] = field(default_factory=list)
     skips: list[SkipEntry] = field(default_factory=list)
     sets: dict[str, Dataset] = field(default_factory=dict)
-    reaches: dict[str, Reach] = field(default_factory=dict)
+    bounds: dict[str, Bounds] = field(default_factory=dict)
 
     def add_trials(self, data: StudyData, seed: int) -> None:
         source, kb, training = data.source(self.study.design, seed), data.entry, data.training
@@ -163,7 +163,7 @@ class _Draft:
             premises = max(int(self.sets[key].kbs.sizes.max(initial=0)) for key in met)
             inputs = trial.train, trial.validation, trial.seed, self.study.settings.epochs
             key = digest(model.fingerprint, *inputs, widest.vocabulary, premises)
-            self.reaches[key] = Reach(widest.vocabulary, premises)
+            self.bounds[key] = Bounds(widest.vocabulary, premises)
             yield RunEntry(key=key, model=model.label, trial=number, conditions=tuple(taken))
 
     def _obstacle(self, model: ModelSpec, trial: TrialEntry, condition: ConditionEntry) -> str:

@@ -73,7 +73,7 @@ class Watcher:
         return shares(name, as_taught, data.valid, epoch)
 
     def _answered(self, data: Dataset) -> Answered:
-        questions = widened(data.questions(), self._job.reach)
+        questions = widened(data.questions(), self._job.bounds)
         self._is_sampling = True
         answers = read_answers(self._model.predict(questions), questions)
         self._is_sampling = False

@@ -16,7 +16,7 @@ from sorites.suite.source import Source
 from sorites.suite.synonym import synonym
 from sorites.suite.transfer import transfer
 from sorites.suite.trial import Skip, Trial
-from sorites.suite.twins import distractors, forks, order
+from sorites.suite.twins import distractors, forks, order, wider
 from sorites.suite.types import held_out_type
 
 Comparison = Literal["same positions", "same premises", "union of parts", "both right"]
@@ -44,6 +44,8 @@ class Test:
     """Whether it applies only to a prompted language model."""
     needs_dials: bool = False
     """Whether it applies only to twins."""
+    needs_conditions: bool = False
+    """Whether it applies only to a logic whose rules have several conditions."""
     takes_targets: bool = False
     """Whether it has a condition for each KB of the setting `transfer_to`."""
     scores_invalid: bool = False
@@ -153,6 +155,13 @@ TESTS = {
         needs_dials=True,
         condition_title="tested with",
     ),
+    "wider": Test(
+        wider,
+        "productivity",
+        "rules with more conditions than any in training",
+        needs_dials=True,
+        needs_conditions=True,
+    ),
     "type": Test(
         held_out_type,
         "systematicity",
@@ -179,6 +188,7 @@ def usual_tests(source: Source, is_prompted: bool) -> list[str]:
         name
         for name, test in TESTS.items()
         if (len(source.logic.types) > 1 or not test.needs_types)
+        and (source.logic.usual_conditions is not None or not test.needs_conditions)
         and (is_prompted or not test.needs_words)
         and (source.dials is not None or not test.needs_dials)
     ]

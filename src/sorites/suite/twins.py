@@ -168,6 +168,16 @@ def _more_distractors(source: TwinKBs) -> dict[str, Dials]:
     }
 
 
+def _more_conditions(source: TwinKBs) -> dict[str, Dials]:
+    usual, most = source.logic.usual_conditions, source.logic.syntax.slots - 1
+    trained = source.dials.conditions or usual
+    if source.kb is not None or trained is None or trained >= most:
+        return {}
+    count = min(2 * trained, most)
+    wider = replace(source.dials, conditions=count, premises=None, constants=None)
+    return {f"{count}-conditions": wider}
+
+
 def _other_orders(source: TwinKBs) -> dict[str, Dials]:
     return {o: replace(source.dials, order=o) for o in ORDERS if o != source.dials.order}
 
@@ -190,7 +200,8 @@ def _turned(turn: Turn) -> Callable[[Source], Iterator[Trial | Skip]]:
     return build
 
 
-_TURNS = (_more_forks, _more_distractors, _other_orders)
+_TURNS = (_more_forks, _more_distractors, _more_conditions, _other_orders)
 forks = _turned(_more_forks)
 distractors = _turned(_more_distractors)
+wider = _turned(_more_conditions)
 order = _turned(_other_orders)

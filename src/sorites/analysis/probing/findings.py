@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from sorites.analysis.probing.readers import is_a, reader_of
 from sorites.analysis.probing.sample import Sample
-from sorites.analysis.probing.states import Layer, batches, gather
+from sorites.analysis.probing.states import Layer, gather, layers_of
 from sorites.analysis.probing.targets import TARGETS
-from sorites.base.ragged import Floats, Ints
+from sorites.base.ragged import Floats
 from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 
@@ -46,9 +45,9 @@ class Views:
     """The items' first two principal components in that layer, trained and untrained."""
     example: Dataset
     """One of the valid items, or none."""
-    attention: Floats | None
+    attention: Floats | None = None
     """On the example, with shape (layers, heads, attending, attended premises)."""
-    trace: "Trace | None"
+    trace: "Trace | None" = None
 
 
 class Probing:
@@ -58,13 +57,10 @@ class Probing:
         self, model: Any, untrained: Any, sample: Sample, layers: Sequence[str] = ()
     ) -> None:
         self._model, self._sample = model, sample
-        first = batches(sample.sizes)[0]
-        rehearsal = sample.questions(np.resize(first, 3 if sample.sizes[first[0]] == 2 else 2))
-        reader = reader_of(model, layers, rehearsal)
-        self.layers = reader.layers
-        self._states = {"trained": gather(reader, sample)}
+        self.layers = layers_of(model, sample, layers)
+        self._states = {"trained": gather(model, self.layers, sample)}
         if untrained is not None:
-            self._states["untrained"] = gather(reader_of(untrained, self.layers, rehearsal), sample)
+            self._states["untrained"] = gather(untrained, self.layers, sample)
 
     def probes(self) -> list[Probe]:
         """None is made of a target that has one class, as validity has with no invalid item."""
@@ -89,25 +85,16 @@ class Probing:
         valid = np.flatnonzero(sample.scored & sample.data.valid)
         misfit = np.abs(sample.data.proofs.sizes[valid] - _PREMISES_IN_THE_EXAMPLE)
         example = valid[np.argsort(misfit, kind="stable")[:1]]
-        attention, trace = None, None
-        if len(example):
-            attention, trace = self._attention_and_trace(example)
+        shown = {}
+        if len(example) and hasattr(self._model, "probe_views"):
+            shown = self._model.probe_views(sample.questions(example))
         return Views(
             sample.data.take(sample.scored),
             layer,
             {name: self._projected(states[layer]) for name, states in self._states.items()},
             sample.data.take(example),
-            attention,
-            trace,
+            **shown,
         )
-
-    def _attention_and_trace(self, example: Ints) -> tuple[Any, Any]:
-        questions = self._sample.questions(example)
-        if is_a(self._model, "neural.transformer", "Transformer"):
-            return self._model.attention(questions)[0], None
-        if is_a(self._model, "fixpoint.model", "Fixpoint"):
-            return None, self._model.trace(questions[0])
-        return None, None
 
     def _projected(self, layer: Layer) -> Floats:
         states = layer.whole[self._sample.scored].astype(float)

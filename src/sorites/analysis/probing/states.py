@@ -1,15 +1,17 @@
 """A model's hidden states for a sample, gathered a few questions at a time."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sorites.analysis.probing.readers import MOST_UNITS, Reader
 from sorites.analysis.probing.sample import Sample
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Floats, Ints
+from sorites.data.questions import Questions
+from sorites.models.hidden import MOST_UNITS, evenly, known_layers
 
 _PREMISES_AT_ONCE = 8192
 _MOST_BYTES = 2e9
@@ -23,12 +25,37 @@ class Layer:
     """Shape (items, picks, units), if the layer has a state for each premise."""
 
 
-def gather(reader: Reader, sample: Sample) -> dict[str, Layer]:
+def hidden_states(model: Any, questions: Questions, layers: Sequence[str] = ()) -> dict[str, Any]:
+    """Of these layers, or else the usual ones. The questions are about KBs of one size."""
+    method = getattr(model, "hidden_states", None)
+    if not callable(method):
+        raise InputError(
+            f"{type(model).__name__} shows no hidden states. Choose another model with --model, "
+            "or give it a method hidden_states(questions) that returns a dict of arrays."
+        )
+    if "layers" in inspect.signature(method).parameters:
+        return method(questions, layers=layers)
+    states = method(questions)
+    if not isinstance(states, Mapping) or not states:
+        raise InputError(
+            f"hidden_states returned a {type(states).__name__} that names no layer. "
+            "Return a dict from the name of each layer to an array."
+        )
+    return {str(name): state for name, state in states.items()}
+
+
+def layers_of(model: Any, sample: Sample, wanted: Sequence[str]) -> Sequence[str]:
+    """The layers `wanted`, if the model has them, or else some of its usual ones."""
+    names = list(hidden_states(model, sample.questions(batches(sample.sizes)[0][:2]), wanted))
+    return known_layers(wanted, names) or evenly(names)
+
+
+def gather(model: Any, names: Sequence[str], sample: Sample) -> dict[str, Layer]:
     layers: dict[str, Layer] = {}
     for items in batches(sample.sizes):
-        returned = reader.read(sample.questions(items))
+        returned = hidden_states(model, sample.questions(items), names)
         size = int(sample.sizes[items[0]])
-        states = {name: _checked(name, returned, len(items), size) for name in reader.layers}
+        states = {name: _checked(name, returned, len(items), size) for name in names}
         layers = layers or _blank(states, sample.picks.shape)
         for name, state in states.items():
             _store(name, layers[name], state, items, sample.picks[items])

@@ -23,6 +23,7 @@ from sorites.logic.syntax import NO_NAME
 
 class HornLogic(Logic):
     name = HornKB.logic
+    usual_conditions = twins.USUAL_CONDITIONS
     shapes = generator.SHAPES
     small = Recipe("layered", 30, 33, 4)
     assumes_lemmas = True

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.dials import Dials, Order, Split
+from sorites.logic.dials import Dials, Split
 from sorites.logic.implication import (
     batch_checker,
     batch_prover,
@@ -20,6 +20,7 @@ from sorites.logic.implication.cut import cut
 from sorites.logic.implication.kb import ImplicationKB
 from sorites.logic.implication.sampling.twins import draw_twins
 from sorites.logic.interface import ChainLogic, Grades, Labels, Problems, Recipe
+from sorites.settings import Order
 
 
 class ImplicationLogic(ChainLogic):

@@ -1,6 +1,7 @@
 """The `fixpoint` model: fitting, answering, and storing its weights."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,13 @@ from sorites.models.fixpoint.thinning import answer
 from sorites.models.fixpoint.trace import Trace
 from sorites.models.fixpoint.training import Training, initial_weights
 from sorites.models.fixpoint.walker import Layout
+from sorites.models.hidden import known_layers
 from sorites.models.interface import Context
 from sorites.models.neural.checks import require_counts
 
+_STEPS = {f"step.{step}": step for step in range(17)} | {"fixed-point": sys.maxsize}
+_MARKS = "marks"
+_USUAL_LAYERS = ("step.0", "step.1", "step.2", "step.4", "step.8", "fixed-point", _MARKS)
 _DEFAULT_EPOCHS = 30
 _MOST_RESTARTS = 10_000
 
@@ -68,6 +73,11 @@ class Fixpoint:
             self._network, loss = training.best()
             context.checkpoint(epoch, epochs, loss)
 
+    def initialise(self, train: Examples, context: Context) -> None:
+        """Take the weights that training begins from. `context.epochs` is 0."""
+        self.epochs = None
+        self.fit(train, context)
+
     def predict(self, questions: Questions) -> list[Ints]:
         """For each question, the ascending positions of the premises in its answer."""
         gates = Gates.of(self._built_for(questions.hypotheses))
@@ -86,6 +96,26 @@ class Fixpoint:
         on_at, marked_at = network.run(premises, hypothesis, len(constants))
         cited = answer(Gates.of(network), graph_of(premises, len(constants)), hypothesis)
         return Trace(constants, on_at, marked_at, cited)
+
+    def hidden_states(self, questions: Questions, layers: Sequence[str] = ()) -> dict[str, Any]:
+        """A premise's state is the channels of its two ends, which is all that marks it."""
+        names = known_layers(layers, [*_STEPS, _MARKS]) or _USUAL_LAYERS
+        found: dict[str, list[Any]] = {name: [] for name in names}
+        for question in questions:
+            trace = self.trace(question)
+            ends = np.searchsorted(trace.constants, questions.syntax.names(question.premises))
+            last = trace.steps - 1
+            for name, states in found.items():
+                state = (
+                    trace.marks(last)
+                    if name == _MARKS
+                    else trace.state(min(_STEPS[name], last))[ends]
+                )
+                states.append(state.reshape(len(ends), -1))
+        return found
+
+    def probe_views(self, questions: Questions) -> dict[str, Trace]:
+        return {"trace": self.trace(questions[0])}
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """Copies of the layers `start`, `carry` and `read`."""

@@ -1,6 +1,6 @@
 """Any PyTorch module as a model."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from sorites.models.neural.blueprint import Blueprint
 from sorites.models.neural.devices import CPU, choose_device, seeded
 from sorites.models.neural.encodings import ENCODINGS, Encoding, Sizes
 from sorites.models.neural.footprint import Footprint
+from sorites.models.neural.hooks import submodule_outputs
 from sorites.models.neural.memory import require_room, require_room_for_answers
 from sorites.models.neural.network import Network
 from sorites.models.neural.schedule import Schedule
@@ -130,6 +131,15 @@ class TorchModel:
             finally:
                 network.train(was_training)
             yield which, logits.float().sigmoid().cpu().numpy()
+
+    def initialise(self, train: Examples, context: Context) -> None:
+        """Take the weights that training begins from. `context.epochs` is 0."""
+        self.epochs = None
+        self.fit(train, context)
+
+    def hidden_states(self, questions: Questions, layers: Sequence[str] = ()) -> dict[str, Any]:
+        """The outputs of these submodules, or else of the main ones."""
+        return submodule_outputs(self.module, self.predict_batches, questions, layers)
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """Copies of all that `restore` needs."""

@@ -60,6 +60,9 @@ class Transformer(TorchModel):
         )
         self._footprint = Footprint(width, layers, heads, shares_layers=looped)
 
+    def probe_views(self, questions: Questions) -> dict[str, Floats]:
+        return {"attention": self.attention(questions)[0]}
+
     def attention(self, questions: Questions) -> list[Floats]:
         """For each question, weights of shape (layers, heads, attending, attended premises)."""
         layers: list[Tensor] = []

@@ -90,6 +90,11 @@ class Network(ABC):
         finally:
             self._trainer = None
 
+    def initialise(self, train: Examples, context: Context) -> None:
+        """Take the weights that training begins from. `context.epochs` is 0."""
+        self.epochs = None
+        self.fit(train, context)
+
     def predict(self, questions: Questions) -> Floats:
         """The probability of each premise, with shape (questions, premises)."""
         weights = self._weights_for(questions)

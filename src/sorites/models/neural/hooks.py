@@ -8,20 +8,24 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sorites.analysis.probing.readers import MOST_UNITS, Reader, evenly, known_layers
 from sorites.base.errors import InputError, excerpt
 from sorites.data.questions import Questions
-from sorites.models.neural.adapter import TorchModel
+from sorites.models.hidden import MOST_UNITS, known_layers
 
+Predict = Callable[[Questions], Iterator[tuple[Any, Any]]]
+"""Runs the module on each batch in turn, and yields first the questions in it."""
 Layout = Callable[[Tensor, int], Tensor]
 """From an output and the size of its batch, to (batch, units) or (batch, premises, units)."""
 
 
-def hooked(model: TorchModel, wanted: Sequence[str], rehearsal: Questions) -> Reader:
-    """`rehearsal` must hold fewer or more questions than premises, to tell the two axes apart."""
-    parts = {name: part for name, part in model.module.named_modules() if name}
-    names = known_layers(wanted, parts) or _usual(model.module)
-    batch, outputs = next(_outputs(model, names, rehearsal))
+def submodule_outputs(
+    module: nn.Module, predict: Predict, questions: Questions, wanted: Sequence[str]
+) -> dict[str, Tensor]:
+    parts = {name: part for name, part in module.named_modules() if name}
+    names = known_layers(wanted, parts) or _usual(module)
+    # Not as many questions as premises, so that a shape tells the two axes apart.
+    rehearsal = questions[[0] * (3 if questions.sizes[0] == 2 else 2)]
+    batch, outputs = next(_outputs(module, predict, names, rehearsal))
     layouts = {}
     for name in names:
         output = outputs.get(name)
@@ -35,17 +39,12 @@ def hooked(model: TorchModel, wanted: Sequence[str], rehearsal: Questions) -> Re
             "The module has no usual layer to probe. Name one with --layers, from: "
             f"{', '.join(parts) or 'none, since it has no submodules'}."
         )
-    layers = wanted or evenly(list(layouts))
-
-    def read(questions: Questions) -> dict[str, Tensor]:
-        arranged = [
-            {name: layouts[name](output, size) for name, output in outputs.items()}
-            for size, outputs in _outputs(model, layers, questions)
-        ]
-        complete = [name for name in layers if all(name in part for part in arranged)]
-        return {name: torch.cat([part[name] for part in arranged]) for name in complete}
-
-    return Reader(layers, read)
+    arranged = [
+        {name: layouts[name](output, size) for name, output in outputs.items()}
+        for size, outputs in _outputs(module, predict, list(layouts), questions)
+    ]
+    complete = [name for name in layouts if all(name in part for part in arranged)]
+    return {name: torch.cat([part[name] for part in arranged]) for name in complete}
 
 
 def _usual(module: nn.Module) -> list[str]:
@@ -61,7 +60,7 @@ def _usual(module: nn.Module) -> list[str]:
 
 
 def _outputs(
-    model: TorchModel, names: Sequence[str], questions: Questions
+    module: nn.Module, predict: Predict, names: Sequence[str], questions: Questions
 ) -> Iterator[tuple[int, dict[str, Tensor]]]:
     """Each batch's size, and what each submodule gave the last time that it was called."""
     seen: dict[str, Tensor] = {}
@@ -75,9 +74,9 @@ def _outputs(
 
     with ExitStack() as hooks:
         for name in names:
-            part = model.module.get_submodule(name)
+            part = module.get_submodule(name)
             hooks.enter_context(part.register_forward_hook(partial(keep, name)))
-        for which, _ in model.predict_batches(questions):
+        for which, _ in predict(questions):
             yield len(which), dict(seen)
             seen.clear()
 
