@@ -5,11 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from sorites.analysis.overlap import inside_training_proofs, is_countable
-from sorites.analysis.surface import balanced_accuracy, surface_features
+from sorites.analysis.surface import (
+    Features,
+    balanced_accuracy,
+    boosted,
+    surface_features,
+    voted,
+)
 from sorites.data.dataset import Dataset
 from sorites.data.isomorphism import item_shapes
+from sorites.logic.interface import get_logic
 
 LEAK_THRESHOLD = 0.55
+
+_MANY_KBS = 10
+_LEAST_FITTED, _MOST_FITTED, _MOST_FITTED_QUICKLY = 200, 20_000, 4_000
 
 
 @dataclass(frozen=True)
@@ -26,15 +36,21 @@ class Audit:
     """Test proofs that are part of a training proof; None if proofs are too long to tell."""
     predictors: dict[str, float]
     """For each surface feature, its balanced accuracy at validity on the test items."""
+    combined: float | None = None
+    """That of boosted trees on all the features; None where they were not fitted."""
+    twins_exist: bool = False
+    """Whether the logic has twins, which cure a leak."""
+
+    def leaks(self, accuracy: float | None) -> bool:
+        """Whether it is above the threshold, and more than three standard errors above chance."""
+        if accuracy is None:
+            return False
+        error = np.sqrt(1 / self.test_valid + 1 / self.test_invalid) / 4
+        return bool(accuracy > max(LEAK_THRESHOLD, 0.5 + 3 * error))
 
     @property
     def leaking_predictors(self) -> list[str]:
-        """Those above the threshold, and more than three standard errors above chance."""
-        if not self.predictors:
-            return []
-        error = np.sqrt(1 / self.test_valid + 1 / self.test_invalid) / 4
-        bound = max(LEAK_THRESHOLD, 0.5 + 3 * error)
-        return [name for name, accuracy in self.predictors.items() if accuracy > bound]
+        return [name for name, accuracy in self.predictors.items() if self.leaks(accuracy)]
 
     @property
     def findings(self) -> list[str]:
@@ -55,22 +71,34 @@ class Audit:
         invalid_share = self.test_invalid / max(1, self.test_valid + self.test_invalid)
         if invalid_share > LEAK_THRESHOLD:
             found.append(f'Always answering "no proof" scores {invalid_share:.1%}.')
-        return found + [
+        found += [
             f'"{name.capitalize()}" alone predicts validity at {self.predictors[name]:.1%}, '
             "where chance is 50%."
             for name in self.leaking_predictors
         ]
+        if self.leaks(self.combined):
+            found.append(
+                f"Boosted trees on all surface features predict validity at {self.combined:.1%}, "
+                "where chance is 50%."
+            )
+        if self.twins_exist and (self.leaking_predictors or self.leaks(self.combined)):
+            found[-1] += " Twins have no such leak: use --training many --shape twin."
+        return found
 
 
-def audit(train: Dataset, test: Dataset) -> Audit:
+def audit(train: Dataset, test: Dataset, *, quick: bool = False) -> Audit:
+    """`quick` fits the boosted trees only where there are many KBs, and on fewer items."""
     counts = [int((data.valid == side).sum()) for data in (train, test) for side in (True, False)]
-    predictors = {}
+    predictors, combined = {}, None
     if all(counts):
         known, new = surface_features(train), surface_features(test)
         predictors = {
-            name: balanced_accuracy(known[name], train.valid, new[name], test.valid)
+            name: balanced_accuracy(voted(known[name], train.valid, new[name]), test.valid)
             for name in known
         }
+        if not quick or len(train.original.kbs) >= _MANY_KBS:
+            most = _MOST_FITTED_QUICKLY if quick else _MOST_FITTED
+            combined = _combined(train, test, known, new, most)
     originals = train.original, test.original
     inside = int(inside_training_proofs(*originals).sum()) if is_countable(*originals) else None
     repeats = int(np.isin(originals[1].item_hashes, originals[0].item_hashes).sum())
@@ -78,4 +106,35 @@ def audit(train: Dataset, test: Dataset) -> Audit:
     if len(originals[0].kbs) > 1 and len(test):
         shapes = item_shapes(originals[0] + originals[1])
         renamed = int(np.isin(shapes[len(train) :], shapes[: len(train)]).sum())
-    return Audit(counts[0], counts[1], counts[2], counts[3], repeats, renamed, inside, predictors)
+    twins_exist = get_logic(train.logic).has_twins
+    return Audit(
+        counts[0],
+        counts[1],
+        counts[2],
+        counts[3],
+        repeats,
+        renamed,
+        inside,
+        predictors,
+        combined,
+        twins_exist,
+    )
+
+
+def _combined(
+    train: Dataset, test: Dataset, known: Features, new: Features, most: int
+) -> float | None:
+    """Where there are many KBs, no item is guessed by trees that were fitted on its KB."""
+    known_kbs, new_kbs = (data.kb_hashes[data.kb_index] for data in (train, test))
+    folds = [(np.ones(len(train), bool), np.ones(len(test), bool))]
+    if len(train.kbs) >= _MANY_KBS and np.isin(new_kbs, known_kbs).any():
+        folds = [(known_kbs % 2 != half, new_kbs % 2 == half) for half in (0, 1)]
+    inputs, asked = np.hstack(list(known.values())), np.hstack(list(new.values()))
+    guesses = np.zeros(len(test), bool)
+    for is_known, is_new in folds:
+        fitted = train.asking_order[is_known[train.asking_order]][:most]
+        if len(fitted) < _LEAST_FITTED or len(set(train.valid[fitted])) < 2:
+            return None
+        if is_new.any():
+            guesses[is_new] = boosted(inputs[fitted], train.valid[fitted], asked[is_new])
+    return balanced_accuracy(guesses, test.valid)

@@ -1,58 +1,111 @@
-"""Features of a question that take no reasoning, and how well each predicts validity."""
+"""Features of a question that take no reasoning, and how well they predict validity."""
 
 import re
 
 import numpy as np
 
 from sorites.base.hashing import scramble
+from sorites.base.jit import sized
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.data.dataset import Dataset
+from sorites.logic.implication.graph import Adjacency, adjacency
+from sorites.logic.implication.ordering import graph_depths, strong_components
 from sorites.logic.interface import get_logic
 from sorites.logic.syntax import NO_NAME
 
+Features = dict[str, Floats]
+"""For each feature, an array with a row an item and a column for each of its parts."""
+
 _BINS = 8
-_PROPERTIES = ("out", "in", "position", "depth")
+_MOST_REACHED = 1000
+"""Counting stops after this many steps, so that a large KB is audited as quickly as a small one."""
 
 
-def surface_features(data: Dataset) -> dict[str, Floats]:
-    """For each feature, an array with a row an item and a column for each of its parts."""
-    names = data.syntax.names(data.hypotheses)
-    ends = names[:, (names != NO_NAME).any(axis=0)]
-    of = dict(zip(_PROPERTIES, _constant_properties(data, ends), strict=True))
+def surface_features(data: Dataset) -> Features:
+    """Those of each hypothesis's first and last constant, in its KB seen as a graph."""
+    syntax, (rows, ends, nodes) = data.syntax, _as_one_kb(data)
+    numbers = syntax.names(data.hypotheses)[:, [0, -1]]
+    is_named = (numbers != NO_NAME).any(axis=0)
+    numbers, ends = numbers[:, is_named], ends[:, is_named]
+    _, sources, targets = syntax.edges(rows)
+    edges = np.stack([sources, targets], axis=1)
+    forward, backward = adjacency(edges, nodes), adjacency(edges, nodes, backwards=True)
+    undirected = adjacency(np.vstack([edges, edges[:, ::-1]]), nodes)
+    work = 4 * len(edges) + nodes
+
+    leaving, arriving = np.diff(forward.starts), np.diff(backward.starts)
+    nearby = [
+        np.bincount(here, degrees[there], nodes)[ends]
+        for here, there in ((sources, targets), (targets, sources))
+        for degrees in (leaving, arriving)
+    ]
+    premise, _, mentioned = syntax.mentions(rows)
+    mentions = np.bincount(mentioned, minlength=nodes)
+    places = data.kbs.ranks / data.kbs.sizes[data.kbs.owners]
+    positions = (np.bincount(mentioned, places[premise], nodes) / np.maximum(mentions, 1))[ends]
+    depths = get_logic(data.logic).depths(rows, nodes)[ends]
+    heights = graph_depths(backward, work)[ends]
+    components = sized(strong_components, work)(undirected.starts, undirected.targets)
+    largest = int(data.kbs.sizes.max(initial=0))
+    names = _name_ranks(data.vocabulary)[numbers]
     features = {
-        "kind of formula": data.hypotheses[:, data.syntax.slots :].astype(float),
-        "order of names": np.sign(np.diff(_name_ranks(data.vocabulary)[ends])),
-        "order in the vocabulary": np.sign(np.diff(ends)),
-        "degrees": np.hstack([of["out"], of["in"]]),
-        "mention counts": of["out"] + of["in"],
-        "premise positions": of["position"],
-        "difference in premise position": np.diff(of["position"]),
-        "depths": of["depth"],
-        "difference in depth": np.diff(of["depth"]),
+        "kind of formula": data.hypotheses[:, syntax.slots :],
+        "names": names,
+        "order of names": np.sign(np.diff(names)),
+        "order in the vocabulary": np.sign(np.diff(numbers)),
+        "degrees": np.hstack([leaving[ends], arriving[ends]]),
+        "degrees of neighbours": np.hstack(nearby),
+        "mention counts": mentions[ends],
+        "premise positions": positions,
+        "difference in premise position": np.diff(positions),
+        "depths": depths,
+        "difference in depth": np.diff(depths),
+        "heights": heights,
+        "difference in height": np.diff(heights),
+        "reachable counts": np.hstack([_reached(g, ends, largest) for g in (forward, backward)]),
+        "connectedness": np.diff(components[ends]) == 0,
     }
     if ends.shape[1] == 1:  # the question rests on facts, and its name has none to be compared with
-        is_fact = (data.syntax.names(data.kbs.values)[:, :-1] == NO_NAME).all(axis=1)
+        is_fact = (syntax.names(rows)[:, :-1] == NO_NAME).all(axis=1)
         facts = np.bincount(data.kbs.owners, is_fact, len(data.kbs))
         features |= {
-            "place in the vocabulary": ends,
+            "connectedness": np.isin(components[ends], components[rows[is_fact, syntax.slots - 1]]),
             "number of facts": facts[data.kb_index, None],
             "number of rules": (data.kbs.sizes - facts)[data.kb_index, None],
         }
-    return {name: parts for name, parts in features.items() if parts.shape[1]}
+    return {name: parts.astype(float) for name, parts in features.items() if parts.shape[1]}
 
 
-def balanced_accuracy(known: Floats, known_valid: Bools, new: Floats, new_valid: Bools) -> float:
-    """Vote on validity within each group of like values, and score the votes on new items.
-
-    Both classes weigh the same, so guessing scores one half.
-    """
+def voted(known: Floats, known_valid: Bools, new: Floats) -> Bools:
+    """Guess validity from one feature, by a vote within each group of like values."""
     both = np.vstack([known, new])
     binned = [_bins(known[:, part], both[:, part]) for part in range(both.shape[1])]
     _, groups = np.unique(scramble(*binned), return_inverse=True)
     weights = np.where(known_valid, 1 / known_valid.sum(), -1 / (~known_valid).sum())
     votes = np.bincount(groups[: len(known)], weights, minlength=groups.max() + 1)
-    guesses = votes[groups[len(known) :]] > 0
-    return float(guesses[new_valid].mean() + (~guesses[~new_valid]).mean()) / 2
+    return votes[groups[len(known) :]] > 0
+
+
+def boosted(known: Floats, known_valid: Bools, new: Floats) -> Bools:
+    """Guess validity from all features together, by gradient-boosted trees."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from threadpoolctl import threadpool_limits
+
+    trees = HistGradientBoostingClassifier(
+        learning_rate=0.2,
+        max_iter=50,
+        early_stopping=False,
+        class_weight="balanced",
+        random_state=0,
+    )
+    # On data this small, threads mostly wait for each other.
+    with threadpool_limits(1, "openmp"):
+        return trees.fit(known, known_valid).predict(new)
+
+
+def balanced_accuracy(guesses: Bools, valid: Bools) -> float:
+    """Both classes weigh the same, so guessing scores one half."""
+    return float(guesses[valid].mean() + (~guesses[~valid]).mean()) / 2
 
 
 def _bins(known: Floats, values: Floats) -> Ints:
@@ -72,16 +125,37 @@ def _name_ranks(vocabulary: tuple[str, ...]) -> Ints:
     return np.argsort(sorted(range(len(vocabulary)), key=key))
 
 
-def _constant_properties(data: Dataset, ends: Ints) -> Floats:
-    """Shape (properties, items, ends): those of each hypothesis's constants."""
-    logic, constants = get_logic(data.logic), len(data.vocabulary)
-    properties = np.zeros((len(_PROPERTIES), *ends.shape))
-    for rows, shuffled in data.questions().by_kb():
-        items = data.asking_order[shuffled]
-        places, roles, named = data.syntax.mentions(rows)
-        leaving, arriving = (np.bincount(named[roles == r], minlength=constants) for r in (0, 1))
-        position = np.bincount(named, places / len(rows), constants)
-        position = position / np.maximum(leaving + arriving, 1)
-        by_constant = np.stack([leaving, arriving, position, logic.depths(rows, constants)])
-        properties[:, items] = by_constant[:, ends[items]]
-    return properties
+def _as_one_kb(data: Dataset) -> tuple[Ints, Ints, int]:
+    """All premises and each hypothesis's ends, with no number in two KBs; and how many numbers."""
+    rows = np.vstack([data.kbs.values, data.hypotheses]).astype(np.int32)
+    names, premises = data.syntax.names(rows), len(data.kbs.values)
+    owners = np.concatenate([data.kbs.owners, data.kb_index])[:, None].astype(np.int64)
+    used, numbers = np.unique(owners * (len(data.vocabulary) + 1) + names, return_inverse=True)
+    numbers = numbers.reshape(names.shape)
+    names[:] = np.where(names == NO_NAME, NO_NAME, numbers)
+    return rows[:premises], numbers[premises:, [0, -1]], len(used)
+
+
+def _reached(graph: Adjacency, ends: Ints, premises: int) -> Ints:
+    """How many constants each end leads to, in KBs of up to this many premises."""
+    distinct, inverse = np.unique(ends, return_inverse=True)
+    count = sized(_count_reached, len(distinct) * min(premises, _MOST_REACHED))
+    return count(graph.starts, graph.targets, distinct)[inverse].reshape(ends.shape)
+
+
+def _count_reached(starts: Ints, targets: Ints, sources: Ints) -> Ints:
+    counts = np.zeros(len(sources), np.int32)
+    seen_from, queue = np.full(len(starts), -1), np.empty(_MOST_REACHED + 1, np.int64)
+    for turn in range(len(sources)):
+        queue[0], seen_from[sources[turn]] = sources[turn], turn
+        head, tail, left = 0, 1, _MOST_REACHED
+        while head < tail:
+            first = starts[queue[head]]
+            for target in targets[first : min(starts[queue[head] + 1], first + left)]:
+                left -= 1
+                if seen_from[target] != turn:
+                    queue[tail], seen_from[target] = target, turn
+                    tail += 1
+            head += 1
+        counts[turn] = tail - 1
+    return counts

@@ -100,6 +100,8 @@ def audit(file: Path | None = None, /, *, seed: Seed = 0, json: Json = False, **
         print("\nHow well each feature alone predicts validity on the test items (chance is 50%):")
     for name, accuracy in found.predictors.items():
         print(f"  {name:<32}{accuracy:>7.1%}")
+    if found.combined is not None:
+        print(f"\nAll features together, in boosted trees: {found.combined:.1%}")
     print("\nFindings:", *found.findings or ["None."], sep="\n  ")
 
 

@@ -146,6 +146,10 @@ class Logic(ABC):
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:
         """The premises of a new KB, with constants and premises in shuffled order."""
 
+    @property
+    def has_twins(self) -> bool:
+        return type(self).twins is not Logic.twins
+
     def twin_constants(self, dials: Dials) -> int:
         """The size of the vocabulary of twins. Dials that cannot be met are refused."""
         raise self._no_twins()

@@ -35,6 +35,7 @@ MODELS = {
     "lookup": Builtin("sorites.models.shortcuts:Lookup", cost=0),
     "linear": Builtin("sorites.models.shortcuts:Linear", cost=0.01),
     "local": Builtin("sorites.models.shortcuts:Local", cost=0),
+    "walk": Builtin("sorites.models.walk:Walk", cost=0),
     "oracle": Builtin("sorites.models.oracle:Oracle", cost=0, knows_synonyms=True),
 }
 # Named with a prefix, as in hf:NAME.
@@ -48,6 +49,8 @@ LANGUAGE_MODELS = {
     ),
 }
 PAPER_MODELS = ("mlp", "rnn")
-SHORTCUTS = ("invalid", "lookup", "linear", "local")
+SHORTCUTS = ("invalid", "lookup", "linear", "local", "walk")
 ORACLE = "oracle"
 BASELINES = (*SHORTCUTS, ORACLE)
+TWIN_BASELINES = ("walk",)
+"""Only studies on twins run these unasked, so that a stored study resumes with no new run."""

@@ -192,7 +192,10 @@ def audits(results: Results) -> list[Block]:
     features = dict.fromkeys(name for audit in shown.values() for name in audit.predictors)
     if features:
         rows.append(Heading("Validity from one feature", "percent right"))
-    rows += [[name, *(_predictor(audit, name) for audit in shown.values())] for name in features]
+    rows += [[f, *(_accuracy(a, a.predictors.get(f)) for a in shown.values())] for f in features]
+    if any(audit.combined is not None for audit in shown.values()):
+        rows.append(Heading("Validity from all features", "percent right"))
+        rows.append(["boosted trees", *(_accuracy(a, a.combined) for a in shown.values())])
     return [
         "The audit looks for anything that would let a model score without reasoning. It checks "
         f"the first seed's split for “{CONTROL}”{'' if findings else ', and finds nothing'}.",
@@ -212,11 +215,10 @@ def _count(number: int | None) -> Entry:
     return GAP if number is None else Entry(f"{number:,}")
 
 
-def _predictor(audit: Audit, name: str) -> Entry:
-    if name not in audit.predictors:
+def _accuracy(audit: Audit, accuracy: float | None) -> Entry:
+    if accuracy is None:
         return GAP
-    leaks = name in audit.leaking_predictors
-    return Entry(points(audit.predictors[name]), tone="bad" if leaks else None)
+    return Entry(points(accuracy), tone="bad" if audit.leaks(accuracy) else None)
 
 
 def mistakes(results: Results) -> list[Block]:

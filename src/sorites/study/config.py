@@ -12,7 +12,7 @@ from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.logic.syntax import get_syntax
 from sorites.models.naming import split_list
-from sorites.models.registry import BASELINES, PAPER_MODELS
+from sorites.models.registry import BASELINES, PAPER_MODELS, TWIN_BASELINES
 from sorites.models.spec import ModelSpec, specify
 from sorites.models.user_code import require_no_model_file_running
 from sorites.settings import DaskTable, Fitting, Sampling, Settings, Wording
@@ -136,7 +136,8 @@ def _study(values: Mapping[str, Any], folders: Mapping[str, Path], name: str) ->
     tests = _chosen_tests(settings.tests, TESTS)
     if "tests" in values and not tests:
         raise InputError(f"No test is named. Choose from: {', '.join(TESTS)}.")
-    models, suited = _beside_baselines(own), _suited(settings, own)
+    on_twins = any(source.entry.dials for source in data)
+    models, suited = _beside_baselines(own, on_twins), _suited(settings, own)
     return Study("test", settings.name or name, models, data, tests, suited, style, targets)
 
 
@@ -165,8 +166,8 @@ def _models(entries: Any, language: Mapping[str, Any], folder: Path) -> Iterator
             yield specify(settings.pop("name"), settings, folder=folder, language=language)
 
 
-def _beside_baselines(models: Sequence[ModelSpec]) -> list[ModelSpec]:
-    baselines = {label: specify(label) for label in BASELINES}
+def _beside_baselines(models: Sequence[ModelSpec], on_twins: bool) -> list[ModelSpec]:
+    baselines = {b: specify(b) for b in BASELINES if on_twins or b not in TWIN_BASELINES}
     for model in models:
         if model.fingerprint != baselines.get(model.label, model).fingerprint:
             raise InputError(f"{model.label} is the name of a baseline. Give your model another.")
