@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorites.base.errors import InputError
-from sorites.base.hashing import scramble
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
@@ -57,7 +56,9 @@ class Twins:
         indices = np.asarray(indices, np.int64)
         problems = self._problems(indices)
         valid = np.arange(len(problems.hypotheses)) % 2 == 0
-        labels = self._confirmed(problems, valid, self._lengths(indices).repeat(2))
+        labels = self._confirmed(
+            problems, valid, self._lengths[indices % len(self._lengths)].repeat(2)
+        )
         return Dataset.labelled(self.logic, self.vocabulary, problems, labels)
 
     def batch(self, size: int, number: int, invalid: float) -> Examples:
@@ -66,25 +67,18 @@ class Twins:
         With any share but a half, each pair gives one question, since a question whose twin is
         missing would be known to belong to the larger class.
         """
-        is_paired = invalid == 0.5
-        pairs = (size + 1) // 2 if is_paired else size
-        first = (self._key + (number << 32)) % 2**63
-        draws = scramble(np.arange(1 + pairs + size, dtype=np.uint64) + first)
-        # Rounded at random, so that the share holds in the long run in batches of any size.
-        invalid_count = int(size * invalid + (int(draws[0]) >> 40) / 2**24)
-        indices = number * pairs + draws[1 : 1 + pairs].argsort()
+        from sorites.data.dealing import deal
+
+        indices, kb_index, places, valid, lengths = deal(
+            self._key >> 1, size, number, invalid, self._lengths
+        )
         both = self._problems(indices)
-        items = draws[1 + pairs :].argsort()
-        valid = items >= invalid_count
-        kb_index = items - valid * invalid_count if is_paired else np.arange(size)
-        hypotheses = both.hypotheses.take(2 * kb_index + ~valid, axis=0)
-        problems = Problems(both.kbs, kb_index.astype(np.int32), hypotheses)
-        lengths = self._lengths(indices)[kb_index]
+        problems = Problems(both.kbs, kb_index, both.hypotheses.take(places, axis=0))
         return Examples(
             self.vocabulary,
             problems.kbs,
             problems.kb_index,
-            hypotheses,
+            problems.hypotheses,
             f"{self.split}-{self.seed}-{number}",
             self.logic,
             proofs=self._confirmed(problems, valid, lengths).proofs,
@@ -98,13 +92,14 @@ class Twins:
     def _problems(self, indices: Ints) -> Problems:
         return get_logic(self.logic).twins(self.dials, indices, self._key, self.split)
 
-    def _lengths(self, indices: Ints) -> Ints:
-        return np.array(self.dials.lengths, np.int32)[indices % len(self.dials.lengths)]
+    @functools.cached_property
+    def _lengths(self) -> Ints:
+        return np.array(self.dials.lengths, np.int32)
 
     def _confirmed(self, problems: Problems, valid: Bools, lengths: Ints) -> Labels:
         """The prover's labels, which must be those that the generator meant."""
         labels = get_logic(self.logic).label(problems)
-        if ((labels.valid != valid) | (labels.lengths != lengths * valid)).any():
+        if np.count_nonzero((labels.valid != valid) | (labels.lengths != lengths * valid)):
             raise RuntimeError("The prover contradicts the generator of twins. Please report this.")
         return labels
 

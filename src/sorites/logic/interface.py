@@ -38,7 +38,7 @@ class Problems:
     def arrays(self) -> tuple[Ints, Ints, Ints, Ints, int]:
         """For a kernel: KB offsets, premises, KB index, hypotheses and a bound on the constants."""
         premises, kb_index, hypotheses = (
-            np.require(array, np.int32, ["C", "W"])
+            array if array.dtype == np.int32 and array.flags.carray else array.astype(np.int32, "C")
             for array in (self.kbs.values, self.kb_index, self.hypotheses)
         )
         constants = 1 + int(max(premises.max(initial=0), hypotheses.max(initial=0)))

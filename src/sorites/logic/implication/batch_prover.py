@@ -7,17 +7,13 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints, Ragged
-from sorites.logic.implication.compiled import arcs_of_kb
-from sorites.logic.implication.spread import Trail, new_trail, reached, spread
+from sorites.logic.implication.compiled import arcs_of_kb, counting_sort
 from sorites.logic.interface import Labels, Problems
 
 
 def label(problems: Problems) -> Labels:
-    order = problems.grouped()
-    arrays = problems.arrays()
-    lengths, steps = _prove_all(*arrays, order, new_trail(arrays[-1]))
-    proofs = Ragged.from_sizes(lengths, steps).take(np.argsort(order))
-    return Labels(proofs.sizes > 0, proofs.sizes.astype(np.int32), proofs)
+    lengths, offsets, steps = _prove_all(*problems.arrays())
+    return Labels(lengths > 0, lengths, Ragged(offsets, steps))
 
 
 def has_one_proof(problems: Problems, proofs: Ragged) -> Bools:
@@ -32,41 +28,52 @@ def has_one_proof(problems: Problems, proofs: Ragged) -> Bools:
 
 @kernel()
 def _prove_all(
-    offsets: Ints,
-    premises: Ints,
-    kb_index: Ints,
-    hypotheses: Ints,
-    constants: int,
-    order: Ints,
-    trail: Trail,
-) -> tuple[Ints, Ints]:
-    lengths = np.zeros(len(order), np.int32)
-    steps, place_of = np.empty(constants, np.int32), np.empty(constants, np.int32)
-    used, kb, source = 0, -1, -1
-    for turn in range(len(order)):
-        item = order[turn]
-        if kb_index[item] != kb:
-            kb, source = kb_index[item], -1
-            graph = arcs_of_kb(offsets, premises, kb, constants)
+    offsets: Ints, premises: Ints, kb_index: Ints, hypotheses: Ints, constants: int
+) -> tuple[Ints, Ints, Ints]:
+    """It allocates nothing for each KB, since a stream has millions of tiny ones."""
+    items = np.arange(len(kb_index)).astype(np.int32)
+    _, order, _ = counting_sort(hypotheses[:, 0].copy(), items, constants)
+    _, order, _ = counting_sort(kb_index[order], order, len(offsets) - 1)
+    lengths, found_at = np.zeros(len(order), np.int32), np.empty(len(order), np.int64)
+    steps, queue, came_by, distance = np.empty((4, constants + 1), np.int32)
+    seen_in, first_arc = np.full(constants, -1, np.int32), np.full(constants, -1, np.int32)
+    next_arc = np.empty(len(premises), np.int32)
+    used, start, stop, search, source = 0, 0, 0, -1, -1
+    for item in order:
+        if (offsets[kb_index[item]], offsets[kb_index[item] + 1]) != (start, stop):
+            for arc in range(start, stop):
+                first_arc[premises[arc, 0]] = -1
+            start, stop, source = offsets[kb_index[item]], offsets[kb_index[item] + 1], -1
+            for arc in range(stop - 1, start - 1, -1):
+                next_arc[arc], first_arc[premises[arc, 0]] = first_arc[premises[arc, 0]], arc
         if hypotheses[item, 0] != source:
-            source = hypotheses[item, 0]
-            spread(graph, source, constants, trail)
-            for place in range(reached(trail)):
-                place_of[trail.queue[place]] = place
-        if not trail.seen[hypotheses[item, 1]]:
-            continue
-        if used + constants > len(steps):
-            steps = np.concatenate((steps, steps))
-        place = place_of[hypotheses[item, 1]]
-        while place:
-            lengths[turn] += 1
-            place = trail.origin[place]
-        place = place_of[hypotheses[item, 1]]
-        for step in range(lengths[turn] - 1, -1, -1):
-            steps[used + step] = graph.positions[trail.arc[place]]
-            place = trail.origin[place]
-        used += lengths[turn]
-    return lengths, steps[:used]
+            source, search = hypotheses[item, 0], item
+            queue[0], seen_in[source], distance[source], head, tail = source, search, 0, 0, 1
+        # The search goes on only as far as each goal needs.
+        goal = hypotheses[item, 1]
+        while head < tail and seen_in[goal] != search:
+            constant = queue[head]
+            head, arc = head + 1, first_arc[constant]
+            while arc >= 0:
+                target = premises[arc, 1]
+                if seen_in[target] != search:
+                    seen_in[target], came_by[target] = search, arc
+                    queue[tail], distance[target] = target, distance[constant] + 1
+                    tail += 1
+                arc = next_arc[arc]
+        if seen_in[goal] == search:
+            lengths[item], found_at[item] = distance[goal], used
+            if used + constants > len(steps):
+                steps = np.concatenate((steps, steps))
+            for step in range(lengths[item] - 1, -1, -1):
+                steps[used + step], goal = came_by[goal] - start, premises[came_by[goal], 0]
+            used += lengths[item]
+    proof_offsets, proofs = np.zeros(len(order) + 1, np.int64), np.empty(used, np.int32)
+    for item in range(len(order)):
+        proof_offsets[item + 1] = proof_offsets[item] + lengths[item]
+        for step in range(lengths[item]):
+            proofs[proof_offsets[item] + step] = steps[found_at[item] + step]
+    return lengths, proof_offsets, proofs
 
 
 @kernel()

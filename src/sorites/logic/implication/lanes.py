@@ -9,6 +9,7 @@ the two ends, and the two branches at every fork. With fewer lanes, every end wo
 """
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.logic.dials import ORDERS, SPLITS, Dials, Split, require_room
-from sorites.logic.implication.compiled import Dice, below
+from sorites.logic.implication.compiled import Dice, below, mix
 from sorites.logic.interface import Problems
 
 _SHUFFLED, _BACKWARD = ORDERS.index("shuffled"), ORDERS.index("backward")
@@ -24,33 +25,30 @@ _TRAIN, _VALIDATION, _TEST = range(len(SPLITS))
 
 
 def constants(dials: Dials) -> int:
-    return _sizes(dials)[1]
+    return _sizes(dials).vocabulary
 
 
 def twins(dials: Dials, indices: Ints, key: int, split: Split) -> Problems:
     """See `Logic.twins`."""
-    table, vocabulary = _sizes(dials)
-    lengths, sizes = table.take(indices % table.shape[1], axis=1)
-    offsets = np.zeros(len(indices) + 1, np.int64)
-    sizes.cumsum(out=offsets[1:])
-    require_room(int(offsets[-1]))
-    rows, hypotheses = _build(
-        np.uint64(key),
-        indices,
-        lengths,
-        offsets,
-        dials.forks,
-        vocabulary,
-        ORDERS.index(dials.order),
-        SPLITS.index(split),
+    lengths, sizes, mean_size, vocabulary = _sizes(dials)
+    require_room(len(indices) * mean_size)
+    order = ORDERS.index(dials.order)
+    offsets, rows, kb_index, hypotheses = _build(
+        np.uint64(key), indices, lengths, sizes, dials.forks, vocabulary, order, SPLITS.index(split)
     )
-    kb_index = np.arange(len(hypotheses), dtype=np.int32) >> 1
     return Problems(Ragged(offsets, rows), kb_index, hypotheses)
 
 
+class _Sizes(NamedTuple):
+    lengths: Ints
+    premises: Ints
+    """For each length."""
+    mean_premises: int
+    vocabulary: int
+
+
 @functools.lru_cache(maxsize=64)
-def _sizes(dials: Dials) -> tuple[Ints, int]:
-    """The lengths above their numbers of premises, and the size of the vocabulary."""
+def _sizes(dials: Dials) -> _Sizes:
     sizes, most_constants = [], 0
     if dials.conditions is not None:
         raise InputError("An implication has one condition. Leave out conditions, or use horn.")
@@ -62,15 +60,8 @@ def _sizes(dials: Dials) -> tuple[Ints, int]:
         distractors = sizes[-1] - needed
         chains = -(-distractors // length)
         most_constants = max(most_constants, lanes * (length + 1) + root + distractors + chains)
-    return np.array([dials.lengths, sizes], np.int64), dials.vocabulary_size(most_constants)
-
-
-@kernel(inline="always")
-def _mix(bits: np.uint64) -> np.uint64:
-    """The SplitMix64 finaliser."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    vocabulary = dials.vocabulary_size(most_constants)
+    return _Sizes(np.array(dials.lengths), np.array(sizes), sum(sizes) // len(sizes), vocabulary)
 
 
 @kernel()
@@ -78,20 +69,25 @@ def _build(
     key: np.uint64,
     indices: Ints,
     lengths: Ints,
-    offsets: Ints,
+    sizes: Ints,
     most_forks: int,
     vocabulary: int,
     order: int,
     split: int,
-) -> tuple[Ints, Ints]:
+) -> tuple[Ints, Ints, Ints, Ints]:
+    offsets = np.zeros(len(indices) + 1, np.int64)
+    for pair in range(len(indices)):
+        offsets[pair + 1] = offsets[pair] + sizes[indices[pair] % len(sizes)]
     rows = np.empty((offsets[-1], 2), np.int32)
+    whole_rows = rows.reshape(-1).view(np.int64)
     hypotheses = np.empty((2 * len(indices), 2), np.int32)
     dice = np.empty(1, np.uint64)
     names, swaps = np.arange(vocabulary).astype(np.int32), np.empty(vocabulary, np.int32)
     forking, layer_starts = np.empty(vocabulary, np.bool_), np.empty(vocabulary, np.int64)
     for pair in range(len(indices)):
-        length, start, stop = lengths[pair], offsets[pair], offsets[pair + 1]
-        dice[0] = _mix(_mix(key + np.uint64(length)) + np.uint64(indices[pair]))
+        length = lengths[indices[pair] % len(lengths)]
+        start, stop = offsets[pair], offsets[pair + 1]
+        dice[0] = mix(mix(key + np.uint64(length)) + np.uint64(indices[pair]))
         forks = min(most_forks, length)
         lanes = forks + 2
         _place_forks(dice, forking, length, forks, split == _TEST)
@@ -111,13 +107,15 @@ def _build(
                 names[place], names[swaps[place]] = place, swaps[place]
             is_in_split = split_of(rows, start, stop) == split
         if order == _SHUFFLED:
-            _shuffle(dice, rows, start, stop)
+            _shuffle(dice, whole_rows, start, stop)
             continue
         for layer in range(length + 1):
-            _shuffle(dice, rows, layer_starts[layer], layer_starts[layer + 1])
+            _shuffle(dice, whole_rows, layer_starts[layer], layer_starts[layer + 1])
         if order == _BACKWARD:
-            rows[start:stop] = rows[start:stop][::-1].copy()
-    return rows, hypotheses
+            for row in range((stop - start) // 2):
+                first, last = start + row, stop - 1 - row
+                whole_rows[first], whole_rows[last] = whole_rows[last], whole_rows[first]
+    return offsets, rows, (np.arange(len(hypotheses)) // 2).astype(np.int32), hypotheses
 
 
 @kernel(inline="always")
@@ -179,8 +177,8 @@ def split_of(rows: Ints, start: int, stop: int) -> int:
     """The one split that may hold this set of premises, whatever the seed and the dials."""
     total = np.uint64(0)
     for row in range(start, stop):
-        total += _mix((np.uint64(rows[row, 0]) << np.uint64(32)) + np.uint64(rows[row, 1]))
-    eighth = _mix(total) >> np.uint64(61)
+        total += mix((np.uint64(rows[row, 0]) << np.uint64(32)) + np.uint64(rows[row, 1]))
+    eighth = mix(total) >> np.uint64(61)
     return _TEST if eighth == 0 else _VALIDATION if eighth == 1 else _TRAIN
 
 
@@ -188,5 +186,4 @@ def split_of(rows: Ints, start: int, stop: int) -> int:
 def _shuffle(dice: Dice, rows: Ints, start: int, stop: int) -> None:
     for row in range(start, stop - 1):
         other = row + below(dice, stop - row)
-        rows[row, 0], rows[other, 0] = rows[other, 0], rows[row, 0]
-        rows[row, 1], rows[other, 1] = rows[other, 1], rows[row, 1]
+        rows[row], rows[other] = rows[other], rows[row]

@@ -1,0 +1,137 @@
+"""No shortcut tells twins apart. The features and walks here share no code with the audit."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
+
+import sorites
+from sorites.analysis.audit import audit
+from sorites.analysis.surface import surface_features
+from sorites.base.seeds import stream
+from sorites.data.dataset import Dataset
+from sorites.data.generated import fresh_items
+from sorites.data.names import numbered_names
+from sorites.data.twins import twin_pairs
+from sorites.logic.dials import ORDERS, Dials
+from sorites.logic.interface import get_logic
+from sorites.models.walk import Walk
+
+LOGIC = get_logic("implication")
+
+
+@pytest.fixture(scope="module")
+def layered():
+    return fresh_items(LOGIC, LOGIC.small, numbered_names(32), 1, 2000, stream(0, "test"))
+
+
+def structure(examples):
+    """For each item: both ends' degrees, depths, heights and reachable counts, and a link."""
+    found = np.zeros((len(examples), 13))
+    for rows, items in examples.by_kb():
+        graph = nx.DiGraph(rows.tolist())
+        depth, height = (
+            {c: n for n, layer in enumerate(nx.topological_generations(way)) for c in layer}
+            for way in (graph, graph.reverse(copy=False))
+        )
+        for item in items:
+            ends = examples.hypotheses[item].tolist()
+            reached = [len(way(graph, c)) for way in (nx.descendants, nx.ancestors) for c in ends]
+            own = [of[c] for of in (graph.out_degree, graph.in_degree, depth, height) for c in ends]
+            found[item] = [*own, *reached, nx.has_path(graph.to_undirected(as_view=True), *ends)]
+    return found
+
+
+def names_and_positions(examples):
+    padded = examples.arrays()
+    ends, columns = padded["hypotheses"], []
+    for end in (0, 1):
+        mentions = (padded["premises"] == ends[:, None, None, end]).any(axis=2) & padded["mask"]
+        columns.append([ends[:, end], mentions.argmax(axis=1), mentions[:, ::-1].argmax(axis=1)])
+    first, last = np.array(columns)
+    return np.vstack([first, last, last - first, abs(last - first)]).T
+
+
+def accuracy_of_trees(features, examples):
+    known = examples.kb_index % 2 == 0
+    with threadpool_limits(1):
+        trees = HistGradientBoostingClassifier(max_iter=15, learning_rate=0.3, early_stopping=False)
+        trees.fit(features[known], examples.valid[known])
+        return trees.score(features[~known], examples.valid[~known])
+
+
+@pytest.mark.parametrize(("length", "forks"), [(5, 0), (5, 2), (10, 4), (50, 4)])
+def test_twins_have_the_same_structure(length, forks):
+    data = sorites.generate(24, length=length, forks=forks, distractors=5)
+    features = structure(data)
+    assert all((features[one] == features[other]).all() for _, (one, other) in data.by_kb())
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_names_and_positions_tell_nothing(order):
+    data = sorites.generate(10_000, length=[2, 5, 10], distractors=5, order=order)
+    assert accuracy_of_trees(names_and_positions(data), data) <= 0.53
+
+
+def test_the_same_trees_find_the_leak_of_layered_kbs(layered):
+    examples = layered.examples()
+    assert accuracy_of_trees(structure(examples), examples) > 0.7
+
+
+def test_no_rule_on_degrees_guides_a_walk():
+    """From either end, the two branches of each fork have the same degrees all the way on."""
+    data = sorites.generate(20, length=20, forks=4)
+    for example, way in itertools.product(data[data.valid], (1, -1)):
+        graph, chance = nx.DiGraph(example.premises[:, ::way].tolist()), 1
+        for here, _ in example.premises[example.proof][:, ::way].tolist():
+            looks = [
+                [sorted((graph.in_degree[c], graph.out_degree[c]) for c in layer) for layer in on]
+                for on in (nx.bfs_layers(graph, branch) for branch in graph[here])
+            ]
+            assert looks.count(looks[0]) == len(looks)
+            chance /= len(looks)
+        assert chance == 1 / 16
+
+
+def test_the_walk_finds_plain_chains_and_few_proofs_with_forks(layered):
+    def by_class(examples):
+        return sorites.grade(examples, Walk().predict(examples.questions())).by_class
+
+    assert by_class(sorites.generate(20, length=20, forks=0)) == {"valid": 1, "invalid": 1}
+    forked = by_class(sorites.generate(1000, length=20, forks=4))
+    assert 0.03 < forked["valid"] < 0.15 and forked["invalid"] == 1
+    assert by_class(layered.take(layered.lengths >= 4).examples())["valid"] > 0.7
+    cycle = sorites.sample(sorites.parse("a -> b\nb -> c\nc -> a\nd -> a"), invalid=9)
+    assert by_class(cycle) == {"valid": 1, "invalid": 1}
+
+
+def test_the_audits_features_are_those_of_networkx(layered):
+    data = layered.take(np.arange(60))
+    features = surface_features(data)
+    names = ("degrees", "depths", "heights", "reachable counts", "connectedness")
+    ours = np.hstack([features[name] for name in names])
+    assert (ours[data.asking_order] == structure(data.examples())).all()
+
+
+def test_the_audit_reports_the_leak_and_its_cure(layered):
+    known = layered.kb_index % 2 == 0
+    found = audit(layered.take(known), layered.take(~known), quick=True)
+    assert found.combined > 0.7
+    assert "Boosted trees" in found.findings[-1] and "--shape twin" in found.findings[-1]
+    train, test = (twin_pairs(Dials([3, 4, 5]), range(500), 0, s) for s in ("train", "test"))
+    assert audit(train, test).combined < 0.55 and not audit(train, test).findings
+
+
+def test_the_audit_scores_its_trees_on_unseen_kbs():
+    """Fitted and scored on the same items, they would recall them by their names."""
+    data = twin_pairs(Dials(5, constants=200), range(300), 0, "train")
+    assert audit(data, data).combined < 0.56
+
+
+def test_the_audit_takes_a_hypothesis_about_an_unmentioned_constant():
+    kb = LOGIC.kb("abc", np.array([[0, 1]]))
+    features = surface_features(Dataset.about(kb, np.array([[0, 1], [0, 2]])))
+    assert features["connectedness"].ravel().tolist() == [1, 0]
