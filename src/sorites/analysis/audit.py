@@ -38,8 +38,8 @@ class Audit:
     """For each surface feature, its balanced accuracy at validity on the test items."""
     combined: float | None = None
     """That of boosted trees on all the features; None where they were not fitted."""
-    twins_exist: bool = False
-    """Whether the logic has twins, which cure a leak."""
+    twins_would_help: bool = False
+    """Whether the logic has twins, and the items are not pairs on KBs of their own already."""
 
     def leaks(self, accuracy: float | None) -> bool:
         """Whether it is above the threshold, and more than three standard errors above chance."""
@@ -81,7 +81,7 @@ class Audit:
                 f"Boosted trees on all surface features predict validity at {self.combined:.1%}, "
                 "where chance is 50%."
             )
-        if self.twins_exist and (self.leaking_predictors or self.leaks(self.combined)):
+        if self.twins_would_help and (self.leaking_predictors or self.leaks(self.combined)):
             found[-1] += " Twins have no such leak: use --training many --shape twin."
         return found
 
@@ -106,7 +106,8 @@ def audit(train: Dataset, test: Dataset, *, quick: bool = False) -> Audit:
     if len(originals[0].kbs) > 1 and len(test):
         shapes = item_shapes(originals[0] + originals[1])
         renamed = int(np.isin(shapes[len(train) :], shapes[: len(train)]).sum())
-    twins_exist = get_logic(train.logic).has_twins
+    is_paired = len(test) == 2 * len(test.kbs) == 2 * len(np.unique(test.kb_index[test.valid]))
+    twins_would_help = get_logic(train.logic).has_twins and not is_paired
     return Audit(
         counts[0],
         counts[1],
@@ -117,7 +118,7 @@ def audit(train: Dataset, test: Dataset, *, quick: bool = False) -> Audit:
         inside,
         predictors,
         combined,
-        twins_exist,
+        twins_would_help,
     )
 
 
