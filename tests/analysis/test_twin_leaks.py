@@ -135,3 +135,10 @@ def test_the_audit_takes_a_hypothesis_about_an_unmentioned_constant():
     kb = LOGIC.kb("abc", np.array([[0, 1]]))
     features = surface_features(Dataset.about(kb, np.array([[0, 1], [0, 2]])))
     assert features["connectedness"].ravel().tolist() == [1, 0]
+
+
+def test_the_walk_goes_backwards_from_a_horn_goal():
+    for forks, least, most in ((0, 1, 1), (3, 0, 0.5)):
+        data = sorites.generate(100, length=6, forks=forks, logic="horn")
+        scores = sorites.grade(data, Walk().predict(data.questions())).by_class
+        assert least <= scores["valid"] <= most and scores["invalid"] == 1

@@ -20,7 +20,7 @@ from sorites.suite.registry import TESTS
 MOST_LISTED = 40
 _LONGEST_MESSAGE = 600
 _WORST_NAMED = 3
-_ORIGINS = {"default": "built in", "file": "given", "generated": "generated"}
+_ORIGINS = {"default": "built in", "file": "given", "generated": "generated", "twins": "twins"}
 
 
 def task(graded: Graded) -> str:
