@@ -84,7 +84,10 @@ def _from_scores(scores: np.ndarray, sizes: Ints) -> Ragged:
             f"The shape is wrong: {scores.shape[1]} values were given for {widest} premises. "
             f"{_FORMS}"
         )
-    scores = np.where(np.arange(widest) < sizes[:, None], scores, 0)
+    is_premise = np.arange(widest) < sizes[:, None]
+    if scores.dtype == bool:
+        return Ragged.from_mask(scores & is_premise)
+    scores = np.where(is_premise, scores, 0)
     if np.isnan(scores).any():
         raise InputError("The values hold NaN. Check for a diverged loss or a division by zero.")
     if ((scores < 0) | (scores > 1)).any():
