@@ -272,7 +272,8 @@ def test_shots_are_distinct_training_items(source, count):
 
 def test_a_leak_is_caught(small_kb):
     source = OneKB(sorites.load(small_kb), Design(), 0)
-    vars(source)["initial_split"] = source.pool, source.pool.take(np.arange(5))
+    leaky = source.pool, source.pool.take(np.arange(5))
+    source.__class__ = type("Leaky", (type(source),), {"initial_split": leaky})
     with pytest.raises(BrokenPromiseError):
         trials("initial", source)
 

@@ -18,8 +18,8 @@ from sorites.study.config import Study, paper_study, study_of
 from sorites.study.folder import Folder
 from sorites.study.job import pack, widened
 from sorites.study.manifest import RunEntry
-from sorites.study.plan import Plan, plan
-from sorites.study.resume import choose_folder, resumed
+from sorites.study.plan import Plan, Purpose, plan
+from sorites.study.resume import RESULTS, choose_folder, resumed
 from sorites.study.runner import pending_runs, run_plan
 
 Names = str | Iterable[str]
@@ -103,7 +103,7 @@ def audit_split(study: Study, seed: int) -> Audit:
 
 def dry_run(study: Study) -> Iterator[str]:
     """A line for each run, and for each thing that is skipped. Nothing is written."""
-    planned, folder = _prepare(study)
+    planned, folder = _prepare(study, _dry_purpose(study))
     manifest, pending = planned.manifest, set(pending_runs(planned, folder))
     for run in manifest.runs:
         yield f"{'to run' if run in pending else 'done':8}{manifest.title_of(run)}"
@@ -112,6 +112,12 @@ def dry_run(study: Study) -> Iterator[str]:
         yield f"{'skipped':8}{what} on {skip.kb}: {skip.reason}"
     yield from _requests(planned, folder, pending)
     yield f"{len(pending):,} of {len(manifest.runs):,} runs to do, in {folder.path}."
+
+
+def _dry_purpose(study: Study) -> Purpose:
+    if any(model.in_context for model in study.models):
+        return "run"  # its prompts are written out, to count their tokens
+    return "compare" if (study.settings.out or RESULTS).expanduser().exists() else "list"
 
 
 def _requests(planned: Plan, folder: Folder, pending: set[RunEntry]) -> Iterator[str]:
@@ -131,15 +137,15 @@ def _requests(planned: Plan, folder: Folder, pending: set[RunEntry]) -> Iterator
         )
 
 
-def _prepare(study: Study) -> tuple[Plan, Folder]:
+def _prepare(study: Study, purpose: Purpose = "run") -> tuple[Plan, Folder]:
     if study.settings.out is None:
-        planned = plan(study)
+        planned = plan(study, purpose)
         stem = re.sub(r"[^\w-]+", "-", study.name).strip("-")[:80] or "study"
         folder = choose_folder(planned.manifest, stem)
         return _as_begun(planned, folder), folder
     folder = Folder(study.settings.out.expanduser())
     folder.manifest()  # refuses a folder of other files before the data is made
-    planned = _as_begun(plan(study), folder)
+    planned = _as_begun(plan(study, purpose), folder)
     resumed(folder, planned.manifest)
     return planned, folder
 

@@ -16,7 +16,7 @@ def digest(*parts: Any) -> str:
     for part in parts:
         if isinstance(part, np.ndarray):
             state.update(f"{part.dtype.str}{part.shape}".encode())
-            state.update(part.tobytes())
+            state.update(part.ravel().data)
         elif isinstance(part, bytes):
             state.update(f"bytes {len(part)}".encode() + part)
         else:

@@ -17,7 +17,10 @@ def note(line: str) -> None:
 class Progress:
     """One bar for the whole job, and one for each of its parts that is under way."""
 
-    def __init__(self, title: str, total: int) -> None:
+    def __init__(
+        self, title: str, total: int, *, first_line: float = _SECONDS_BETWEEN_LINES
+    ) -> None:
+        """A log gets its first line after `first_line` seconds."""
         from rich import progress
         from rich.console import Console
 
@@ -36,7 +39,7 @@ class Progress:
         self._title, self._total = title, total
         self._whole = self._bars.add_task(title, total=total)
         self._parts: dict[str, progress.TaskID] = {}
-        self._last_line = time.monotonic()
+        self._next_line = time.monotonic() + first_line
 
     def __enter__(self) -> Self:
         if not self._bars.disable:
@@ -61,8 +64,8 @@ class Progress:
                 if name not in self._parts:
                     self._parts[name] = self._bars.add_task(f"  {name}", total=1)
                 self._bars.update(self._parts[name], completed=share)
-        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._last_line = time.monotonic()
+        elif time.monotonic() > self._next_line:
+            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             self.say("; ".join([heading, *(f"{n} {share:.0%}" for n, share in parts.items())]))
 
     def say(self, line: str) -> None:

@@ -12,6 +12,9 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 
+# From this size on, copying items one by one costs less than an index of all their values.
+_LONG = 64
+
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
@@ -22,8 +25,7 @@ class Ragged:
 
     @classmethod
     def from_sizes(cls, sizes: ArrayLike, values: ArrayLike) -> "Ragged":
-        offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
-        return cls(offsets, np.array(values, dtype=np.int32, order="C"))
+        return cls(_offsets(sizes), np.array(values, dtype=np.int32, order="C"))
 
     @classmethod
     def of(cls, items: Iterable[Ints | Sequence[Any]]) -> "Ragged":
@@ -70,6 +72,10 @@ class Ragged:
     def take(self, indices: Ints) -> "Ragged":
         starts = self.offsets[indices]
         sizes = self.offsets[indices + 1] - starts
+        if sizes.sum() > _LONG * len(sizes):
+            spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
+            values = np.concatenate([self.values[a:b] for a, b in spans], dtype=np.int32)
+            return Ragged(_offsets(sizes), np.ascontiguousarray(values))
         shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
         return Ragged.from_sizes(sizes, self.values[shifts + np.arange(len(shifts))])
 
@@ -78,3 +84,7 @@ class Ragged:
         mask = np.zeros((len(self), width), dtype=bool)
         mask[self.owners, self.values] = True
         return mask
+
+
+def _offsets(sizes: ArrayLike) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)

@@ -1,6 +1,6 @@
 """Hypotheses about one KB or many, with the prover's labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from sorites.data.questions import Examples, Questions
 from sorites.logic.interface import Grades, Labels, Problems, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.syntax import Syntax, get_syntax
+
+_STEPS_IN_A_PART = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,11 @@ class Dataset:
         """The same questions, proved afresh."""
         return Dataset.labelled(self.logic, self.vocabulary, self.problems)
 
+    def without_proofs(self) -> "Dataset":
+        """For a use that needs none. In a deep KB, they are nearly all of a set's memory."""
+        origin = None if self.origin is None else self.origin.without_proofs()
+        return replace(self, proofs=Ragged.from_sizes(np.zeros(len(self), int), []), origin=origin)
+
     def kb_of(self, item: int) -> KnowledgeBase:
         return get_logic(self.logic).kb(self.vocabulary, self.kbs[self.kb_index[item]])
 
@@ -109,6 +116,12 @@ class Dataset:
             proofs=self.proofs.take(items),
             types=self.types[items],
             origin=None if self.origin is None else self.origin.take(items),
+        )
+
+    def in_parts(self, items: Ints) -> Iterator["Dataset"]:
+        """These items a few at a time, for work whose memory grows with the steps of the proofs."""
+        return map(
+            self.take, np.array_split(items, 1 + len(self.proofs.values) // _STEPS_IN_A_PART)
         )
 
     def __add__(self, other: "Dataset") -> "Dataset":

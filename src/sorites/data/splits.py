@@ -1,18 +1,26 @@
 """Random choices of items that treat every length alike."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints
 
 
+def _members(strata: Ints | Bools) -> list[Ints]:
+    """The items of each stratum, both in ascending order."""
+    order = np.argsort(strata, kind="stable")
+    starts = np.unique(strata[order], return_index=True)[1].tolist()
+    return [order[start:stop] for start, stop in pairwise([*starts, len(order)])]
+
+
 def choose(strata: Ints | Bools, quota: Callable[[int], int], rng: np.random.Generator) -> Bools:
     """Mark `quota(size)` random items of each stratum."""
     chosen = np.zeros(len(strata), dtype=bool)
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
-        chosen[rng.permutation(members)[: quota(len(members))]] = True
+    for members in _members(strata):
+        rng.shuffle(members)
+        chosen[members[: quota(len(members))]] = True
     return chosen
 
 
@@ -24,8 +32,7 @@ def choose_share(strata: Ints | Bools, share: float, rng: np.random.Generator) -
 def even_order(strata: Ints, rng: np.random.Generator) -> Ints:
     """A random order whose every beginning holds each stratum in about its true proportion."""
     places = np.zeros(len(strata))
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
+    for members in _members(strata):
         places[members] = (rng.permutation(len(members)) + rng.random()) / len(members)
     return np.argsort(places, kind="stable")
 
@@ -33,8 +40,7 @@ def even_order(strata: Ints, rng: np.random.Generator) -> Ints:
 def varied_order(strata: Ints, rng: np.random.Generator) -> Ints:
     """A random order that takes one item of every stratum before a second of any."""
     turns = np.zeros(len(strata))
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
+    for members in _members(strata):
         turns[members] = rng.permutation(len(members))
     return np.argsort(turns + rng.random(len(strata)), kind="stable")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import metadata
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
@@ -34,6 +35,10 @@ from sorites.suite.trial import Skip, Trial
 
 _LIBRARIES = ("sorites", "numpy", "numba", "scipy", "torch", "transformers")
 
+Purpose = Literal["run", "compare", "list"]
+"""A deep KB's sets are nearly all proofs. A plan to compare with a folder keeps none of them, and
+one that only lists its runs leaves them out of its keys too."""
+
 
 @dataclass(frozen=True)
 class Bounds:
@@ -52,13 +57,13 @@ class Plan:
     """By the key of the run."""
 
 
-def plan(study: Study) -> Plan:
-    draft = _Draft(study)
+def plan(study: Study, purpose: Purpose = "run") -> Plan:
+    draft = _Draft(study, purpose)
     cells = list(product(study.data, range(study.settings.seeds)))
-    with Progress("Making the data", len(cells)) as progress:
+    with Progress("Making the data", len(cells), first_line=1) as progress:
         for done, (data, seed) in enumerate(cells):
-            progress.show(done)
-            draft.add_trials(data, seed)
+            for share in draft.add_trials(data, seed):
+                progress.show(done, {f"{data.entry.name}, seed {seed}": share})
     runs = [run for model in study.models for run in draft.runs_of(model)]
     if not runs:
         reasons = "; ".join(dict.fromkeys(f"{s.test}: {s.reason}" for s in draft.skips))
@@ -89,16 +94,20 @@ def plan(study: Study) -> Plan:
 @dataclass
 class _Draft:
     study: Study
+    purpose: Purpose
     trials: list[TrialEntry] = field(default_factory=list)
     skips: list[SkipEntry] = field(default_factory=list)
     sets: dict[str, Dataset] = field(default_factory=dict)
     bounds: dict[str, Bounds] = field(default_factory=dict)
 
-    def add_trials(self, data: StudyData, seed: int) -> None:
+    def add_trials(self, data: StudyData, seed: int) -> Iterator[float]:
+        """Before each test, it yields the share of them that is done."""
         source, kb, training = data.source(self.study.design, seed), data.entry, data.training
         is_prompted = self.study.settings.shots is not None
         merged: dict[tuple[str, str], list[ConditionEntry]] = {}
-        for test in self.study.tests or usual_tests(source, is_prompted):
+        tests = list(self.study.tests or usual_tests(source, is_prompted))
+        for number, test in enumerate(tests):
+            yield number / len(tests)
             for trial in self._build(test, source):
                 if isinstance(trial, Skip):
                     self._skip(kb.name, training, test, trial.condition, "", trial.reason)
@@ -190,8 +199,10 @@ class _Draft:
         return ""
 
     def _keep(self, data: Dataset) -> str:
-        self.sets.setdefault(data.key, data)
-        return data.key
+        kept = data if self.purpose == "run" else data.without_proofs()
+        key = kept.key if self.purpose == "list" else data.key
+        self.sets.setdefault(key, kept)
+        return key
 
     def _skip(
         self, kb: str, training: Training, test: str, condition: str, model: str, reason: str

@@ -7,17 +7,17 @@ from sorites.base.errors import InputError, excerpt
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, RunEntry
 
-_RESULTS = Path("results")
+RESULTS = Path("results")
 
 Identity = tuple[str, str, int, str, str]
 
 
 def choose_folder(new: Manifest, stem: str) -> Folder:
     """The first of results/STEM, results/STEM-2 and so on that can take the study."""
-    if _RESULTS.exists() and not _RESULTS.is_dir():
-        raise InputError.at(_RESULTS, None, "it is no folder. Name one with --out.")
+    if RESULTS.exists() and not RESULTS.is_dir():
+        raise InputError.at(RESULTS, None, "it is no folder. Name one with --out.")
     for number in count(1):
-        folder = Folder(_RESULTS / (stem if number == 1 else f"{stem}-{number}"))
+        folder = Folder(RESULTS / (stem if number == 1 else f"{stem}-{number}"))
         try:
             resumed(folder, new, may_replace=False)
         except InputError:

@@ -30,7 +30,7 @@ def exceptions(source: Source) -> Iterator[Trial | Skip]:
         lengths=np.where(false, 0, train.lengths),
         types=np.where(false, 0, train.types),
         proofs=Ragged.from_sizes(
-            np.where(false, 0, train.proofs.sizes), train.proofs.values[~false[train.proofs.owners]]
+            np.where(false, 0, train.proofs.sizes), train.proofs.take(np.flatnonzero(~false)).values
         ),
     )
     scored = source.limit(

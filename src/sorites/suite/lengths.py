@@ -66,12 +66,12 @@ def _trial(
     if seen.all() or not seen.any():
         return Skip("this range leaves nothing to train on or nothing to test on", name)
     test = source.test_set(pool.take(~seen), purpose)
-    train, validation = source.hold_out_validation(pool.take(seen), purpose)
+    train, validation = source.hold_out_validation(pool, purpose, seen)
     trial = source.trial(train, validation, purpose, Condition(name, test))
 
     promise_unseen(trial, test)
     for data, trained in ((trial.train, True), (trial.validation, True), (test, False)):
-        labels = data.relabelled()
+        labels = source.proved_again(data)
         inside = ((first <= labels.lengths) & (labels.lengths <= lasts[labels.types]))[labels.valid]
         promise((inside == trained).all(), f"training has the lengths {name}, and the test none")
         if trained and not with_invalid:

@@ -16,6 +16,7 @@ _MOST_PAIRS = 30
 _MOST_CANDIDATES = 300
 # Of the proofs with two or more steps. The looser bound is for KBs where no pair meets the first.
 _SHARES_HELD_OUT = (0.3, 0.7)
+_NO_PAIR = Skip("no two premises with a unique proof through them each have another partner")
 
 
 class _Joints(NamedTuple):
@@ -47,10 +48,15 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
         yield Skip("it holds out pairs of premises, which needs one fixed KB")
         return
     pool = source.pool
-    pool = pool.take(~pool.valid | source.logic.has_one_proof(pool.problems, pool.proofs))
+    usable = ~pool.valid | source.logic.has_one_proof(pool.problems, pool.proofs)
+    candidates = _pairs_with_other_partners(pool, np.flatnonzero(usable))
+    if not len(candidates):
+        yield _NO_PAIR
+        return
+    pool = pool.take(usable)
     joints, rng = _Joints.of(pool), source.stream("recombine")
     for share in _SHARES_HELD_OUT:
-        pairs, held = _choose_pairs(joints, len(pool), share, rng)
+        pairs, held = _choose_pairs(candidates, joints, len(pool), share, rng)
         if pairs:
             break
 
@@ -59,11 +65,11 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
     protected = np.zeros(len(pool), dtype=bool)
     for pair in pairs:
         protected[[side[0] for side in joints.witnesses(pair, seen)]] = True
-    train, validation = source.hold_out_validation(pool.take(seen), "recombine", protected[seen])
+    train, validation = source.hold_out_validation(pool, "recombine", seen, protected)
     # Without this filter, a pair that lies on every long proof would make this `longer`.
     tested = ~seen & np.isin(pool.strata, train.strata)
     if not (tested & pool.valid).any():
-        yield Skip("no two premises with a unique proof through them each have another partner")
+        yield _NO_PAIR
         return
     test = source.test_set(pool.take(tested), "recombine")
     trial = source.trial(train, validation, "recombine", Condition("new-pairs", test))
@@ -71,12 +77,26 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
     yield trial
 
 
+def _pairs_with_other_partners(pool: Dataset, items: Ints) -> Ints:
+    """In parts, since the proofs of a deep KB repeat a few joints millions of times."""
+    premises, codes = len(pool.kbs.values), []
+    for data in pool.in_parts(items):
+        _, first, second = get_logic(pool.logic).joints(data.problems, data.proofs)
+        # Most premises always supply the same one. A table finds those, and a sort the rest.
+        one_consumer = np.full(premises, -1)
+        one_consumer[first] = second
+        is_other = one_consumer.take(first) != second
+        known = np.flatnonzero(one_consumer >= 0)
+        codes.append(known * premises + one_consumer[known])
+        codes.append(np.unique(first[is_other].astype(np.int64) * premises + second[is_other]))
+    pairs = np.stack(np.divmod(np.unique(np.concatenate(codes)), premises), axis=1)
+    partners = [np.bincount(side)[side] for side in pairs.T]
+    return pairs[(partners[0] > 1) & (partners[1] > 1)]
+
+
 def _choose_pairs(
-    joints: _Joints, items: int, share: float, rng: np.random.Generator
+    candidates: Ints, joints: _Joints, items: int, share: float, rng: np.random.Generator
 ) -> tuple[list[Ints], Bools]:
-    candidates = np.unique(np.stack([joints.first, joints.second], axis=1), axis=0)
-    partners = [np.bincount(side)[side] for side in candidates.T]
-    candidates = candidates[(partners[0] > 1) & (partners[1] > 1)]
     most_held = share * len(np.unique(joints.item))
     pairs: list[Ints] = []
     held = np.zeros(items, dtype=bool)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -96,6 +96,10 @@ class Source(ABC):
         """Items of the pool as a model meets them."""
         return data
 
+    def proved_again(self, data: Dataset) -> Dataset:
+        """Presented items with the prover's own validity, lengths and types, to check a promise."""
+        return data.relabelled()
+
     def within_limit(self, data: Dataset, purpose: str) -> Bools:
         def at_most(count: int) -> Bools:
             return choose_at_most(data.strata, count, self.stream(f"{purpose} limit"))
@@ -128,15 +132,16 @@ class Source(ABC):
         return self.present(self.limit(data, purpose), f"{purpose} test")
 
     def hold_out_validation(
-        self, seen: Dataset, purpose: str, protected: Bools | None = None
+        self, data: Dataset, purpose: str, seen: Bools | None = None, protected: Bools | None = None
     ) -> tuple[Dataset, Dataset]:
-        """Training and validation items. Protected items are always trained on."""
-        order = self.stream(f"{purpose} validation").permutation(len(seen))
+        """Training and validation items among those `seen`. Protected ones are trained on."""
+        seen = np.ones(len(data), dtype=bool) if seen is None else seen
+        order = self.stream(f"{purpose} validation").permutation(np.flatnonzero(seen))
         if protected is not None:
             order = order[~protected[order]]
-        held = np.zeros(len(seen), dtype=bool)
-        held[order[: round(VALIDATION_SHARE * len(seen))]] = True
-        return seen.take(~held), seen.take(held)
+        held = np.zeros(len(data), dtype=bool)
+        held[order[: round(VALIDATION_SHARE * int(seen.sum()))]] = True
+        return data.take(seen & ~held), data.take(held)
 
     def trial(
         self, train: Dataset, validation: Dataset, purpose: str, *conditions: Condition
@@ -147,7 +152,7 @@ class Source(ABC):
             conditions,
         )
 
-    @cached_property
+    @property
     def initial_split(self) -> tuple[Dataset, Dataset]:
         """The items to learn from and the held-out ones, before they are presented."""
         seen = choose_share(self.pool.strata, TRAINING_SHARE, self.stream("initial split"))
@@ -199,7 +204,20 @@ class OneKB(Source):
         """Equal for items that a model could meet as the same question."""
         return data.item_hashes
 
+    def proved_again(self, data: Dataset) -> Dataset:
+        if not self.has_fixed_kb:
+            return super().proved_again(data)
+        proved = self._proved_pool
+        return proved.take(proved.item_hashes.searchsorted(data.item_hashes))
+
     @cached_property
+    def _proved_pool(self) -> Dataset:
+        """Proved once, though many trials split it. It is in order of hash."""
+        parts = self.pool.in_parts(self.pool.problems.grouped())
+        proved = reduce(Dataset.__add__, (part.relabelled().without_proofs() for part in parts))
+        return proved.take(proved.item_hashes.argsort())
+
+    @property
     def initial_split(self) -> tuple[Dataset, Dataset]:
         if self.split is None:
             return super().initial_split

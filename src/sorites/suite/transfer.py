@@ -10,7 +10,7 @@ from sorites.base.ragged import Ragged
 from sorites.data.dataset import Dataset
 from sorites.data.generated import balanced_items, fresh_items
 from sorites.data.isomorphism import kb_shapes
-from sorites.data.names import names_of
+from sorites.data.names import names_of, numbered_names
 from sorites.data.splits import evenly_spaced
 from sorites.logic.dials import Dials
 from sorites.logic.interface import Recipe
@@ -58,6 +58,8 @@ def _first_possible(
             dials = replace(choice, length=lengths.tolist())
             return draw_twins(source, dials, vocabulary, f"transfer {name}")
         try:
+            if isinstance(choice, Recipe) and _gives_one_copy(source, choice, f"transfer {name}"):
+                continue
             data = _items(source, choice, vocabulary, source.stream(f"transfer {name}"))
         except InputError as error:
             reason = f"its items cannot be made. {error}"
@@ -67,6 +69,17 @@ def _first_possible(
             new = _at_few_lengths(data.take(~is_copy[data.kb_index]), source.stream(f"thin {name}"))
             return source.limit(new, f"transfer {name}")
     return Skip(reason, name)
+
+
+def _gives_one_copy(source: Source, recipe: Recipe, purpose: str) -> bool:
+    """So deep a KB supplies every item by itself, at a cost that a copy is not worth."""
+    if (recipe.depth or 0) < _ITEMS:
+        return False
+    rng = source.stream(purpose)
+    _, rows = (source.logic.generate(recipe, rng) for _ in range(2))  # as `_items` draws them
+    names = numbered_names(int(source.logic.syntax.names(rows).max()) + 1)
+    kb = Dataset.about(source.logic.kb(names, rows), rows[:1])
+    return bool(np.isin(kb_shapes(kb), kb_shapes(source.pool)).all())
 
 
 def _at_few_lengths(data: Dataset, rng: np.random.Generator) -> Dataset:

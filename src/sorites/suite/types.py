@@ -18,7 +18,7 @@ def held_out_type(source: Source) -> Iterator[Trial | Skip]:
         name = f"without-{source.logic.types[code]}"
         seen = (pool.valid & (pool.types != code)) | source.trained_invalid(name)
         test = source.test_set(pool.take(~seen), name)
-        train, validation = source.hold_out_validation(pool.take(seen), name)
+        train, validation = source.hold_out_validation(pool, name, seen)
         trial = source.trial(train, validation, name, Condition(name, test))
 
         promise_unseen(trial, test)

@@ -39,11 +39,13 @@ def sample(
     constants = int(rows.max()) + 1
     forward, backward = arcs(rows, constants), arcs(rows, constants, backwards=True)
     trail = new_trail(constants)
-    found = survey(forward, backward, per_length, lengths if per_length else (), trail, rng)
+    found, heights = survey(
+        forward, backward, per_length, lengths if per_length else (), trail, rng
+    )
     valid, proofs = draw_valid(forward, found, per_length, trail, rng)
     count = len(valid) if invalid is None else invalid
     models = valid if hard else valid[:0]
-    others = _invalid(forward, backward, found.heights, models, count, trail, rng)
+    others = _invalid(forward, backward, heights, models, count, trail, rng)
     offsets = np.concatenate([proofs.offsets, np.full(len(others), proofs.offsets[-1])])
     sizes = (offsets[1:] - offsets[:-1]).astype(np.int32)
     return np.concatenate([valid, others]), Labels(sizes > 0, sizes, Ragged(offsets, proofs.values))

@@ -55,7 +55,10 @@ def draw_hard(
     models = valid[rng.permutation(len(valid))[np.arange(count) % len(valid)]].astype(np.int64)
     models = models[models[:, 0].argsort(kind="stable")]  # to share searches
     pools = _pool(models[:, 0], looks), _pool(models[:, 1], looks), _pool(mentioned, looks)
-    judge = _Judge(forward, looks, acyclic, trail, np.full(2, -1), spent(trail) + MOST_STEPS)
+    # In a chain, every deeper constant is implied, so a search could find nothing invalid.
+    is_chain = acyclic and np.ptp(looks[mentioned] >> DEPTH_SHIFT) + 1 == len(mentioned)
+    most_steps = -1 if is_chain else spent(trail) + MOST_STEPS
+    judge = _Judge(forward, looks, acyclic, trail, np.full(2, -1), most_steps)
     hypotheses = _lookalikes(judge, backward, models, pools, new_dice(rng))
     return hypotheses.take(rng.permutation(len(hypotheses)), axis=0)
 

@@ -6,7 +6,7 @@ from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
 from sorites.logic.implication.compiled import Dice, below, new_dice, shuffle_front
 from sorites.logic.implication.graph import Adjacency, distinct
-from sorites.logic.implication.sampling.quotas import quotas
+from sorites.logic.implication.sampling.quotas import Supplies, quotas
 from sorites.logic.implication.spread import (
     EVEN_STEPS,
     MOST_STEPS,
@@ -38,8 +38,10 @@ def draw_invalid(
             return hypotheses[:count]
     dice, order = new_dice(rng), rng.permutation(mentioned)
     supplies = _supplies(graph, order, count, trail)
-    taken = quotas(np.zeros_like(supplies), supplies, np.ones(len(supplies)), count, dice)
-    hypotheses = _draw(graph, order, taken.astype(int), int(taken.sum()), trail, dice)
+    records = np.zeros((len(supplies), 3), np.int32)  # all of one length, and equally likely
+    records[:, 2] = supplies
+    used, taken = quotas(Supplies(records, np.ones(1), np.ones(1)), count, dice)
+    hypotheses = _draw(graph, order, used, taken, trail, dice)
     return hypotheses.take(rng.permutation(len(hypotheses)), axis=0)
 
 
@@ -78,13 +80,11 @@ def _supplies(graph: Adjacency, order: Ints, count: int, trail: Trail) -> Ints:
 
 
 @kernel()
-def _draw(graph: Adjacency, order: Ints, taken: Ints, total: int, trail: Trail, dice: Dice) -> Ints:
-    hypotheses, drawn = np.empty((total, 2), np.int32), 0
+def _draw(graph: Adjacency, order: Ints, used: Ints, taken: Ints, trail: Trail, dice: Dice) -> Ints:
+    hypotheses, drawn = np.empty((taken.sum(), 2), np.int32), 0
     choices, drawn_for = np.empty(len(order), np.int32), np.full(len(trail.seen), -1, np.int32)
-    for index in range(len(taken)):
-        quota = taken[index]
-        if quota == 0:
-            continue
+    for turn in range(len(used)):
+        index, quota = used[turn], taken[turn]
         spread(graph, order[index], len(order), trail)
         size = 0
         if 2 * (reached(trail) + quota) <= len(order):  # so every second guess is good

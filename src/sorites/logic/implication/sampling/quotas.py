@@ -1,42 +1,75 @@
 """Sharing out a sample among the antecedents that can supply it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Floats, Ints
-from sorites.logic.implication.compiled import Dice, below, shuffle_front
+from sorites.logic.implication.compiled import Dice, below
 
 _FRACTIONS = 1 << 30
+# A deep KB has millions of supplies. Fetched a block at a time, their waits for memory overlap.
+_BLOCK = 256
 
 
-@kernel()
-def quotas(groups: Ints, supplies: Ints, chances: Floats, each: int, dice: Dice) -> Ints:
-    """How many to take of each supply, so that each group gives `each`, or all that it has.
+class Supplies(NamedTuple):
+    """What a survey has found. Equal antecedents are adjacent."""
+
+    records: Ints
+    """Rows of (antecedent, length, how many hypotheses of that length it has)."""
+    shares: Floats
+    """By length, and `weights` by antecedent: their product is its chance of being surveyed."""
+    weights: Floats
+
+
+def quotas(supplies: Supplies, each: int, dice: Dice) -> tuple[Ints, Ints]:
+    """The records to draw from and how many of each, so that a length gives `each`, or all it has.
 
     A supply that had a chance of 1/10 of being surveyed stands for 10 like it. Shares are rounded
-    at random, so that every hypothesis of a group is as likely to be drawn as any other.
+    at random, so that every hypothesis of a length is as likely to be drawn as any other.
     """
-    count = 0
-    for index in range(len(groups)):
-        count = max(count, groups[index] + 1)
-    supply_left, weight_left = np.zeros(count, np.int64), np.zeros(count, np.float64)
-    order, taken = np.empty(len(groups), np.int32), np.empty(len(groups), np.int32)
-    for index in range(len(groups)):
-        supply_left[groups[index]] += supplies[index]
-        weight_left[groups[index]] += supplies[index] / chances[index]
-        order[index] = index
-    wanted = np.empty(count, np.int64)
-    for index in range(count):
-        wanted[index] = min(each, supply_left[index])
-    shuffle_front(dice, order, len(order))
-    for turn in range(len(order)):
-        index = order[turn]
-        group, weight = groups[index], supplies[index] / chances[index]
-        share = wanted[group] * weight / max(weight, weight_left[group], 1.0)
-        supply_left[group] -= supplies[index]
-        weight_left[group] -= weight
-        quota = int(share + below(dice, _FRACTIONS) / _FRACTIONS)
-        quota = max(quota, wanted[group] - supply_left[group])
-        taken[index] = min(quota, supplies[index], wanted[group])
-        wanted[group] -= taken[index]
-    return taken
+    order = np.arange(len(supplies.records), dtype=np.int32)
+    used, taken = _quotas(supplies, each, order, dice).T.astype(int)
+    by_record = used.argsort()
+    return used[by_record], taken[by_record]
+
+
+@kernel(error_model="numpy")
+def _quotas(supplies: Supplies, each: int, order: Ints, dice: Dice) -> Ints:
+    records, shares, weights = supplies
+    supply_left, weight_left = np.zeros(len(shares), np.int64), np.zeros(len(shares), np.float64)
+    for index in range(len(records)):
+        antecedent, length, supply = records[index, 0], records[index, 1], records[index, 2]
+        supply_left[length] += supply
+        weight_left[length] += supply / min(1.0, shares[length] * weights[antecedent])
+    wanted, total = np.empty(len(shares), np.int64), 0
+    for length in range(len(shares)):
+        wanted[length] = min(each, supply_left[length])
+        total += wanted[length]
+    block = np.empty((_BLOCK, 3), np.int32)
+    for start in range(0, len(order), _BLOCK):
+        size = min(_BLOCK, len(order) - start)
+        for row in range(size):
+            block[row, 0] = start + row + below(dice, len(order) - start - row)
+        for row in range(size):
+            order[start + row], order[block[row, 0]] = order[block[row, 0]], order[start + row]
+    taken, count = np.empty((min(total, len(order)), 2), np.int32), 0
+    for start in range(0, len(order), _BLOCK):
+        size = min(_BLOCK, len(order) - start)
+        for row in range(size):
+            for column in range(3):
+                block[row, column] = records[order[start + row], column]
+        for row in range(size):
+            antecedent, length, supply = block[row, 0], block[row, 1], block[row, 2]
+            weight = supply / min(1.0, shares[length] * weights[antecedent])
+            share = wanted[length] * weight / max(weight, weight_left[length], 1.0)
+            supply_left[length] -= supply
+            weight_left[length] -= weight
+            quota = int(share + below(dice, _FRACTIONS) / _FRACTIONS)
+            quota = min(max(quota, wanted[length] - supply_left[length]), supply, wanted[length])
+            if quota:
+                wanted[length] -= quota
+                taken[count, 0], taken[count, 1] = order[start + row], quota
+                count += 1
+    return taken[:count]

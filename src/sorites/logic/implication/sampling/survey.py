@@ -6,7 +6,6 @@ with no path that long, which is how a few long proofs are found among millions 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.logic.implication.graph import Adjacency
+from sorites.logic.implication.sampling.quotas import Supplies
 from sorites.logic.implication.spread import (
     EVEN_STEPS,
     MOST_STEPS,
@@ -32,18 +32,7 @@ _FIRST_ROUND_STEPS = 4_000_000
 _FEWEST_ANTECEDENTS = 2_000
 _FAR_ENDS = 8
 _BLOCK = 1024
-
-
-class Survey(NamedTuple):
-    """Each antecedent has `supplies` hypotheses of that length. Equal antecedents are adjacent."""
-
-    antecedents: Ints
-    lengths: Ints
-    supplies: Ints
-    chances: Floats
-    """The probability that the antecedent had of being surveyed for that length."""
-    heights: Ints
-    """For each constant, its longest path; the number of constants if it leads to a cycle."""
+_ROOM_FOR_RECORDS = 1 << 24
 
 
 def survey(
@@ -53,31 +42,32 @@ def survey(
     lengths: Sequence[int] | None,
     trail: Trail,
     rng: np.random.Generator,
-) -> Survey:
+) -> tuple[Supplies, Ints]:
+    """Also each constant's longest path; the number of constants if it leads to a cycle."""
     height, weight = _heights_and_weights(forward, backward)
     is_open = _lengths_wanted(lengths, int(height.max()))
     turn = rng.random(len(height)) / weight
     # For each length: antecedents that supply it, hypotheses found, and steps to go that far.
     suppliers, found, steps = tally = np.zeros((3, len(is_open)), np.int64)
     closed_at = np.zeros(len(is_open))
-    parts: list[Ints] = [np.empty((0, 3), np.int32)]
+    # Memory that is never written costs nothing, and growing would copy hundreds of megabytes.
+    records, count = np.empty((min(int(height.sum()), _ROOM_FOR_RECORDS), 3), np.int32), 0
     done, until = 0.0, max(8, _FIRST_ROUND_STEPS // len(forward.targets)) / len(height)
     while done < 1 and is_open.any():
         chosen = np.flatnonzero((turn >= done) & (turn < until) & (height >= is_open.argmax()))
-        parts.append(_levels(forward, chosen, is_open, tally, trail))
+        records, count = _levels(forward, chosen, is_open, tally, trail, records, count)
         closed_at[is_open] = done = until
         until *= 2
         proof_steps = _checked_size(found, per_length)
         is_open &= suppliers < max(per_length, _FEWEST_ANTECEDENTS)
         is_open &= (found < per_length) | (steps.cumsum() < EVEN_STEPS)
         if done < 1 and is_open.any() and spent(trail) > MOST_STEPS // 2 + 2 * proof_steps:
-            far = _far_antecedents(forward, backward, np.concatenate(parts), height, trail)
-            parts.append(_levels(forward, far[turn[far] >= done], is_open, tally, trail))
+            far = _far_antecedents(forward, backward, records[:count], height, trail)
+            far = far[turn[far] >= done]
+            records, count = _levels(forward, far, is_open, tally, trail, records, count)
             _checked_size(found, per_length)
             break
-    antecedents, levels, supplies = np.concatenate(parts).T.copy()
-    chances = np.minimum(1, closed_at[levels] * weight[antecedents])
-    return Survey(antecedents, levels, supplies, chances, height)
+    return Supplies(records[:count], closed_at, weight), height
 
 
 def _lengths_wanted(lengths: Sequence[int] | None, highest: int) -> Bools:
@@ -163,23 +153,30 @@ def _heights_and_weights(forward: Adjacency, backward: Adjacency) -> tuple[Ints,
 
 
 @kernel()
-def _levels(graph: Adjacency, sources: Ints, is_open: Bools, tally: Ints, trail: Trail) -> Ints:
-    """Rows of (antecedent, length, supply) for the open lengths, which are also tallied."""
+def _levels(
+    graph: Adjacency,
+    sources: Ints,
+    is_open: Bools,
+    tally: Ints,
+    trail: Trail,
+    records: Ints,
+    count: int,
+) -> tuple[Ints, int]:
+    """Add to the first `count` records those of the open lengths, which are also tallied."""
     limit = len(is_open) - 1
     while not is_open[limit]:
         limit -= 1
-    records, count = np.empty((4 * len(sources), 3), np.int32), 0
     for source in sources:
         farthest = spread(graph, source, limit, trail)
+        if count + min(farthest, limit) > len(records):
+            records = np.concatenate((records, records))
         for length in range(1, min(farthest + 1, limit) + 1):
             tally[2, length] += trail.steps[length]
             if length > farthest or not is_open[length]:
                 continue
-            if count == len(records):
-                records = np.concatenate((records, records))
             supply = trail.ends[length] - trail.ends[length - 1]
             records[count, 0], records[count, 1], records[count, 2] = source, length, supply
             count += 1
             tally[0, length] += 1
             tally[1, length] += supply
-    return records[:count]
+    return records, count

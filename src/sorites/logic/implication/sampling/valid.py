@@ -6,21 +6,18 @@ from sorites.base.jit import kernel
 from sorites.base.ragged import Ints, Ragged
 from sorites.logic.implication.compiled import Dice, new_dice, shuffle_front
 from sorites.logic.implication.graph import Adjacency
-from sorites.logic.implication.sampling.quotas import quotas
-from sorites.logic.implication.sampling.survey import Survey
+from sorites.logic.implication.sampling.quotas import Supplies, quotas
 from sorites.logic.implication.spread import Trail, spread
 
 
 def draw_valid(
-    graph: Adjacency, found: Survey, per_length: int, trail: Trail, rng: np.random.Generator
+    graph: Adjacency, found: Supplies, per_length: int, trail: Trail, rng: np.random.Generator
 ) -> tuple[Ints, Ragged]:
     """Hypotheses and their proofs, by ascending length and in random order within one."""
     dice = new_dice(rng)
-    taken = quotas(found.lengths, found.supplies, found.chances, per_length, dice)
-    used = np.flatnonzero(taken)
+    used, taken = quotas(found, per_length, dice)
     # As int64 they fit the compiled form of `spread` that the survey uses.
-    antecedents, lengths = found.antecedents[used].astype(int), found.lengths[used].astype(int)
-    taken = taken[used].astype(int)
+    antecedents, lengths = (found.records[used, column].astype(int) for column in (0, 1))
     sizes = lengths.repeat(taken)
     order = rng.permutation(len(sizes))
     order = order[sizes[order].argsort(kind="stable")]
