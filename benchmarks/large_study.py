@@ -21,10 +21,11 @@ SMALL, LARGE = 500, 5_000
 
 def baseline_seconds(home: Path, premises: int) -> Counter[str]:
     """Of every run of the default tests, by model."""
+    from sorites.study.study_file import read_study
+
     from sorites.study.execution import execute
     from sorites.study.job import pack
     from sorites.study.plan import plan
-    from sorites.study.study_file import read_study
 
     file = home / "study.toml"
     file.write_text(f'models = "linear"\nkbs = [{{premises = {premises}}}]\n')

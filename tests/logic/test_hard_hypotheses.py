@@ -9,7 +9,7 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.generated import balanced_items, fresh_items, numbered_names
 from sorites.logic.implication.logic import ImplicationLogic
-from sorites.logic.implication.sampling.twins import draw_twins
+from sorites.logic.implication.sampling.matched import draw_twins
 from sorites.logic.interface import Problems, Recipe
 
 LOGIC = ImplicationLogic()

@@ -18,7 +18,7 @@ from sorites.logic.implication import (
 )
 from sorites.logic.implication.cut import cut
 from sorites.logic.implication.kb import ImplicationKB
-from sorites.logic.implication.sampling.twins import draw_twins
+from sorites.logic.implication.sampling.matched import draw_twins
 from sorites.logic.interface import ChainLogic, Grades, Labels, Problems, Recipe
 from sorites.settings import Order
 

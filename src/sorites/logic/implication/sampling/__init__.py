@@ -10,8 +10,7 @@ from sorites.logic.implication.compiled import arcs
 from sorites.logic.implication.graph import Adjacency, distinct
 from sorites.logic.implication.sampling.hard import draw_hard
 from sorites.logic.implication.sampling.invalid import draw_invalid
-from sorites.logic.implication.sampling.survey import MOST_PROOF_STEPS, survey
-from sorites.logic.implication.sampling.valid import draw_valid
+from sorites.logic.implication.sampling.valid import MOST_PROOF_STEPS, draw_valid, survey
 from sorites.logic.implication.spread import Trail, new_trail
 from sorites.logic.interface import Labels
 

@@ -14,7 +14,7 @@ from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
 from sorites.logic.implication.compiled import Dice, below, new_dice, random_step
 from sorites.logic.implication.graph import Adjacency
-from sorites.logic.implication.sampling.looks import DEGREES, DEPTH_SHIFT, constant_looks
+from sorites.logic.implication.ordering import acyclic_depths, graph_depths
 from sorites.logic.implication.spread import MOST_STEPS, Trail, spent, spread
 
 # Depth alone gives a plainly reversed hypothesis away, or one between siblings, so they are rare.
@@ -22,6 +22,23 @@ _PLAIN_ONE_IN = 100
 _TWIN_TRIES = 24
 _STAND_IN_TRIES = 96
 _FEATURES = 6
+
+_DEGREE_BITS = 6
+DEPTH_SHIFT = 2 * _DEGREE_BITS
+DEGREES = (1 << DEPTH_SHIFT) - 1
+
+_acyclic_depths = kernel()(acyclic_depths)
+
+
+def constant_looks(forward: Adjacency, backward: Adjacency) -> tuple[Ints, bool]:
+    """Each constant's depth and then its degrees, in bit fields; and whether the KB is acyclic."""
+    peeled = _acyclic_depths(forward.starts, forward.targets)
+    depth = graph_depths(forward, 2 * len(forward.targets)) if peeled is None else peeled
+    looks = depth.astype(np.int64)
+    for graph in (backward, forward):
+        degree = np.minimum(graph.starts[1:] - graph.starts[:-1], (1 << _DEGREE_BITS) - 1)
+        looks = (looks << _DEGREE_BITS) | degree
+    return looks, peeled is not None
 
 
 class _Pool(NamedTuple):
