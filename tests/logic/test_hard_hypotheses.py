@@ -9,7 +9,7 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.generated import balanced_items, fresh_items, numbered_names
 from sorites.logic.implication.logic import ImplicationLogic
-from sorites.logic.implication.sampling.matched import draw_twins
+from sorites.logic.implication.sampling.matched import draw_matched
 from sorites.logic.interface import Problems, Recipe
 
 LOGIC = ImplicationLogic()
@@ -66,16 +66,16 @@ def test_the_audit_does_catch_evenly_drawn_ones(rng):
     assert predictors(data, rng)["difference in depth"] > 0.7
 
 
-def test_twins_are_invalid_distinct_and_alike_in_depth_and_degrees(rng):
+def test_matches_are_invalid_distinct_and_alike_in_depth_and_degrees(rng):
     pairs = 0
     for rows, constants in random_graphs(400, 30):
-        hypotheses = list(map(tuple, draw_twins(rows, 2, rng).tolist()))
+        hypotheses = list(map(tuple, draw_matched(rows, 2, rng).tolist()))
         graph, lengths, depth = digraph(rows), distances(rows), LOGIC.depths(rows, constants)
         look = {c: (depth[c], graph.in_degree[c], graph.out_degree[c]) for c in graph}
-        valid, twins = hypotheses[: len(hypotheses) // 2], hypotheses[len(hypotheses) // 2 :]
+        valid, matches = hypotheses[: len(hypotheses) // 2], hypotheses[len(hypotheses) // 2 :]
         assert len(set(hypotheses)) == len(hypotheses)
         assert max(Counter(lengths[pair] for pair in valid).values(), default=0) <= 2
-        for (a, b), (x, y) in zip(valid, twins, strict=True):
+        for (a, b), (x, y) in zip(valid, matches, strict=True):
             assert x != y and (x, y) not in lengths
             assert (look[a], look[b]) == (look[x], look[y])
         pairs += len(valid)
@@ -83,6 +83,6 @@ def test_twins_are_invalid_distinct_and_alike_in_depth_and_degrees(rng):
 
 
 @pytest.mark.parametrize("shape", ["tree", "star", "chain"])
-def test_shapes_whose_longest_proofs_have_no_twin_still_give_them(shape, rng):
+def test_shapes_whose_longest_proofs_have_no_match_still_give_them(shape, rng):
     _, labels = LOGIC.sample_few(LOGIC.generate(Recipe(shape, depth=5), rng), 1, rng)
     assert labels.lengths.tolist() == [1, 2, 3, 4, 5, 0, 0, 0, 0, 0]

@@ -18,7 +18,7 @@ from sorites.logic.implication import (
 )
 from sorites.logic.implication.cut import cut
 from sorites.logic.implication.kb import ImplicationKB
-from sorites.logic.implication.sampling.matched import draw_twins
+from sorites.logic.implication.sampling.matched import draw_matched
 from sorites.logic.interface import ChainLogic, Grades, Labels, Problems, Recipe
 from sorites.settings import Order
 
@@ -46,8 +46,8 @@ class ImplicationLogic(ChainLogic):
     def sample_few(
         self, rows: Ints, per_length: int, rng: np.random.Generator
     ) -> tuple[Ints, Labels]:
-        if len(twins := draw_twins(rows, per_length, rng)):
-            return twins, self.label(Problems.about(rows, twins))
+        if len(pairs := draw_matched(rows, per_length, rng)):
+            return pairs, self.label(Problems.about(rows, pairs))
         return super().sample_few(rows, per_length, rng)
 
     def generate(self, recipe: Recipe, rng: np.random.Generator) -> Ints:

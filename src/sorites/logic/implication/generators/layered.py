@@ -59,7 +59,9 @@ def _scattered(size: Size, rng: np.random.Generator) -> Ints:
     uneven = rng.integers(layers, size=size.constants - even * layers)
     firsts, layer = layer_numbers(even + np.bincount(uneven, minlength=layers))
     dice = new_dice(rng)
-    return with_crosslinks(skeleton(spine(firsts), firsts, layer, dice), layer, size.premises, dice)
+    return _with_crosslinks(
+        skeleton(spine(firsts), firsts, layer, dice), layer, size.premises, dice
+    )
 
 
 def _with_block(size: Size, rng: np.random.Generator) -> Ints:
@@ -100,7 +102,7 @@ def _in_pieces(size: Size, rng: np.random.Generator) -> Ints:
 LAYERED = Shape(_build, _fault, paper_width, _usual_premises)
 
 
-def with_crosslinks(skeleton: Ints, layer: Ints, premises: int, dice: Dice) -> Ints:
+def _with_crosslinks(skeleton: Ints, layer: Ints, premises: int, dice: Dice) -> Ints:
     """The skeleton and further premises: `premises` in all, or fewer if no room is found."""
     constants = len(layer)
     if premises == len(skeleton):

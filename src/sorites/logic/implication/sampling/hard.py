@@ -2,7 +2,7 @@
 
 Most join the antecedent of one valid hypothesis to the consequent of another, so that a single
 premise between their proofs would prove them, or exchange the consequent for its sibling. Each
-end keeps its depth and its degrees. Where no such twin is invalid, the nearest stand-in is the
+end keeps its depth and its degrees. Where no such match is invalid, the nearest stand-in is the
 one that best restores the balance of those features over the whole sample.
 """
 
@@ -19,7 +19,7 @@ from sorites.logic.implication.spread import MOST_STEPS, Trail, spent, spread
 
 # Depth alone gives a plainly reversed hypothesis away, or one between siblings, so they are rare.
 _PLAIN_ONE_IN = 100
-_TWIN_TRIES = 24
+_MATCH_TRIES = 24
 _STAND_IN_TRIES = 96
 _FEATURES = 6
 
@@ -31,7 +31,7 @@ _acyclic_depths = kernel()(acyclic_depths)
 
 
 def constant_looks(forward: Adjacency, backward: Adjacency) -> tuple[Ints, bool]:
-    """Each constant's depth and then its degrees, in bit fields; and whether the KB is acyclic."""
+    """What shows without a proof: depth, then degrees, in bit fields; and if the KB is acyclic."""
     peeled = _acyclic_depths(forward.starts, forward.targets)
     depth = graph_depths(forward, 2 * len(forward.targets)) if peeled is None else peeled
     looks = depth.astype(np.int64)
@@ -147,7 +147,7 @@ def _lookalikes(
     for model in range(len(models)):
         a, b = models[model, 0], models[model, 1]
         plain = below(dice, _PLAIN_ONE_IN)
-        for attempt in range(_TWIN_TRIES):
+        for attempt in range(_MATCH_TRIES):
             x, y = a, b
             if attempt == 0 and plain < 2:
                 x, y = (b, a) if plain else (a, _sibling(judge.graph, backward, a, dice))

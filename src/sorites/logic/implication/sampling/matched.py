@@ -1,7 +1,7 @@
-"""A few hypotheses from a small KB, each valid one with an invalid twin.
+"""A few hypotheses from a small KB, each valid one with an invalid match.
 
 A small KB has so few long proofs that their ends often look like no invalid pair. Over many such
-KBs that gives validity away, so here a valid hypothesis without a twin is never drawn.
+KBs that gives validity away, so here a valid hypothesis without a match is never drawn.
 """
 
 import numpy as np
@@ -17,8 +17,8 @@ _MOST_CONSTANTS = 250
 _MOST_PER_LENGTH = 4
 
 
-def draw_twins(rows: Ints, per_length: int, rng: np.random.Generator) -> Ints:
-    """Up to `per_length` valid hypotheses of each length, ascending, and then their twins.
+def draw_matched(rows: Ints, per_length: int, rng: np.random.Generator) -> Ints:
+    """Up to `per_length` valid hypotheses of each length, ascending, and then their matches.
 
     None are drawn from a large KB, or for more than a few of each length. Nor are they from a KB
     with one top or one bottom, such as a tree, which would always lose its longest proofs.
@@ -47,7 +47,7 @@ def _pairs(
     trail: Trail,
     dice: Dice,
 ) -> Ints:
-    """Of its twins, a hypothesis gets the one whose ends lie most nearly as far apart in the KB."""
+    """Of its matches, a hypothesis gets the one whose ends lie most nearly as far apart in the KB."""
     constants = len(looks)
     # The length of each valid hypothesis. 0 marks an invalid one that is still free.
     lengths = np.zeros((constants, constants), np.int32)
@@ -63,7 +63,7 @@ def _pairs(
     total = 0
     for pair in valid[:count]:
         a, b = pair // constants, pair % constants
-        length, twin, least = lengths[a, b], -1, np.inf
+        length, match, least = lengths[a, b], -1, np.inf
         if tally[length] == per_length:
             continue
         for x in order:
@@ -72,10 +72,10 @@ def _pairs(
             for y in order:
                 miss = abs(positions[y] - positions[x] - positions[b] + positions[a])
                 if looks[y] == looks[b] and lengths[x, y] == 0 and miss < least:
-                    twin, least = x * constants + y, miss
-        if twin >= 0:
-            lengths[twin // constants, twin % constants] = -1
-            found[length, tally[length], 0], found[length, tally[length], 1] = pair, twin
+                    match, least = x * constants + y, miss
+        if match >= 0:
+            lengths[match // constants, match % constants] = -1
+            found[length, tally[length], 0], found[length, tally[length], 1] = pair, match
             tally[length] += 1
             total += 1
     hypotheses, row = np.empty((2 * total, 2), np.int32), 0
