@@ -47,7 +47,7 @@ def _pairs(
     trail: Trail,
     dice: Dice,
 ) -> Ints:
-    """Of its matches, a hypothesis gets the one whose ends lie most nearly as far apart in the KB."""
+    """A hypothesis gets the match whose ends lie most nearly as far apart in the KB."""
     constants = len(looks)
     # The length of each valid hypothesis. 0 marks an invalid one that is still free.
     lengths = np.zeros((constants, constants), np.int32)
