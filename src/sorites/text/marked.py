@@ -37,7 +37,7 @@ _MARKER = re.compile(
     rf"|^(?:# |{ITEM} )*+(?:the )?(?:final )?answer $"
 )
 _REASON = re.compile(r"\b(?:because|since|as|which|where|(?:giv|prov|form|yield|show)ing) ")
-_AFTERTHOUGHT = re.compile(r"(?<= )(?:[:-]|so|therefore|thus|hence) ")
+_AFTERTHOUGHT = re.compile(r"(?<= )(?:[:-]|so|therefore|thus|hence|;(?= (?:th\w+|it|both) )) ")
 _BRACKET = re.compile(r"(?<=[^,:] )[(\[] ([^()\[\]]*+)(?:[)\]] |$)")
 _CLAUSE_BREAK = re.compile(r"(?<= )(?:[,;]|and|or) ")
 _COULD_CITE = re.compile(r"^(?:all|some) |\b(?:first|second|next|other) (?:premise|rule|fact)")

@@ -24,13 +24,14 @@ _STATED = re.compile(
     r"H(?=\d++ (?:is|appears|,) (?:\w+ ){0,2}"
     r"(?:given|stated|listed|a premise|(?:in|of|among) the premises))"
 )
-_WHENCE = r"(?:[(\[] (?:from|by) [^()\[\]]*+[)\]] )"
+_WHENCE = r"(?:[(\[] (?:from|by|transitivity|derived|conclusion) [^()\[\]]*+[)\]] )"
 RESTATED = re.compile(
     rf"(?:\b(?P<cue>{CONCLUDING}|we have |(?:hypothesis|goal|claim|prov(?:es?|ing)|show"
     "|whether|imply|entails?|establish(?:es)?"
     rf"|question|of|for)(?: is| that| :){{0,2}} )|(?<=\d )(?:->|[:=]) )H\d++ {_WHENCE}?"
     rf"|(?<=\S )\( H\d++ \) |(?<=ITEM )H\d++ {_WHENCE}"
-    r"|H\d++ (?=: .|\( (?!given)|because|since|follows|holds|can |does |is (?:not|valid|true|prov))"
+    r"|H\d++ (?=(?:[:(]|because|since) (?:[^ ]++ ){0,9}?(?:[F\d]|not? )"
+    "|follows|holds|can |does |is (?:not|valid|true|prov))"
 )
 
 
@@ -78,7 +79,8 @@ BARE_NO = re.compile(
 )
 SUPPOSING = re.compile(r"\b(?:if|whether|unless|otherwise|suppose|assuming|without|or say)\b")
 DOUBTING = re.compile(
-    r"\b(?:seems?|appears?|at first|initially|might|maybe|perhaps|so far|yet|or(?! indirect)"
+    r"\b(?:seems?|appears?|at first|initially|might|maybe|perhaps|so far|yet"
+    r"|or(?= [FH\d]| (?:no|not|there|else|yes|premises?) )"
     r"|not (?:the case|true) that|is not invalid)\b"
 )
 _GLUE = re.compile(

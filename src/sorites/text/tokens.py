@@ -43,6 +43,7 @@ _TOKEN = re.compile(
         |<\|\w++\|>|</?(?:[bius]|em|strong|code|pre|[uo]l|td|pad)>)
     | (?P<string>(?<![\w\\])"(?:[^"\\\n]|\\.)*+")
     | (?P<json>\{{(?=\s{{0,40}}")|\[(?=\s{{0,40}}["\[{{]))
+    | (?P<therefore>[∴⊢⊨]|\\(?:therefore|vdash|models)|(?<![^\n])(?:[⇒⟹]|=>)(?=.{{0,200}}(?:→|->)))
     | (?P<other_arrow><[-=]{{1,3}}>|[↔⇔↛⇏]|-/-?>|\\not\ ?\\[a-zA-Z]++)
     | (?P<arrow>[-=–—−‐‑－＝]{{1,3}}\ ?(?:[>＞]|&gt;)|[→⇒⟶⟹➔➜➝➞➡⊃↦⊆⊂]
         |\\x[rR]ightarrow(?:\{{(?:[^{{}}]|\{{[^{{}}]{{0,40}}\}}){{0,40}}+\}})?
@@ -55,7 +56,6 @@ _TOKEN = re.compile(
     | (?P<box>\\(?:boxed|fbox)\ ?\{{)
     | (?P<line>\n|\\\\|```\w{{0,12}}(?=\r?\n)|</?(?:br|li|p|tr)\ ?/?>)
     | (?P<latex_item>\\item(?![a-z]))
-    | (?P<therefore>[∴⊢⊨]|\\(?:therefore|vdash|models))
     | (?P<nothing>∅|\\(?:emptyset|varnothing)|\[\ ?\]|(?<!\w)\\?\{{\ ?\\?\}})
     | (?P<crossed_out>[✗✘❌])
     | (?P<decoration>\\[a-zA-Z]++|\\[^\w"\n]|[*`$"'“”‘’«»{{}}\\])
