@@ -314,7 +314,8 @@ def _paint_nodes(axes: "Axes", graph: Graph, centres: Floats, sizes: Floats) -> 
 
     def box(centre: Floats, size: Floats, radius: float, fill: str, line: str) -> FancyBboxPatch:
         style = f"round,pad=0,rounding_size={radius}"
-        return FancyBboxPatch(tuple(centre - size / 2), *size, style, fc=fill, ec=line, lw=0.9)
+        (x, y), (width, height) = centre - size / 2, size
+        return FancyBboxPatch((x, y), width, height, style, fc=fill, ec=line, lw=0.9)
 
     boxes = []
     for node, centre, size in zip([*graph.labels, *graph.joints], centres, sizes, strict=True):
@@ -328,5 +329,5 @@ def _paint_nodes(axes: "Axes", graph: Graph, centres: Floats, sizes: Floats) -> 
             boxes.append(box(centre, size - 5, 5, graph.fills.get(node, _END_FILL), "black"))
         else:
             boxes.append(box(centre, size, 5, graph.fills.get(node, "white"), _BORDER))
-        axes.text(*centre, graph.labels[node], size=_NAME_SIZE, **_CENTRED)
+        axes.text(centre[0], centre[1], graph.labels[node], size=_NAME_SIZE, **_CENTRED)
     axes.add_collection(PatchCollection(boxes, match_original=True), autolim=False)

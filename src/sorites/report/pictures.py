@@ -74,7 +74,8 @@ def picture(
 ) -> Picture:
     """`text` is the user's words in it. Hours of training must not be lost to one picture."""
     try:
-        return Picture(name, caption, *rendered(draw, ["svg", "pdf"] if pdf else ["svg"], text))
+        svg, *others = rendered(draw, ["svg", "pdf"] if pdf else ["svg"], text)
+        return Picture(name, caption, svg, b"".join(others))
     except Exception as error:
         cause = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 300)
         note(f"The report lacks the picture {name}, which could not be drawn ({cause}).")
