@@ -285,7 +285,7 @@ def test_a_study_stores_tuned_weights_that_can_be_asked(llama, tmp_path, quick, 
     (file,) = (path for path in tmp_path.glob("weights/*") if b"q_proj" in path.read_bytes())
     assert len(read_weights(file).arrays) == 2
     _, out, _ = cli("ask", tmp_path, "a -> c", "--model", f"hf:{llama}")
-    assert "truncated" in out
+    assert out.startswith("truncated")
 
 
 def test_fine_tuning_follows_its_seed(tmp_path):

@@ -38,7 +38,8 @@ def ask(
     if json:
         print(dumps({"premises": premises, "verdict": verdict}))
     else:
-        print("\n".join(premises) or "No proof.")
+        if verdict not in ("unreadable", "truncated", "failed"):
+            print("\n".join(premises) or "No proof.")
         print(f"{verdict}: {MEANINGS[verdict]}.")
 
 
