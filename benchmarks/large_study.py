@@ -21,15 +21,14 @@ SMALL, LARGE = 500, 5_000
 
 def baseline_seconds(home: Path, premises: int) -> Counter[str]:
     """Of every run of the default tests, by model."""
-    from sorites.study.study_file import read_study
-
+    from sorites.study.config import study_of
     from sorites.study.execution import execute
     from sorites.study.job import pack
     from sorites.study.plan import plan
 
     file = home / "study.toml"
     file.write_text(f'models = "linear"\nkbs = [{{premises = {premises}}}]\n')
-    planned, seconds = plan(read_study(file)[0]), Counter()
+    planned, seconds = plan(study_of({}, file)), Counter()
     models = {model.label: model for model in planned.study.models}
     for run in planned.manifest.runs:
         job = pack(planned, models[run.model], [run], "cpu")

@@ -18,12 +18,12 @@ from unittest.mock import Mock
 
 import psutil
 import pytest
-from sorites.study.study_file import read_study
 from support.studies import GUESSER, finish, is_running, lines_in, start, wait_until
 
 import sorites
 from sorites.study.backends import Cluster, Place, open_backend
 from sorites.study.backends.worker import execute_apart
+from sorites.study.config import study_of
 from sorites.study.job import pack
 from sorites.study.plan import plan
 
@@ -108,7 +108,7 @@ def job_of(home, model):
     """The first run of a model of m.py, as a backend gets it."""
     file = home / f"{model}.toml"
     file.write_text(f'models = "m.py:{model}"\nkbs = "small.kb"\ntests = "initial"')
-    planned = plan(read_study(file)[0])
+    planned = plan(study_of({}, file))
     spec = planned.study.models[0]
     return pack(planned, spec, [r for r in planned.manifest.runs if r.model == spec.label], "cpu")
 

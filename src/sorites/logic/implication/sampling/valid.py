@@ -52,7 +52,8 @@ def survey(
     suppliers, found, steps = tally = np.zeros((3, len(is_open)), np.int64)
     closed_at = np.zeros(len(is_open))
     # Memory that is never written costs nothing, and growing would copy hundreds of megabytes.
-    records, count = np.empty((min(int(height.sum()), _ROOM_FOR_RECORDS), 3), np.int32), 0
+    records: Ints = np.empty((min(int(height.sum()), _ROOM_FOR_RECORDS), 3), np.int32)
+    count = 0
     done, until = 0.0, max(8, _FIRST_ROUND_STEPS // len(forward.targets)) / len(height)
     while done < 1 and is_open.any():
         chosen = np.flatnonzero((turn >= done) & (turn < until) & (height >= is_open.argmax()))
