@@ -302,7 +302,15 @@ def _paint_arrows(
             if arrow.words:
                 paper = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
                 ink = mark.colour if mark else _BORDER
-                axes.text(*spot, arrow.words, size=_WORDS_SIZE, color=ink, bbox=paper, **_CENTRED)
+                axes.text(
+                    spot[0],
+                    spot[1],
+                    arrow.words,
+                    size=_WORDS_SIZE,
+                    color=ink,
+                    bbox=paper,
+                    **_CENTRED,
+                )
         style: Any = {"edgecolors": colour, "linewidths": width, "linestyles": dashes}
         axes.add_collection(PathCollection(lines, facecolors="none", **style), autolim=False)
         axes.add_collection(PolyCollection(heads, facecolors=colour, linewidths=0), autolim=False)
