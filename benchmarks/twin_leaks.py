@@ -98,7 +98,9 @@ def main() -> None:
 
     print("\n| proofs | `walk` | any rule, forwards | any rule, backwards |\n|---|---|---|---|")
     for length, forks in ((5, 2), (20, 4)):
-        print_walks(f"twins of length {length}, {forks} forks", twins(Dials(length, forks)), 1)
+        print_walks(
+            f"twins of length {length}, {forks} forks", twins(Dials(length, forks=forks)), 1
+        )
     print_walks(f"{titles[0]}, length 4 or more", fresh(recipes[0]), 4)
 
 
