@@ -1,8 +1,11 @@
 """`generate`, `stream`, `sample` and `grade`, as a user's training loop calls them."""
 
+import ast
 import itertools
 import json
 import pickle
+import re
+import runpy
 import subprocess
 import sys
 
@@ -11,6 +14,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
+from support.studies import ROOT
+from threadpoolctl import threadpool_limits
 from torch.utils.data import DataLoader
 
 import sorites
@@ -269,3 +274,19 @@ def test_twins_of_a_given_kb(more, order):
             assert order == "shuffled" or proof == sorted(proof, reverse=order == "backward")
     is_same_copy = data.hypotheses[:, 0] % 2 == data.hypotheses[:, 1] % 2
     assert 0.3 < np.mean(is_same_copy == data.valid) < 0.7
+
+
+def test_the_training_loop_example_learns(capsys):
+    example = ROOT / "examples" / "training_loop.py"
+    assert len(example.read_text().splitlines()) < 30
+    with threadpool_limits(1), torch.random.fork_rng():
+        runpy.run_path(str(example))
+    curve = ast.literal_eval(capsys.readouterr().out)
+    assert list(curve) == list(range(1, 11)) and sum(curve.values()) > 1.5
+
+
+def test_the_docs_run(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/data.md").read_text(), re.M | re.S)
+    assert len(blocks) == 4
+    exec("".join(blocks), {})
