@@ -41,7 +41,6 @@ class TorchModel:
     An option left at None is read from the module's attribute of that name, if it has one.
     """
 
-    most_slots = 2
     _budget: ClassVar[int] = 5_000_000
     """How many premises training reads, unless a number of epochs is given."""
     _footprint = Footprint()
@@ -89,11 +88,11 @@ class TorchModel:
         if not len(train):
             raise InputError("There are no examples to train on. Use a larger KB.")
         premises = max(int(train.sizes.max()), context.max_premises if self.any_size else 0)
-        columns = train.hypotheses.shape[1]
+        layout = _layout(train)
         seed = torch_seed(context.seed, "initial weights")
         epochs = context.epochs if self.epochs is None else self.epochs
         with seeded(seed, device):
-            network = self._build(len(context.vocabulary), premises, columns).to(device)
+            network = self._build(len(context.vocabulary), premises, *layout).to(device)
             self._require_fitting(train, network.sizes)
             may_pad = "mask" in network.named_inputs
             schedule = Schedule.plan(train, epochs, self.batch_size, self._budget, may_pad)
@@ -146,7 +145,9 @@ class TorchModel:
         network = self._built()
         sizes = network.sizes
         # The seed brings back whatever the constructor drew at random and keeps as a constant.
-        built_from = np.array([sizes.constants, sizes.premises, sizes.columns, self._seed])
+        built_from = np.array(
+            [sizes.constants, sizes.premises, sizes.columns, self._seed, *sizes.roles]
+        )
         state = {name: t.cpu().numpy().copy() for name, t in network.state_dict().items()}
         return {_BUILT_FROM: built_from, **state}
 
@@ -155,9 +156,9 @@ class TorchModel:
         state = {name: torch.tensor(array) for name, array in weights.items()}
         if _BUILT_FROM not in state:
             raise InputError("These weights are not those of a PyTorch model.")
-        constants, premises, columns, seed = state.pop(_BUILT_FROM).tolist()
+        constants, premises, columns, seed, *roles = state.pop(_BUILT_FROM).tolist()
         with seeded(seed, CPU):
-            network = self._build(constants, premises, columns)
+            network = self._build(constants, premises, columns, tuple(roles) or Sizes.roles)
         try:
             network.load_state_dict(state)
         except RuntimeError as error:
@@ -172,9 +173,11 @@ class TorchModel:
         is_own = type(self) is TorchModel
         return self._blueprint.name if is_own else f"The {type(self).__name__}"
 
-    def _build(self, constants: int, premises: int, columns: int) -> Network:
+    def _build(
+        self, constants: int, premises: int, columns: int, roles: tuple[int, ...]
+    ) -> Network:
         require_room(self._footprint.weights(), self._name, "Lower its width or its layers.")
-        sizes = Sizes.of(self.encoding, constants, premises, columns)
+        sizes = Sizes.of(self.encoding, constants, premises, columns, roles)
         return Network(self._blueprint.build(sizes), self.encoding, sizes)
 
     def _built(self) -> Network:
@@ -209,7 +212,7 @@ class TorchModel:
         )
 
     def _require_fitting(self, questions: Questions, sizes: Sizes) -> None:
-        if len(questions) and questions.hypotheses.shape[1] != sizes.columns:
+        if len(questions) and _layout(questions) != (sizes.columns, sizes.roles):
             raise InputError("The model was trained on another logic than that of the questions.")
         others = questions.sizes[questions.sizes != sizes.premises]
         if len(others) and not self.any_size:
@@ -217,3 +220,7 @@ class TorchModel:
                 f"{self._blueprint.name} has any_size = False and takes KBs of {sizes.premises} "
                 f"premises, so not one of {others[0]}. Use KBs of one size."
             )
+
+
+def _layout(questions: Questions) -> tuple[int, tuple[int, ...]]:
+    return questions.hypotheses.shape[1], questions.syntax.roles

@@ -11,9 +11,9 @@ _LONGEST_WAVE = 10_000
 class Block(nn.Module):
     """Self-attention, then a feed-forward layer, each after a layer norm."""
 
-    def __init__(self, width: int, heads: int, rotary: bool, relational: bool) -> None:
+    def __init__(self, width: int, heads: int, rotary: bool, relations: int) -> None:
         super().__init__()
-        self.attention = Attention(width, heads, rotary, relational)
+        self.attention = Attention(width, heads, rotary, relations)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
@@ -24,12 +24,12 @@ class Block(nn.Module):
 
 
 class Attention(nn.Module):
-    def __init__(self, width: int, heads: int, rotary: bool, relational: bool) -> None:
+    def __init__(self, width: int, heads: int, rotary: bool, relations: int) -> None:
         super().__init__()
         self.heads, self.rotary = heads, rotary
         self.norm = nn.LayerNorm(width)
         self.project = nn.Linear(width, 3 * width)
-        self.relation_bias = nn.Parameter(torch.randn(heads, 4)) if relational else None
+        self.relation_bias = nn.Parameter(torch.randn(heads, relations)) if relations else None
         self.weights = nn.Softmax(dim=-1)
         self.merge = nn.Linear(width, width)
 
@@ -44,12 +44,6 @@ class Attention(nn.Module):
             scores += (bias @ relations.flatten(2)).view_as(scores)
         scores += torch.where(mask, 0.0, -torch.inf)[:, None, None]
         return self.merge((self.weights(scores) @ values).transpose(1, 2).flatten(2))
-
-
-def same_constant(premises: Tensor) -> Tensor:
-    """Shape (batch, 4, premises, premises): whether an end of one premise is an end of another."""
-    ends = premises[..., :2].mT
-    return (ends[:, :, None, :, None] == ends[:, None, :, None, :]).flatten(1, 2).float()
 
 
 def _rotated(vectors: Tensor) -> Tensor:

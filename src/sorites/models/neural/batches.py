@@ -30,7 +30,7 @@ def make_batch(questions: Questions, which: Ints, name_free: bool, device: torch
     formulas[:, 0] = questions.hypotheses[which]
     formulas[:, 1:][mask] = kbs.values
     if name_free:
-        formulas = renumbered(formulas)
+        formulas = renumbered(formulas, questions.syntax.slots)
         formulas[:, 1:][~mask] = 0
     arrays = (formulas[:, 1:].copy(), formulas[:, 0].copy(), mask)
     return Batch(*(torch.from_numpy(array).to(device) for array in arrays))

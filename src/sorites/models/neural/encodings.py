@@ -1,6 +1,8 @@
 """From rows of integers to the features that a module reads."""
 
 from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise, product
 from typing import Literal, get_args
 
 import numpy as np
@@ -8,11 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from sorites.base.ragged import Ints
+from sorites.logic.syntax import NO_NAME, Syntax
 
 Encoding = Literal["one-hot", "binary", "learned", "name-free"]
 ENCODINGS: tuple[str, ...] = get_args(Encoding)
 
-# The values of a column after the two constants, such as a syllogism's all, no, some, some not.
+# The values of a column after the slots, such as a syllogism's all, no, some, some not.
 KINDS = 4
 _LEARNED_WIDTH = 32
 
@@ -28,67 +31,102 @@ class Sizes:
     premises: int
     """The size of the largest KB to come."""
     columns: int
-    """The integers in a formula: two constants, then any kinds."""
+    """The integers in a formula: its slots, then any kinds."""
+    roles: tuple[int, ...] = Syntax.roles
+    """The role of each slot. Slots with one role may be exchanged, and may hold `NO_NAME`."""
 
     @classmethod
-    def of(cls, encoding: str, constants: int, premises: int, columns: int) -> "Sizes":
-        formula = 2 * _constant_width(encoding, constants) + kind_width(columns)
-        return cls(2 * formula, constants, premises, columns)
+    def of(
+        cls, encoding: str, constants: int, premises: int, columns: int, roles: tuple[int, ...]
+    ) -> "Sizes":
+        codes = len(roles) if encoding == "binary" else len(set(roles))
+        formula = codes * _constant_width(encoding, constants) + KINDS * (columns - len(roles))
+        return cls(2 * formula, constants, premises, columns, roles)
+
+    @property
+    def slots(self) -> int:
+        return len(self.roles)
+
+    @property
+    def kind_features(self) -> int:
+        return KINDS * (self.columns - self.slots)
+
+    @property
+    def role_slots(self) -> list[slice]:
+        starts = [self.roles.index(role) for role in sorted(set(self.roles))]
+        return [slice(*ends) for ends in pairwise([*starts, self.slots])]
 
 
 class Encoder(nn.Module):
-    """Makes `x`. Name-free rows arrive renumbered, and the numbers are then one-hot."""
+    """Makes `x`. Name-free rows arrive renumbered, and the numbers are then one-hot.
 
-    def __init__(self, encoding: str, constants: int) -> None:
+    The codes of the constants in one role are added up. A sum of binary codes would not say which
+    constants it holds, so those stand side by side.
+    """
+
+    def __init__(self, encoding: str, sizes: Sizes) -> None:
         super().__init__()
         self.is_binary = encoding == "binary"
-        self.width = _constant_width(encoding, constants)
-        self.table = nn.Embedding(constants, self.width) if encoding == "learned" else None
+        self.width = _constant_width(encoding, sizes.constants)
+        self.slots, self.role_slots = sizes.slots, sizes.role_slots
+        self.table = nn.Embedding(sizes.constants, self.width) if encoding == "learned" else None
 
     def forward(self, premises: Tensor, hypothesis: Tensor) -> Tensor:
         encoded = self._formulas(premises)
         return torch.cat([encoded, self._formulas(hypothesis)[:, None].expand_as(encoded)], dim=-1)
 
     def _formulas(self, rows: Tensor) -> Tensor:
-        constants = rows[..., :2]
+        codes = [self._codes(rows[..., slots]) for slots in self.role_slots]
+        return torch.cat([*codes, kind_features(rows, self.slots)], dim=-1)
+
+    def _codes(self, names: Tensor) -> Tensor:
+        filled, names = (names != NO_NAME).float(), names.clamp(min=0)
         if self.table is not None:
-            codes = self.table(constants)
-        elif self.is_binary:
-            bits = (constants[..., None] >> torch.arange(self.width, device=rows.device)) & 1
-            codes = 2.0 * bits - 1
-        else:
-            codes = one_hot(constants, self.width)
-        return torch.cat([codes.flatten(-2), kind_features(rows)], dim=-1)
+            return (self.table(names) * filled[..., None]).sum(-2)
+        if self.is_binary:
+            bits = (names[..., None] >> torch.arange(self.width, device=names.device)) & 1
+            return ((2.0 * bits - 1) * filled[..., None]).flatten(-2)
+        return filled.new_zeros(*names.shape[:-1], self.width).scatter_add_(-1, names, filled)
 
 
 def one_hot(values: Tensor, width: int) -> Tensor:
-    # PyTorch's own makes int64 first, which is three times the memory on a large vocabulary.
-    zeros = torch.zeros(*values.shape, width, device=values.device)
-    return zeros.scatter_(-1, values[..., None], 1.0)
+    return (values[..., None] == torch.arange(width, device=values.device)).float()
 
 
-def kind_width(columns: int) -> int:
-    return KINDS * (columns - 2)
+def kind_features(rows: Tensor, slots: int) -> Tensor:
+    """The columns after the slots, one-hot; of width 0 where there are none."""
+    return one_hot(rows[..., slots:], KINDS).flatten(-2)
 
 
-def kind_features(rows: Tensor) -> Tensor:
-    """The columns after the constants, one-hot; of width 0 where there are none."""
-    return one_hot(rows[..., 2:], KINDS).flatten(-2)
+def shared_constants(rows: Tensor, others: Tensor, role_slots: list[slice]) -> Tensor:
+    """Whether a constant in one role of a row is in one role of another, as 0 or 1.
+
+    The shape is (batch, pairs of roles, rows, others).
+    """
+    others = others.masked_fill(others == NO_NAME, NO_NAME - 1)  # two empty slots share nothing
+    pairs = []
+    for own, other in product(role_slots, repeat=2):
+        names = rows[..., own].mT[..., None]
+        matches = (names == slot[:, None, None] for slot in others[..., other].unbind(-1))
+        pairs.append(reduce(torch.logical_or, matches).any(1))
+    return torch.stack(pairs, dim=1).float()
 
 
-def renumbered(formulas: Ints) -> Ints:
+def renumbered(formulas: Ints, slots: int) -> Ints:
     """Number the constants of each question by first occurrence, which forgets their names.
 
     `formulas` has shape (questions, formulas, columns).
     """
-    names = formulas[..., :2].reshape(len(formulas), -1)
-    keys = names + (int(names.max()) + 1) * np.arange(len(names))[:, None]
-    _, firsts, inverse = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+    names = formulas[..., :slots].reshape(len(formulas), -1)
+    questions, places = np.nonzero(names != NO_NAME)
+    keys = names[questions, places] + (int(names.max()) + 1) * questions
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
     is_first = np.zeros(names.shape, dtype=bool)
-    is_first.flat[firsts] = True
-    numbers = (is_first.cumsum(axis=1) - 1).ravel()[firsts][inverse]
+    is_first[questions[firsts], places[firsts]] = True
+    numbers = np.full_like(names, NO_NAME)
+    numbers[questions, places] = (is_first.cumsum(axis=1) - 1)[questions, places][firsts][inverse]
     result = formulas.copy()
-    result[..., :2] = numbers.reshape(len(formulas), -1, 2)
+    result[..., :slots] = numbers.reshape(len(formulas), -1, slots)
     return result
 
 

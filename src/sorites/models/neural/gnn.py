@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
-from sorites.models.neural.encodings import Sizes, kind_features, kind_width, one_hot
+from sorites.models.neural.encodings import Sizes, kind_features, one_hot
 from sorites.models.neural.footprint import Footprint
 from sorites.models.neural.layers import Scorer, taps
 
@@ -16,6 +16,8 @@ class GNN(TorchModel):
     A constant starts out knowing only whether it is an end of the hypothesis, and a premise is
     scored from the states of its two ends.
     """
+
+    most_slots = 2
 
     def __init__(
         self,
@@ -42,7 +44,7 @@ class GNN(TorchModel):
 class MessagePassing(nn.Module):
     def __init__(self, sizes: Sizes, rounds: int, width: int) -> None:
         super().__init__()
-        kinds = kind_width(sizes.columns)
+        kinds = sizes.kind_features
         self.start = nn.Linear(2 + kinds, width)
         self.message = nn.Linear(2 * width + kinds, 2 * width)
         self.update = nn.Sequential(nn.Linear(3 * width, width), nn.ReLU(), nn.Linear(width, width))
@@ -53,14 +55,14 @@ class MessagePassing(nn.Module):
     def forward(self, premises: Tensor, hypothesis: Tensor, mask: Tensor) -> Tensor:
         count = 1 + int(max(premises[..., :2].max(), hypothesis[..., :2].max()))
         roles = one_hot(hypothesis[:, :2], count).mT
-        asked_kind = kind_features(hypothesis)[:, None].expand(-1, count, -1)
+        asked_kind = kind_features(hypothesis, 2)[:, None].expand(-1, count, -1)
         # The batch is one graph, in which each question has `count` nodes of its own.
         states = self.norm(self.start(torch.cat([roles, asked_kind], dim=-1))).flatten(0, 1)
         first_nodes = count * torch.arange(len(mask), device=mask.device)
         ends = premises[..., :2] + first_nodes[:, None, None]
         # A node has two inboxes, for premises that start at it and for those that end at it.
         inboxes = (2 * ends + torch.arange(2, device=mask.device)).view(-1, 1)
-        kinds, width = kind_features(premises), states.shape[1]
+        kinds, width = kind_features(premises, 2), states.shape[1]
 
         def at_premises(states: Tensor) -> Tensor:
             return states.index_select(0, ends.flatten()).view(*mask.shape, 2 * width)

@@ -23,7 +23,7 @@ class Network(nn.Module):
     def __init__(self, module: nn.Module, encoding: str, sizes: Sizes) -> None:
         super().__init__()
         self.module = module
-        self.encoder = Encoder(encoding, sizes.constants)
+        self.encoder = Encoder(encoding, sizes)
         self.sizes = sizes
         self.name_free = encoding == "name-free"
         self.module_name = type(module).__name__
@@ -33,7 +33,7 @@ class Network(nn.Module):
         batch = make_batch(questions, which, self.name_free, device)
         # A name-free module that reads no `x` has nothing that is sized by the vocabulary.
         if self.takes_x or not self.name_free:
-            needed = 1 + int(max(batch.premises[..., :2].max(), batch.hypothesis[..., :2].max()))
+            needed = 1 + max(int(rows[..., : self.sizes.slots].max()) for rows in batch[:2])
             if needed > self.sizes.constants:
                 raise InputError(
                     f"{self.module_name} was built for {self.sizes.constants} constants, and a "

@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from sorites.base.errors import InputError
 from sorites.base.ragged import Floats
 from sorites.data.questions import Questions
+from sorites.logic.syntax import NO_NAME
 from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
-from sorites.models.neural.attention import Attention, Block, same_constant
-from sorites.models.neural.encodings import Encoding, Sizes, kind_features, kind_width
+from sorites.models.neural.attention import Attention, Block
+from sorites.models.neural.encodings import Encoding, Sizes, kind_features, shared_constants
 from sorites.models.neural.footprint import Footprint
 from sorites.models.neural.layers import Scorer, taps
 
@@ -90,13 +91,18 @@ class _Encoder(nn.Module):
         self, sizes: Sizes, positions: Positions, looped: bool, layers: int, width: int, heads: int
     ) -> None:
         super().__init__()
-        features = 4 + 2 * kind_width(sizes.columns) if self.relational else sizes.features
+        self.sizes = sizes
+        relations = len(sizes.role_slots) ** 2 if self.relational else 0
+        spare_slots = sizes.slots if sizes.slots > len(sizes.role_slots) else 0
+        features = (
+            relations + 2 * sizes.kind_features + spare_slots if relations else sizes.features
+        )
         self.embedding = nn.Sequential(nn.Linear(features, width), nn.LayerNorm(width))
         self.positions = None
         if positions == "learned":
             self.positions = nn.Parameter(0.1 * torch.randn(sizes.premises, width))
         self.blocks = nn.ModuleList(
-            Block(width, heads, positions == "rotary", self.relational)
+            Block(width, heads, positions == "rotary", relations)
             for _ in range(1 if looped else layers)
         )
         self.layers = taps(layers)
@@ -131,7 +137,13 @@ class RelationalEncoder(_Encoder):
     relational = True
 
     def forward(self, premises: Tensor, hypothesis: Tensor, mask: Tensor) -> Tensor:
-        asked = hypothesis[:, None].expand_as(premises)
-        shared_ends = (premises[..., :2, None] == asked[..., None, :2]).flatten(2).float()
-        features = torch.cat([shared_ends, kind_features(premises), kind_features(asked)], dim=-1)
-        return self.score(features, mask, same_constant(premises))
+        slots, role_slots = self.sizes.slots, self.sizes.role_slots
+        features = [
+            shared_constants(premises, hypothesis[:, None], role_slots)[..., 0].mT,
+            kind_features(premises, slots),
+            kind_features(hypothesis[:, None].expand_as(premises), slots),
+        ]
+        if slots > len(role_slots):
+            features.append((premises[..., :slots] != NO_NAME).float())
+        relations = shared_constants(premises, premises, role_slots)
+        return self.score(torch.cat(features, dim=-1), mask, relations)
