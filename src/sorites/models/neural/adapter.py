@@ -1,6 +1,7 @@
 """Any PyTorch module as a model."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,10 +23,12 @@ from sorites.models.neural.hooks import submodule_outputs
 from sorites.models.neural.memory import require_room, require_room_for_answers
 from sorites.models.neural.network import Network
 from sorites.models.neural.schedule import Schedule
-from sorites.models.neural.training import torch_seed, train_network
+from sorites.models.neural.stack import stack_size, train_together
+from sorites.models.neural.training import Training, torch_seed, train_alone
 
 _OPTIONS = ("encoding", "epochs", "batch_size", "learning_rate", "any_size")
 _BUILT_FROM = "built_from"
+_SEEDS_AT_ONCE = 64
 
 
 class TorchModel:
@@ -44,6 +47,9 @@ class TorchModel:
     _budget: ClassVar[int] = 5_000_000
     """How many premises training reads, unless a number of epochs is given."""
     _footprint = Footprint()
+    _stacks: ClassVar[bool] = False
+    """Whether the module takes a mask, and `vmap` and a CUDA graph can run it."""
+    restarts = 1
 
     def __init__(
         self,
@@ -85,22 +91,44 @@ class TorchModel:
     def fit(self, train: Examples, context: Context) -> None:
         """With `context.epochs` at 0, this builds the module and leaves it untrained."""
         device = choose_device(context.device)
-        if not len(train):
-            raise InputError("There are no examples to train on. Use a larger KB.")
-        premises = max(int(train.sizes.max()), context.max_premises if self.any_size else 0)
-        layout = _layout(train)
-        seed = torch_seed(context.seed, "initial weights")
-        epochs = context.epochs if self.epochs is None else self.epochs
-        with seeded(seed, device):
-            network = self._build(len(context.vocabulary), premises, *layout).to(device)
-            self._require_fitting(train, network.sizes)
-            may_pad = "mask" in network.named_inputs
-            schedule = Schedule.plan(train, epochs, self.batch_size, self._budget, may_pad)
-            together = min(schedule.batch_size, len(schedule.items))
-            self._require_room(network, together, int(train.sizes.max()), training=True)
-            network.rehearse(network.batch(train, self._unpadded_batches(train)[0][:2], device))
-        self._network, self._device, self._seed = network, device, seed
-        train_network(network, train, schedule, self.learning_rate, context, device)
+        if self.seeds_at_once(device.type) > 1:
+            self.fit_together([self], [train], [context])
+            return
+
+        def trained(restart: int) -> Training:
+            training = self._prepare(train, context, restart, device)
+            train_alone(training, device)
+            return training
+
+        self._keep_best(map(trained, range(self.restarts)), context)
+
+    def seeds_at_once(self, device: str) -> int:
+        """How many runs on `device` are worth handing to `fit_together`."""
+        is_cuda = device.startswith("cuda") or (device == "auto" and torch.cuda.is_available())
+        return _SEEDS_AT_ONCE if self._stacks and is_cuda else 1
+
+    @staticmethod
+    def fit_together(
+        models: Sequence["TorchModel"], trains: Sequence[Examples], contexts: Sequence[Context]
+    ) -> None:
+        """Do what `fit` does for each of these models, which have the same settings."""
+        device = choose_device(contexts[0].device)
+        restarts = [
+            [model._prepare(train, context, restart, device) for restart in range(model.restarts)]
+            for model, train, context in zip(models, trains, contexts, strict=True)
+        ]
+        by_shape: dict[Sizes, list[Training]] = {}
+        for training in chain.from_iterable(restarts):
+            by_shape.setdefault(training.network.sizes, []).append(training)
+        for group in by_shape.values():
+            most = stack_size(max(map(models[0]._numbers_in_a_stack, group)), device)
+            for start in range(0, len(group), most or 1):
+                if most:
+                    train_together(group[start : start + most], device)
+                else:
+                    train_alone(group[start], device)
+        for model, trainings, context in zip(models, restarts, contexts, strict=True):
+            model._keep_best(trainings, context)
 
     def predict(self, questions: Questions) -> Floats | list[Floats]:
         """The probability of each premise: a row for each question, in a list if sizes differ."""
@@ -172,6 +200,59 @@ class TorchModel:
     def _name(self) -> str:
         is_own = type(self) is TorchModel
         return self._blueprint.name if is_own else f"The {type(self).__name__}"
+
+    def _prepare(
+        self, train: Examples, context: Context, restart: int, device: torch.device
+    ) -> Training:
+        if not len(train):
+            raise InputError("There are no examples to train on. Use a larger KB.")
+        premises = max(int(train.sizes.max()), context.max_premises if self.any_size else 0)
+        seed = torch_seed(context.seed, "initial weights", restart)
+        epochs = context.epochs if self.epochs is None else self.epochs
+        with seeded(seed, device):
+            network = self._build(len(context.vocabulary), premises, *_layout(train)).to(device)
+            self._require_fitting(train, network.sizes)
+            may_pad = "mask" in network.named_inputs
+            schedule = Schedule.plan(train, epochs, self.batch_size, self._budget, may_pad)
+            together = min(schedule.batch_size, len(schedule.items))
+            self._require_room(network, together, int(train.sizes.max()), training=True)
+            network.rehearse(network.batch(train, self._unpadded_batches(train)[0][:2], device))
+        if restart:  # a run has one learning curve, which is that of its first start
+            return Training(network, train, schedule, self.learning_rate, context.seed)
+        self._network, self._device, self._seed = network, device, seed
+        return Training(
+            network, train, schedule, self.learning_rate, context.seed, context.checkpoint
+        )
+
+    def _keep_best(self, restarts: Iterable[Training], context: Context) -> None:
+        """Keep the first with the fewest errors on the validation set, or else the training set."""
+        outcomes = []
+        for restart, training in enumerate(restarts):
+            self._network = training.network
+            self._seed = torch_seed(context.seed, "initial weights", restart)
+            held_out = context.validation if len(context.validation) else training.train
+            errors = self._errors(held_out) if self.restarts > 1 else 0
+            outcomes.append((errors, self._network, self._seed))
+            if not errors:
+                break
+        _, self._network, self._seed = min(outcomes, key=lambda outcome: outcome[0])
+
+    def _errors(self, examples: Examples) -> int:
+        errors = 0
+        for which, probabilities in self.predict_batches(examples):
+            used = examples.proofs.take(which).to_mask(probabilities.shape[1])
+            errors += int(((probabilities > 0.5) != used).any(axis=1).sum())
+        return errors
+
+    def _numbers_in_a_stack(self, training: Training) -> int:
+        network, premises = training.network, int(training.train.sizes.max())
+        questions = training.schedule.batch_size
+        step = self._footprint.batch(
+            network.sizes, questions, premises, reads_x=network.takes_x, training=True
+        )
+        # Rows are 64-bit integers, and a mask and a target take less than one more number.
+        examples = len(training.train) * premises * (2 * network.sizes.columns + 1)
+        return self._footprint.weights() + step + examples
 
     def _build(
         self, constants: int, premises: int, columns: int, roles: tuple[int, ...]

@@ -16,6 +16,8 @@ _DILATIONS = 8
 class CNN(TorchModel):
     """Residual convolutions whose dilation doubles from layer to layer."""
 
+    _stacks = True
+
     def __init__(
         self,
         *,

@@ -86,7 +86,7 @@ class Encoder(nn.Module):
         if self.is_binary:
             bits = (names[..., None] >> torch.arange(self.width, device=names.device)) & 1
             return ((2.0 * bits - 1) * filled[..., None]).flatten(-2)
-        return filled.new_zeros(*names.shape[:-1], self.width).scatter_add_(-1, names, filled)
+        return filled.new_zeros(*names.shape[:-1], self.width).scatter_add(-1, names, filled)
 
 
 def one_hot(values: Tensor, width: int) -> Tensor:

@@ -6,11 +6,10 @@ from sorites.base.errors import InputError, excerpt
 
 _SETTING = "SORITES_MODEL_GB"
 _GIGABYTES = "4"
-_BYTES_A_NUMBER = 4
+BYTES_A_NUMBER = 4
 
 
-def require_room(numbers: int, what: str, fix: str) -> None:
-    """`numbers` is a rough count of the floats that `what` holds at its peak."""
+def allowed_bytes() -> float:
     text = os.environ.get(_SETTING) or _GIGABYTES
     try:
         allowed = float(text)
@@ -18,7 +17,12 @@ def require_room(numbers: int, what: str, fix: str) -> None:
         allowed = 0
     if not allowed > 0:
         raise InputError(f"{_SETTING} must be a number above 0, not {excerpt(text)}.")
-    needed = numbers * _BYTES_A_NUMBER / 1e9
+    return allowed * 1e9
+
+
+def require_room(numbers: int, what: str, fix: str) -> None:
+    """`numbers` is a rough count of the floats that `what` holds at its peak."""
+    needed, allowed = numbers * BYTES_A_NUMBER / 1e9, allowed_bytes() / 1e9
     if needed > allowed:
         raise InputError(
             f"{what} would need about {needed:,.1f} GB of memory, and the limit is {allowed:g}. "

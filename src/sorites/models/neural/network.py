@@ -1,15 +1,17 @@
 """A module joined to its encoding: it gets the inputs that it names, and its output is checked."""
 
 import inspect
+from collections.abc import Sequence
 from inspect import Parameter
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
-from sorites.data.questions import Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.neural.batches import Batch, make_batch
 from sorites.models.neural.encodings import Encoder, Sizes
 
@@ -53,6 +55,21 @@ class Network(nn.Module):
                 f"which is (batch, premises)."
             )
         return output.reshape(shape)
+
+    def lesson(self, train: Examples, which: Ints, device: torch.device) -> list[Tensor]:
+        """What `losses` takes. Each tensor has a row for each example, and zeros are padding."""
+        batch = self.batch(train, which, device)
+        used = train.proofs.take(which).to_mask(batch.mask.shape[1])
+        return [*batch, torch.from_numpy(used).to(device)]
+
+    def losses(self, lesson: Sequence[Tensor]) -> Tensor:
+        """For each example, binary cross-entropy summed over its premises."""
+        *inputs, used = lesson
+        batch = Batch(*inputs)
+        logits = torch.where(batch.mask, self(batch), 0)
+        targets = used.to(logits.dtype)
+        losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        return (losses * batch.mask).sum(1)
 
     def rehearse(self, batch: Batch) -> None:
         """Run once, which gives lazy layers their sizes and shows the usual mistakes."""

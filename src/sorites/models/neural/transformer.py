@@ -24,6 +24,8 @@ Positions = Literal["learned", "rotary", "none"]
 class Transformer(TorchModel):
     """Scores each premise. With `looped`, one block is applied `layers` times."""
 
+    _stacks = True
+
     def __init__(
         self,
         *,
@@ -117,8 +119,9 @@ class _Encoder(nn.Module):
                     f'{mask.shape[1]} premises. Train one with positions="rotary" or "none".'
                 )
             states = states + self.positions[: mask.shape[1]]
-        for tap, block in zip(self.layers, cycle(self.blocks)):
-            states = tap(block(states, mask, relations))
+        blocks = [(block, block.attention.bias(mask[:, None], relations)) for block in self.blocks]
+        for tap, (block, bias) in zip(self.layers, cycle(blocks)):
+            states = tap(block(states, bias))
         return self.scorer(states)
 
 
