@@ -10,11 +10,14 @@ import torch
 from safetensors.numpy import load, save
 from support.neural_examples import chains, fitted, flat, subset, with_rows
 
+import sorites
 from sorites.base.errors import InputError
+from sorites.logic.syntax import NO_NAME
 from sorites.models.neural.batches import make_batch
 from sorites.models.neural.cnn import CNN
-from sorites.models.neural.encodings import ENCODINGS
+from sorites.models.neural.encodings import ENCODINGS, shared_constants
 from sorites.models.neural.gnn import GNN
+from sorites.models.neural.lanewise import LanewiseAttention
 from sorites.models.neural.recurrent import GRU, LSTM
 from sorites.models.neural.transformer import Transformer
 
@@ -179,3 +182,66 @@ def test_attention_comes_for_each_question_in_order(name):
 def test_a_bad_setting_is_refused_at_construction(model, settings, message):
     with pytest.raises(InputError, match=message):
         model(**settings)
+
+
+HORN = sorites.generate(8, length=[1, 2], forks=0, logic="horn")
+READ_HORN = [name for name in MODELS if name.startswith("Transformer")] + ["GRU one-hot"]
+
+
+@pytest.mark.parametrize("name", READ_HORN)
+def test_every_condition_of_a_horn_rule_is_read_and_an_empty_slot_is_no_constant(name):
+    model = fitted(MODELS[name](), HORN, epochs=1)
+    fresh = MODELS[name]()
+    fresh.restore(model.weights())
+    expected = flat(model.predict(HORN))
+    assert np.array_equal(flat(fresh.predict(HORN)), expected)
+
+    def with_last_condition_of(constants):
+        rows = HORN.kbs.values.copy()
+        rows[:, 15] = constants
+        return flat(model.predict(replace(HORN, kbs=replace(HORN.kbs, values=rows))))
+
+    assert not np.allclose(with_last_condition_of(0), expected)
+    assert not np.allclose(
+        with_last_condition_of(HORN.kbs.values[:, 16]), with_last_condition_of(0)
+    )
+    exchanged = with_rows(HORN, lambda rows: rows[:, [*range(1, 16), 0, 16]])
+    if "binary" not in name:
+        np.testing.assert_allclose(flat(model.predict(exchanged)), expected, atol=1e-5)
+
+
+def test_shared_constants_are_those_of_sets():
+    rows = HORN[0].premises
+    roles = [[set(row[:16]) - {NO_NAME}, {row[16]}] for row in rows.tolist()]
+    expected = [
+        [[bool(own[a] & other[b]) for other in roles] for own in roles]
+        for a in range(2)
+        for b in range(2)
+    ]
+    batch = torch.tensor(rows)[None]
+    found = shared_constants(batch, batch, [slice(0, 16), slice(16, 17)])
+    assert found[0].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("batch", "bias_shape"), [(16, (1, 1, 7)), (21, (3, 7, 7)), (35, (1, 7, 7))]
+)
+def test_lanewise_attention_agrees_with_pytorch_in_double_precision(batch, bias_shape):
+    draw = partial(torch.randn, generator=torch.Generator().manual_seed(0))
+    projected, bias, push = (
+        3 * draw(batch, 7, 3, 3, 5),
+        draw(batch, *bias_shape),
+        draw(batch, 7, 3, 5),
+    )
+    bias[::2, ..., -2:] = -torch.inf
+    inputs = projected.requires_grad_(), bias.requires_grad_()
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        *projected.double().permute(2, 0, 3, 1, 4), bias.double()
+    ).transpose(1, 2)
+    found = LanewiseAttention.apply(*inputs)
+    torch.testing.assert_close(
+        [found, *torch.autograd.grad(found, inputs, push)],
+        [expected.float(), *torch.autograd.grad(expected, inputs, push.double())],
+        atol=5e-5,
+        rtol=1e-4,
+    )

@@ -147,6 +147,7 @@ class RelationalEncoder(_Encoder):
             kind_features(hypothesis[:, None].expand_as(premises), slots),
         ]
         if slots > len(role_slots):
-            features.append((premises[..., :slots] != NO_NAME).float())
+            filled = (premises[..., :slots] != NO_NAME).sum(-1, keepdim=True)
+            features.append((torch.arange(slots, device=mask.device) < filled).float())
         relations = shared_constants(premises, premises, role_slots)
         return self.score(torch.cat(features, dim=-1), mask, relations)
