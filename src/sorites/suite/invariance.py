@@ -36,6 +36,8 @@ def _trial(
 ) -> Trial | Skip:
     if not len(items):
         return NOTHING_HELD_OUT
+    if not items.valid.any():
+        return Skip(NOTHING_HELD_OUT.reason, f"{kind}-1")
     conditions = []
     for number in range(1, repeats + 1):
         name = f"{kind}-{number}"

@@ -48,12 +48,11 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
         yield Skip("it holds out pairs of premises, which needs one fixed KB")
         return
     pool = source.pool
-    usable = ~pool.valid | source.logic.has_one_proof(pool.problems, pool.proofs)
-    candidates = _pairs_with_other_partners(pool, np.flatnonzero(usable))
-    if not len(candidates):
+    if not len(_pairs_with_other_partners(pool)):  # as in a chain, whose proofs are the longest
         yield _NO_PAIR
         return
-    pool = pool.take(usable)
+    pool = pool.take(~pool.valid | source.logic.has_one_proof(pool.problems, pool.proofs))
+    candidates = _pairs_with_other_partners(pool)
     joints, rng = _Joints.of(pool), source.stream("recombine")
     for share in _SHARES_HELD_OUT:
         pairs, held = _choose_pairs(candidates, joints, len(pool), share, rng)
@@ -77,10 +76,10 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
     yield trial
 
 
-def _pairs_with_other_partners(pool: Dataset, items: Ints) -> Ints:
+def _pairs_with_other_partners(pool: Dataset) -> Ints:
     """In parts, since the proofs of a deep KB repeat a few joints millions of times."""
     premises, codes = len(pool.kbs.values), []
-    for data in pool.in_parts(items):
+    for data in pool.in_parts(np.arange(len(pool))):
         _, first, second = get_logic(pool.logic).joints(data.problems, data.proofs)
         # Most premises always supply the same one. A table finds those, and a sort the rest.
         one_consumer = np.full(premises, -1)
