@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints, Ragged
+from sorites.data.cited import Cited, written_order
 from sorites.data.dataset import Dataset
+from sorites.logic.interface import WrongSteps, get_logic
 from sorites.logic.kb import kb_class
 from sorites.logic.verdict import Verdict
 from sorites.text.reading import READER_VERSION, ReadReply, ReplyReader
@@ -26,6 +28,9 @@ class Answered:
     hamming: Ints
     reader: int | None = None
     """The version of the reader, where the answers were replies in words."""
+    replies: Sequence[Reply] = ()
+    read: Sequence[ReadReply] = ()
+    """What was read in each of the replies."""
 
     @classmethod
     def of(cls, data: Dataset, given: Answers) -> "Answered":
@@ -33,9 +38,16 @@ class Answered:
             grades = data.grade(given)
             return cls(data, given, grades.verdicts, grades.hamming)
         read = read_replies(data, given)
-        answers = Ragged.of(np.unique(np.array(r.positions or (), np.int32)) for r in read)
+        answers = Cited.of_written(Ragged.of(reply._written for reply in read))
         verdicts = np.array([reply.verdict.code for reply in read], np.int32)
-        return cls(data, answers, verdicts, data.grade(answers).hamming, READER_VERSION)
+        return cls(
+            data, answers, verdicts, data.grade(answers).hamming, READER_VERSION, given, read
+        )
+
+    @functools.cached_property
+    def wrong_steps(self) -> WrongSteps:
+        logic, written = get_logic(self.data.logic), written_order(self.answers)
+        return logic.wrong_steps(self.data.problems, written, ~self.correct)
 
     @property
     def correct(self) -> Bools:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sorites.analysis.answered import Answered
 from sorites.base.ragged import Bools, Ints
-from sorites.logic.verdict import Verdict
+from sorites.logic.verdict import Verdict, WrongStep
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,6 +24,19 @@ class Grading:
     def verdicts(self) -> list[Verdict]:
         """One for each answer, in order."""
         return np.array(list(Verdict), object)[self._answered.verdicts].tolist()
+
+    @cached_property
+    def first_wrong_steps(self) -> list[WrongStep | None]:
+        """For each answer, what is wrong with its first wrong step.
+
+        None for a correct answer, for "no proof", and for a set or a mask, which has no order.
+        """
+        return np.array([*WrongStep, None], object)[self._answered.wrong_steps.kinds].tolist()
+
+    @cached_property
+    def wrong_at(self) -> list[int | None]:
+        """For each answer, the number of its first wrong step, from 1."""
+        return [place + 1 or None for place in self._answered.wrong_steps.places.tolist()]
 
     @property
     def correct(self) -> Bools:

@@ -223,8 +223,8 @@ def sample(
 def grade(data: Questions, answers: Any) -> Grading:
     """Verify an answer to each question, in this process.
 
-    The result has `verdicts`, `correct`, `accuracy`, `by_class`, `by_length`, `pair_accuracy`
-    and `pairs_by_length`.
+    The result has `verdicts`, `correct`, `accuracy`, `by_class`, `by_length`, `pair_accuracy`,
+    `pairs_by_length`, `first_wrong_steps` and `wrong_at`.
 
     Args:
         data: `Examples`, as `generate`, `stream` and `sample` give them, or `Questions`.

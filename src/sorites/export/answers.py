@@ -9,9 +9,9 @@ from sorites.analysis.answered import Answers, in_item_order
 from sorites.base.decoding import read_text
 from sorites.base.errors import InputError, excerpt
 from sorites.base.hashing import digest
-from sorites.base.ragged import Ints, Ragged
 from sorites.export.questions import tasks_of
-from sorites.models.answers import read_answer
+from sorites.models.answers import Answer as Positions
+from sorites.models.answers import joined_answers, read_answer
 from sorites.study.folder import Folder
 from sorites.study.manifest import ModelEntry, RunEntry
 from sorites.study.record import Record
@@ -22,7 +22,7 @@ _FORM = (
     'or like {"id": "task-…", "reply": "a -> b, b -> c"}.'
 )
 
-Answer = Ints | Reply
+Answer = Positions | Reply
 
 
 def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
@@ -65,11 +65,11 @@ def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
 
 def _joined(answers: list[Answer]) -> Answers:
     replies = [answer for answer in answers if isinstance(answer, Reply)]
-    return replies or Ragged.of(answer for answer in answers if not isinstance(answer, Reply))
+    return replies or joined_answers([a for a in answers if not isinstance(a, Reply)])
 
 
 def _plain(answer: Answer) -> Any:
-    return (answer.text, answer.status) if isinstance(answer, Reply) else answer.tolist()
+    return (answer.text, answer.status) if isinstance(answer, Reply) else answer.positions.tolist()
 
 
 def _read(files: Sequence[Path], sizes: dict[str, int]) -> dict[str, Answer]:

@@ -68,6 +68,19 @@ class Grades:
     """The distance to the nearest correct answer; an upper bound in a KB with cycles."""
 
 
+class WrongSteps(NamedTuple):
+    """The first wrong step of each answer. Both are -1 where none is named."""
+
+    kinds: Ints
+    """Positions in `WrongStep`."""
+    places: Ints
+    """Among the answer's steps, from 0. An early stop is at the step that is missing."""
+
+    @classmethod
+    def none(cls, answers: int) -> "WrongSteps":
+        return cls(np.full(answers, -1, np.int32), np.full(answers, -1, np.int32))
+
+
 class Joints(NamedTuple):
     """Every place where a premise of a proof supplies another, as positions in the item's KB."""
 
@@ -107,6 +120,9 @@ class Logic(ABC):
     """KBs that a Transformer can learn to read in minutes of one core."""
     assumes_lemmas = False
     """Whether the second of the `halves` must be asked `assuming` the first."""
+    names_wrong_steps = False
+    """Whether a proof only ever leads from a premise's other names to its last one. A logic with
+    other inferences names no first wrong step."""
 
     @property
     def syntax(self) -> Syntax:
@@ -185,6 +201,15 @@ class Logic(ABC):
     @abstractmethod
     def grade(self, problems: Problems, answers: Ragged) -> Grades:
         """Verify each answer, without the prover and without a stored proof."""
+
+    def wrong_steps(self, problems: Problems, written: Ragged, is_wrong: Bools) -> WrongSteps:
+        """The first wrong step of each wrong answer that cites premises in some order."""
+        items = np.flatnonzero(is_wrong & (written.sizes > 0))
+        if not self.names_wrong_steps or not len(items):
+            return WrongSteps.none(len(written))
+        from sorites.logic.steps import wrong_steps
+
+        return wrong_steps(problems, written, items)
 
     @abstractmethod
     def has_one_proof(self, problems: Problems, proofs: Ragged) -> Bools:

@@ -27,3 +27,24 @@ class Verdict(StrEnum):
     def code(self) -> int:
         """The verdict's number in arrays."""
         return list(Verdict).index(self)
+
+
+class WrongStep(StrEnum):
+    """What is wrong with the first wrong step of a wrong answer."""
+
+    WRONG_BRANCH = "wrong branch"
+    """The premise is on no proof of the hypothesis, or the answer proves it without that one."""
+    SKIPPED_STEP = "skipped step"
+    """The answer lacks a step that would connect the premise to those before it."""
+    READ_BACKWARDS = "read backwards"
+    """The premise is followed against its direction, or a reply writes the reverse of one."""
+    INVENTED_PREMISE = "invented premise"
+    """The premise is not in the knowledge base."""
+    REPEAT = "repeat"
+    """The premise was already cited, or its conclusion was already derived."""
+    EARLY_STOP = "early stop"
+    """Every step follows, but the answer ends before the proof does."""
+
+
+REVERSED = -2
+"""In an answer's written order, the position of a formula that is the reverse of a premise."""

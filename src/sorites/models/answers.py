@@ -1,12 +1,13 @@
 """Read what a model's `predict` returns."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Ints, Ragged
+from sorites.data.cited import Cited
 from sorites.data.questions import Questions
 from sorites.text.reply import Reply
 
@@ -17,10 +18,19 @@ _FORMS = (
 _LARGEST_POSITION = np.iinfo(np.int32).max
 
 
+class Answer(NamedTuple):
+    positions: Ints
+    has_order: bool
+    """A list or an array of positions has one. A set, a mask or probabilities have none."""
+
+
+_NO_PROOF = Answer(np.zeros(0, np.int32), has_order=False)
+
+
 def read_answers(
     returned: Any, questions: Questions, origin: str = "predict returned"
 ) -> Ragged | list[Reply]:
-    """The positions that each answer cites, ascending and distinct; or else replies in words."""
+    """The positions that each answer cites, as `Cited`; or else replies in words."""
     returned = _plain(returned)
     if not isinstance(returned, Iterable) or isinstance(returned, str | bytes | Mapping):
         raise InputError(
@@ -37,36 +47,41 @@ def read_answers(
     sizes = questions.sizes
     if isinstance(answers, np.ndarray) and answers.ndim == 2 and answers.dtype.kind in "bf":
         return _from_scores(answers, sizes)
-    cited: list[Any] = []
+    cited = []
     widest = int(sizes.max(initial=0))
     for index, (answer, size) in enumerate(zip(answers, sizes.tolist(), strict=True)):
         if type(answer) in (list, tuple) and not answer:
-            cited.append(answer)
+            cited.append(_NO_PROOF)
             continue
         try:
             cited.append(read_answer(answer, size, widest))
         except InputError as error:
             raise InputError(f"The answer to question {index}: {error}") from None
-    return Ragged.of(cited)
+    return joined_answers(cited)
 
 
-def read_answer(answer: Any, premises: int, widest: int = 0) -> Ints:
+def joined_answers(answers: list[Answer]) -> Cited:
+    has_order = np.array([answer.has_order for answer in answers], bool)
+    return Cited.of_written(Ragged.of(answer.positions for answer in answers), has_order)
+
+
+def read_answer(answer: Any, premises: int, widest: int = 0) -> Answer:
     """`widest` is the number of premises that a row of 0s and 1s may be padded to."""
-    answer = _plain(answer)
+    answer, is_set = _plain(answer), isinstance(answer, set | frozenset)
     try:
-        values = np.asarray(list(answer) if isinstance(answer, set | frozenset) else answer)
+        values = np.asarray(list(answer) if is_set else answer)
     except ValueError:  # nested lists of different lengths
         values = np.asarray(None)
     if values.ndim != 1 or (len(values) and values.dtype.kind not in "biuf"):
         raise InputError(f"{excerpt(repr(answer))} has the wrong form. {_FORMS}")
     if not len(values):
-        return np.zeros(0, np.int32)
+        return _NO_PROOF
     # Integers are positions, unless there is a 0 or 1 for each premise and so some must repeat.
     if len(values) > 2 and len(values) in (premises, widest) and np.isin(values, (0, 1)).all():
-        return np.flatnonzero(values[:premises])
+        return Answer(np.flatnonzero(values[:premises]), has_order=False)
     if values.dtype.kind in "bf":
-        return _from_scores(values[None], np.array([premises])).values
-    return np.unique(np.clip(values.astype(np.int64), -1, _LARGEST_POSITION))
+        return Answer(_from_scores(values[None], np.array([premises])).values, has_order=False)
+    return Answer(values.astype(np.int64).clip(-1, _LARGEST_POSITION), has_order=not is_set)
 
 
 def _plain(value: Any) -> Any:

@@ -21,6 +21,7 @@ from sorites.base.errors import InputError
 from sorites.base.files import PARTIAL_SUFFIX, write_atomically
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ragged
+from sorites.data.cited import Cited, written_order
 from sorites.data.dataset import Dataset
 from sorites.study.manifest import FORMAT, Manifest
 from sorites.study.record import Failure, Record
@@ -150,6 +151,9 @@ class Folder:
         }
         joined = Ragged.join([Ragged.of([]), *cited.values()])
         arrays = {"sizes": joined.sizes.astype(np.int32), "positions": joined.values}
+        written = Ragged.join([Ragged.of([]), *map(written_order, cited.values())])
+        if len(written.values):
+            arrays |= {"written_sizes": written.sizes.astype(np.int32), "written": written.values}
         self.write(f"runs/{key}.npz", _pack(about, arrays))
 
     def run(self, key: str) -> Record | None:
@@ -159,6 +163,9 @@ class Folder:
         except _DAMAGE:
             return None
         joined = Ragged.from_sizes(arrays["sizes"], arrays["positions"])
+        if "written" in arrays:
+            written = Ragged.from_sizes(arrays["written_sizes"], arrays["written"])
+            joined = Cited(joined.offsets, joined.values, written)
         answers: dict[str, Answers] = {
             name: [Reply.from_json(reply) for reply in replies]
             for name, replies in about.get("replies", {}).items()

@@ -11,6 +11,7 @@ from sorites.analysis import overlap
 from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit, audit
 from sorites.analysis.comparisons import compare, exception_figures
+from sorites.analysis.item_figures import token_figures, wrong_step_figures
 from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
 from sorites.base.hashing import digest
 from sorites.base.progress import note
@@ -197,6 +198,8 @@ def _figures(
     name: str, main: Answered, others: list[Answered], overlaps: Floats | None
 ) -> Iterator[Figure]:
     test = TESTS[name]
+    yield from wrong_step_figures(main)
+    yield from token_figures(main)
     if test.comparison is not None and others:
         yield from compare(test.comparison, main, others)
     if test.diagnostic:

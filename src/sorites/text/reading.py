@@ -6,14 +6,14 @@ in the outline counts. Only a reply that marks none is read as prose.
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sorites.base.ragged import Ints
 from sorites.logic.kb import KnowledgeBase, short_name
 from sorites.logic.syntax import NO_NAME, Row, get_syntax
-from sorites.logic.verdict import Verdict
+from sorites.logic.verdict import REVERSED, Verdict
 from sorites.text.formulas import UNKNOWN, Finder, Names, grammar_of
 from sorites.text.marked import marked_answer, strict_answer
 from sorites.text.outline import Outline, Sentence, sentences_of, words_of
@@ -34,6 +34,8 @@ class ReadReply:
     a citation that the KB lacks. Empty for "no proof"; None if no answer could be read."""
     answer: str = ""
     """The part of the reply that was taken for its answer."""
+    _written: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    """As `positions`, but with `REVERSED` for the reverse of a premise."""
 
 
 class ReplyReader:
@@ -64,7 +66,8 @@ class ReplyReader:
         grammar = grammar_of(self._kb.logic, self._layouts | self._layouts_of(asked[None]))
 
         def position_of(row: Row) -> int:
-            return self._positions.get(canonical(row), -1)
+            position = self._positions.get(canonical(row), -1)
+            return REVERSED if position < 0 and self._is_reversed(row) else position
 
         def is_goal(row: Row) -> bool:
             return canonical(row) == goal
@@ -81,7 +84,19 @@ class ReplyReader:
             positions, start, end = answer
         if positions is None:
             return ReadReply(Verdict.UNREADABLE, None, reply[start:end])
-        return ReadReply(self._verdict(hypothesis, positions), tuple(positions), reply[start:end])
+        cited = [max(position, -1) for position in positions]
+        verdict = self._verdict(hypothesis, cited)
+        return ReadReply(verdict, tuple(cited), reply[start:end], tuple(positions))
+
+    def _is_reversed(self, row: Row) -> bool:
+        """Whether it leads from the conclusion of a premise to a condition of that premise."""
+        first, *rest = (name for name in row[: self._syntax.slots] if name != NO_NAME)
+        return len(rest) == 1 and (rest[0], first) in self._edges
+
+    @functools.cached_property
+    def _edges(self) -> set[tuple[int, int]]:
+        _, sources, targets = self._syntax.edges(self._kb.rows)
+        return set(zip(sources.tolist(), targets.tolist(), strict=True))
 
     def _verdict(self, hypothesis: Ints, positions: list[int]) -> Verdict:
         kb = self._kb

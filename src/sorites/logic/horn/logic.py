@@ -27,6 +27,7 @@ class HornLogic(Logic):
     shapes = generator.SHAPES
     small = Recipe("layered", 30, 33, 4)
     assumes_lemmas = True
+    names_wrong_steps = True
 
     def hypotheses(self, rows: Ints) -> Ints:
         return atom_rows(SYNTAX.constants(rows))

@@ -27,6 +27,7 @@ class ImplicationLogic(ChainLogic):
     name = ImplicationKB.logic
     shapes = ("layered", "dag")
     small = Recipe("layered", 16, 18, 5)
+    names_wrong_steps = True
 
     def hypotheses(self, rows: Ints) -> Ints:
         constants = np.unique(rows)
