@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sorites.api.data import grade as grade
     from sorites.api.data import sample as sample
     from sorites.api.data import stream as stream
+    from sorites.api.reach import reach as reach
     from sorites.api.replies import grade_reply as grade_reply
     from sorites.api.replies import read_reply as read_reply
     from sorites.api.results import Results as Results
@@ -49,6 +50,7 @@ _HOMES = {
     "stream": "api.data",
     "sample": "api.data",
     "grade": "api.data",
+    "reach": "api.reach",
     "test": "api.studies",
     "reproduce": "api.studies",
     "run": "api.studies",

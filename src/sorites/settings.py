@@ -180,6 +180,27 @@ class Settings(Running, Wording, Sampling, Tests, TwinDials, Shape, Reading, Dat
 
 
 @dataclass(frozen=True, kw_only=True)
+class Search:
+    """Search"""
+
+    budget: Annotated[int, Interval(ge=20, le=1_000_000)] = setting(
+        "The most questions to ask each model. A pair of twins is two.", 500
+    )
+    longest: Annotated[int, Interval(ge=1, le=10_000)] | None = setting(
+        "The longest proof to ask. By default 1,000, or less for a neural network."
+    )
+    train_lengths: tuple[Count, ...] = setting(
+        "The lengths that a model with fit is trained on, and that shots have.", (1, 2, 3, 4, 5)
+    )
+    seed: Natural = setting("Each seed gives other questions.", 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReachSettings(Search, Settings):
+    """All that `reach` can say, and more: see `REACH`."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class KBTable(TwinDials, Shape, Reading):
     """One entry of `kb` or `transfer_to`."""
 
@@ -212,3 +233,15 @@ class Choice:
 
 # What `reproduce` takes. The paper settles the rest.
 PAPER = (Fitting, "epochs"), (Data, "kb split"), Reading, (Tests, "seeds"), (Running, "out jobs")
+
+# What `reach` takes. It chooses the lengths itself.
+REACH = (
+    Models,
+    Fitting,
+    Search,
+    (Reading, "logic"),
+    (TwinDials, "forks distractors order conditions"),
+    (Sampling, "examples names"),
+    Wording,
+    (Running, "out name device"),
+)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sorites.analysis.reach import Tally
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.data.cited import Cited, written_order
 from sorites.data.dataset import Dataset
@@ -60,6 +61,24 @@ class Answered:
     @property
     def failed(self) -> Bools:
         return self.verdicts == Verdict.FAILED.code
+
+    @property
+    def pairs(self) -> dict[int, Tally]:
+        """Of twins, by length. They are the two questions about a KB, and both have that length."""
+        data, cut_off = self.data, self.verdicts == Verdict.TRUNCATED.code
+
+        def of_kbs(items: Bools) -> Bools:
+            return np.bincount(data.kb_index[items], minlength=len(data.kbs)) > 0
+
+        is_twin = ~data.valid & (data.lengths > 0)
+        counted = of_kbs(is_twin) & of_kbs(data.valid) & ~of_kbs(self.failed)
+        outcomes = np.where(of_kbs(~self.correct & ~cut_off), 1, 2 * of_kbs(cut_off))[counted]
+        lengths = np.zeros(len(data.kbs), int)
+        lengths[data.kb_index] = data.lengths
+        return {
+            length: Tally(*np.bincount(outcomes[lengths[counted] == length], minlength=3).tolist())
+            for length in np.unique(lengths[counted]).tolist()
+        }
 
     @property
     def says_no_proof(self) -> Bools:

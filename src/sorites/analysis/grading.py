@@ -18,7 +18,6 @@ class Grading:
     """
 
     _answered: Answered
-    _twin_lengths: Ints | None
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -57,39 +56,24 @@ class Grading:
     def by_length(self) -> dict[int, float]:
         """The accuracy at each length. An invalid hypothesis has its twin's length, or else 0."""
         counted = ~self._answered.failed
-        return _means(self.correct[counted], self._lengths[counted])
+        return _means(self.correct[counted], self._answered.data.lengths[counted])
 
     @property
     def pair_accuracy(self) -> float:
         """The share of twin pairs with both answers correct. A constant answer scores 0."""
-        return _mean(self._pairs[0])
+        tallies = self._answered.pairs.values()
+        asked = sum(map(sum, tallies))
+        return sum(tally.right for tally in tallies) / asked if asked else float("nan")
 
     @property
     def pairs_by_length(self) -> dict[int, float]:
         """`pair_accuracy` at each length."""
-        return _means(*self._pairs)
+        return {length: t.right / sum(t) for length, t in self._answered.pairs.items()}
 
     def __repr__(self) -> str:
         shares = {"correct": self.accuracy, "of pairs": self.pair_accuracy}
         shown = (f", {share:.1%} {name}" for name, share in shares.items() if not np.isnan(share))
         return f"<grading: {len(self.correct):,} answers{''.join(shown)}>"
-
-    @property
-    def _lengths(self) -> Ints:
-        return self._answered.data.lengths if self._twin_lengths is None else self._twin_lengths
-
-    @cached_property
-    def _pairs(self) -> tuple[Bools, Ints]:
-        """Whether each pair is right, and its length. Twins are the two questions about a KB."""
-        data, counted = self._answered.data, ~self._answered.failed
-        valid, invalid, wrong = (
-            np.bincount(data.kb_index[members & counted], minlength=len(data.kbs)) > 0
-            for members in (data.valid, ~data.valid, ~self.correct)
-        )
-        lengths = np.zeros(len(data.kbs), int)
-        lengths[data.kb_index] = self._lengths
-        is_pair = valid & invalid & (self._twin_lengths is not None)
-        return ~wrong[is_pair], lengths[is_pair]
 
 
 def _mean(correct: Bools) -> float:

@@ -40,13 +40,16 @@ class Tally(NamedTuple):
     cut_off: int = 0
     """Pairs that would have been right but for a reply that the token limit cut off."""
 
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(*(a + b for a, b in zip(self, other, strict=True)))
+
 
 Tallies = Mapping[int, Tally]
 Status = Literal["found", "at least", "below 1", "cut off", "not measured"]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Reach:
     status: Status
     reach: float | None = None
     low: float | None = None
@@ -83,31 +86,31 @@ class Posterior:
         return float(np.exp(self._slopes @ np.log(_SLOPES[:, 0])))
 
 
-def estimate(tallies: Tallies) -> Estimate:
+def reach_of(tallies: Tallies) -> Reach:
     if not any(map(sum, tallies.values())):
-        return Estimate("not measured")
-    found = _estimate(tallies)
+        return Reach("not measured")
+    found = _fitted_reach(tallies)
     hopeful = {n: Tally(t.right + t.cut_off, t.wrong) for n, t in tallies.items()}
     if hopeful != tallies and found.status != "at least":
-        at_best = _estimate(hopeful)
+        at_best = _fitted_reach(hopeful)
         is_open = at_best.status == "at least"
         if is_open or (at_best.reach or 0) > (found.high or 1):
-            return Estimate("cut off", low=found.low)
+            return Reach("cut off", low=found.low)
     return found
 
 
-def _estimate(tallies: Tallies) -> Estimate:
+def _fitted_reach(tallies: Tallies) -> Reach:
     posterior, longest = Posterior(tallies), max(n for n, tally in tallies.items() if sum(tally))
     low, reach, high = map(posterior.quantile, (0.025, 0.5, 0.975))
     if reach < 1:
-        return Estimate("below 1")
+        return Reach("below 1")
     if reach > longest:
         bound = round(min(low, longest), 2)
-        return Estimate("at least", bound, bound) if bound >= 1 else Estimate("not measured")
+        return Reach("at least", bound, bound) if bound >= 1 else Reach("not measured")
     if posterior.slope >= _CLIFF_FROM:
         # Lengths are whole numbers, so nothing tells where between two of them a cliff stands.
         low, high = min(low, math.floor(reach)), max(high, math.ceil(reach))
-    return Estimate("found", *(round(value, 2) for value in (reach, low, high)))
+    return Reach("found", *(round(value, 2) for value in (reach, low, high)))
 
 
 def next_round(
@@ -125,7 +128,8 @@ def next_round(
     is_known = {
         (1,): posterior.chance_below(1),
         (longest,): 1 - posterior.chance_below(longest),
-        sides: posterior.chance_below(sides[1] + 0.5) - posterior.chance_below(sides[0] * 0.99 or 1),
+        sides: posterior.chance_below(sides[1] + 0.5)
+        - posterior.chance_below(sides[0] * 0.99 or 1),
     }
     for lengths, chance in is_known.items():
         if chance > _SURE and all(sum(tallies.get(n, ())) >= _ENOUGH_PAIRS for n in lengths):

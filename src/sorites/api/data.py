@@ -236,9 +236,7 @@ def grade(data: Questions, answers: Any) -> Grading:
             f"The data is a {type(data).__name__}. Pass Examples first, and then the answers."
         )
     given = read_answers(answers, data, "grade was given")
-    problems = Problems(data.kbs, data.kb_index, data.hypotheses)
-    answered = Answered.of(Dataset.labelled(data.logic, data.vocabulary, problems), given)
-    return Grading(answered, data.twin_lengths if isinstance(data, Examples) else None)
+    return Grading(Answered.of(Dataset.proved(data), given))
 
 
 def _twins(

@@ -1,7 +1,6 @@
 """The calls that run a whole study. Each resumes from what its folder already holds."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -140,8 +139,7 @@ def _requests(planned: Plan, folder: Folder, pending: set[RunEntry]) -> Iterator
 def _prepare(study: Study, purpose: Purpose = "run") -> tuple[Plan, Folder]:
     if study.settings.out is None:
         planned = plan(study, purpose)
-        stem = re.sub(r"[^\w-]+", "-", study.name).strip("-")[:80] or "study"
-        folder = choose_folder(planned.manifest, stem)
+        folder = choose_folder(planned.manifest)
         return _as_begun(planned, folder), folder
     folder = Folder(study.settings.out.expanduser())
     folder.manifest()  # refuses a folder of other files before the data is made

@@ -34,7 +34,7 @@ def build_app() -> App:
     for kb_command in (kbs.stats, kbs.generate, kbs.convert, kbs.cut, kbs.sample, kbs.draw):
         kb.command(kb_command)
     commands: tuple[Callable[..., object], ...] = (
-        *(studies.reproduce, studies.test, studies.run, studies.report),
+        *(studies.reach, studies.reproduce, studies.test, studies.run, studies.report),
         *(studies.audit, studies.export, studies.score, trained.ask, trained.probe),
         *(proofs.prove, proofs.check),
     )

@@ -1,5 +1,7 @@
 """The commands that run studies, and those that read their folders."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from json import dumps
 from pathlib import Path
@@ -43,6 +45,19 @@ def test(*, dry_run: DryRun = False, **given: Any) -> int:
     from sorites.api.studies import study
 
     return _conduct(study(**given), dry_run)
+
+
+@options(*settings.REACH)
+def reach(*, json: Json = False, **given: Any) -> int:
+    """Find the proof length at which each model gets half of the twin pairs right."""
+    from sorites.api.reach import reach
+    from sorites.api.results import exit_status
+
+    with redirect_stdout(sys.stderr):  # a user's model may print
+        results = reach(given.pop("models", None), **given)
+    fields = {"protocol": results.protocol, "models": results.models, "report": str(results.report)}
+    print(dumps(fields) if json else results)
+    return exit_status(results)
 
 
 @options(settings.Settings)

@@ -62,6 +62,14 @@ class Dataset:
             hypotheses = get_logic(kb.logic).hypotheses(kb.rows)
         return cls.labelled(kb.logic, kb.constants, Problems.about(kb.rows, hypotheses))
 
+    @classmethod
+    def proved(cls, questions: Questions) -> "Dataset":
+        """The questions in their own order, with the prover's labels."""
+        problems = Problems(questions.kbs, questions.kb_index, questions.hypotheses)
+        data = cls.labelled(questions.logic, questions.vocabulary, problems)
+        lengths = getattr(questions, "twin_lengths", None)
+        return data if lengths is None else replace(data, lengths=lengths.astype(np.int32))
+
     def __len__(self) -> int:
         return len(self.hypotheses)
 
@@ -122,6 +130,16 @@ class Dataset:
         """These items a few at a time, for work whose memory grows with the steps of the proofs."""
         return map(
             self.take, np.array_split(items, 1 + len(self.proofs.values) // _STEPS_IN_A_PART)
+        )
+
+    def under(self, vocabulary: tuple[str, ...]) -> "Dataset":
+        """The same items, with their own names added to the vocabulary."""
+        numbers = {name: n for n, name in enumerate(dict.fromkeys(vocabulary + self.vocabulary))}
+        new_numbers = np.array([numbers[name] for name in self.vocabulary], np.int32)
+        hypotheses = self.syntax.renamed(self.hypotheses, new_numbers)
+        kbs = Ragged(self.kbs.offsets, self.syntax.renamed(self.kbs.values, new_numbers))
+        return replace(
+            self, vocabulary=tuple(numbers), kbs=kbs, hypotheses=hypotheses, asked=hypotheses
         )
 
     def __add__(self, other: "Dataset") -> "Dataset":
@@ -221,4 +239,6 @@ class Dataset:
 
     def examples(self) -> Examples:
         proofs = self.proofs.take(self.asking_order)
-        return Examples(**vars(self.questions()), proofs=proofs)
+        has_twins = self.lengths[~self.valid].any()
+        lengths = self.lengths[self.asking_order] if has_twins else None
+        return Examples(**vars(self.questions()), proofs=proofs, twin_lengths=lengths)

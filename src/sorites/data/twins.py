@@ -1,7 +1,7 @@
 """Twin pairs with the prover's labels. Each pair has a KB of its own."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,14 +52,17 @@ class Twins:
         return twin_vocabulary(self.dials, self.logic)
 
     def pairs(self, indices: ArrayLike) -> Dataset:
-        """Item `2 * j` is the valid hypothesis of pair `indices[j]`, and the next is its twin."""
+        """Item `2 * j` is the valid hypothesis of pair `indices[j]`, and the next is its twin.
+
+        Both have the length of the proof.
+        """
         indices = np.asarray(indices, np.int64)
         problems = self._problems(indices)
         valid = np.arange(len(problems.hypotheses)) % 2 == 0
-        labels = self._confirmed(
-            problems, valid, self._lengths[indices % len(self._lengths)].repeat(2)
-        )
-        return Dataset.labelled(self.logic, self.vocabulary, problems, labels)
+        lengths = self._lengths[indices % len(self._lengths)].repeat(2)
+        labels = self._confirmed(problems, valid, lengths)
+        data = Dataset.labelled(self.logic, self.vocabulary, problems, labels)
+        return replace(data, lengths=lengths)
 
     def batch(self, size: int, number: int, invalid: float) -> Examples:
         """Batch `number` of the pairs, in random order, with a share `invalid` of invalid items.

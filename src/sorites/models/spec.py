@@ -39,6 +39,8 @@ class ModelSpec:
     sees_names: bool
     most_slots: int | None
     """The most constants that a formula may have for it; None for any number."""
+    longest_proof: int | None
+    """The longest that `reach` asks of it by default, where very long ones would cost too much."""
     reads_text: bool
     """Whether it is a language model. Each of its answers is costly, so none is asked in vain."""
     in_context: bool
@@ -118,6 +120,7 @@ def specify(
         any_size=bool(getattr(built, "any_size", True)),
         sees_names=bool(getattr(built, "sees_names", True)),
         most_slots=getattr(built, "most_slots", None),
+        longest_proof=getattr(built, "longest_proof", None),
         reads_text=reads_text,
         in_context=bool(getattr(built, "in_context", False)),
         is_served=builtin.is_served,

@@ -79,7 +79,7 @@ def run_notices(graded: Graded) -> list[Notice]:
         title = f"{len(graded.unfinished):,} of {counted(total, 'run')} did not finish."
         text = "Scores may rest on fewer seeds or conditions. Run the command again to resume."
         notices.append(Notice(title, text))
-    if shots := graded.manifest.settings.get("shots"):
+    if (shots := graded.manifest.settings.get("shots")) and graded.manifest.kind == "test":
         title = f"Every model got only the {counted(shots, 'example')} of a prompt."
         notices.append(Notice(title, "The baselines and any trained model got no more."))
     counts: Counter[tuple[str, str, str, bool]] = Counter()

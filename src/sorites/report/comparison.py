@@ -29,7 +29,7 @@ _MOST_WITH_INTERVALS = 40
 def comparison(gradeds: Sequence[Graded]) -> Document:
     studies = dict(zip(_names(gradeds), gradeds, strict=True))
     cards = [(name, Scorecard(r)) for name, graded in studies.items() for r in by_training(graded)]
-    tests = [t for t in TESTS if any(t in card.results.scored_tests for _, card in cards)]
+    tests = TESTS.in_order({test for _, card in cards for test in card.results.scored_tests})
     notices = [
         Notice(f"{name}: {notice.title}", notice.text)
         for name, graded in studies.items()

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours. Each series also has a marker of its own.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9", "#6b4c9a")
-_MARKERS = "os^DvPX<"
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9", "#6b4c9a")
+MARKERS = "os^DvPX<"
 _GREY = "#7a818c"
 
 # In inches. Fixed margins spare matplotlib a second pass over every figure.
@@ -137,7 +137,7 @@ def _place_of_invalid(chart: Chart) -> float:
 
 def _line(axes: "Axes", chart: Chart, series: Series, lane: float) -> "Line2D":
     """Along lengths, a `lane` from -0.5 to 0.5 moves a series a little, so that none is hidden."""
-    colour = _GREY if series.role == "reference" else _COLOURS[series.style]
+    colour = _GREY if series.role == "reference" else COLOURS[series.style]
     points = _known(series)
     stands_apart = chart.x_kind == "length" and points[0][0] == INVALID
     if stands_apart:
@@ -154,7 +154,7 @@ def _line(axes: "Axes", chart: Chart, series: Series, lane: float) -> "Line2D":
         color=colour,
         linestyle={"main": "-", "second": "--", "reference": ":"}[series.role],
         linewidth=1.4,
-        marker=_MARKERS[series.style],
+        marker=MARKERS[series.style],
         markersize=4.5 if series.role == "main" else 6,
         markerfacecolor=colour if series.role == "main" else "none",
         markevery=1 if chart.x_kind != "epoch" else math.ceil(len(xs) / _MOST_MARKERS),

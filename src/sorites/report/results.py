@@ -56,7 +56,7 @@ class Results:
         self.is_fitted = not self.is_untrained and self.shots is None
         """Whether the models learned from the whole training set, and not from a prompt's few."""
         self._is_cut = any(e.cuts_lengths for e in entries if e.label in self.detailed)
-        self.tests = [name for name in TESTS if name in tests]
+        self.tests = TESTS.in_order(tests)
         self.scored_tests = [name for name in self.tests if not TESTS[name].diagnostic]
         self.from_files = {entry.label for entry in entries if not entry.fingerprint}
 

@@ -10,6 +10,7 @@ from sorites.report import about
 from sorites.report.paper import published
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
+from sorites.report.reach import reach_summary
 from sorites.report.results import accuracy_of, by_training, side
 from sorites.report.scorecard import Scorecard
 from sorites.report.wording import (
@@ -46,6 +47,8 @@ def summary(graded: Graded) -> str:
     """The main results, in lines of at most 100 columns."""
     if graded.manifest.kind == "reproduce":
         parts = _of_paper(Reproduction(graded))
+    elif graded.manifest.kind == "reach":
+        parts = reach_summary(graded)
     else:
         parts = [_of_scorecard(Scorecard(results)) for results in by_training(graded)]
     parts.append(_remarks(graded))

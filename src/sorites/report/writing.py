@@ -12,6 +12,7 @@ from sorites.base.files import write_output
 from sorites.report.comparison import comparison
 from sorites.report.document import SIGNS, Document, Entry, Heading, Pictures, Table, as_entry
 from sorites.report.paper.report import paper_report
+from sorites.report.reach import reach_page
 from sorites.report.study_page import study_page
 from sorites.report.wording import printable
 from sorites.study.grading import Graded
@@ -48,7 +49,8 @@ _SENTENCE = 40
 
 def write_report(graded: Graded) -> Path:
     """Write report.html, figures/*.pdf and tables/*.tex into the study's folder."""
-    document = (paper_report if graded.manifest.kind == "reproduce" else study_page)(graded)
+    pages = {"test": study_page, "reproduce": paper_report, "reach": reach_page}
+    document = pages[graded.manifest.kind](graded)
     files: dict[str, str | bytes] = {}
     for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, Table):

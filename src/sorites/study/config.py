@@ -43,7 +43,6 @@ class Study:
     """Set only to resume a folder that version 0.1 began with `hard` and `per_length`."""
 
     def __post_init__(self) -> None:
-        _require_distinct("model", (model.label for model in self.models))
         for training in {data.training for data in self.data}:
             _require_distinct("KB", (d.entry.name for d in self.data if d.training == training))
         _require_distinct("KB to transfer to", [*SCALES, *(kb.name for kb in self.transfer_to)])
@@ -77,7 +76,6 @@ class Study:
 
 def study_of(values: Mapping[str, Any], file: Path | None = None) -> Study:
     """The models beside the baselines. `values` override the settings of a study file."""
-    require_no_model_file_running()
     folders: dict[str, Path] = defaultdict(Path)
     values = {name: value for name, value in values.items() if value is not None}
     if file is None:
@@ -114,8 +112,7 @@ def paper_study(values: Mapping[str, Any]) -> Study:
 
 def _study(values: Mapping[str, Any], folders: Mapping[str, Path], name: str) -> Study:
     settings = checked(Settings, values)
-    if settings.models is None:
-        raise InputError("The setting models is missing. Add it, as in --models fixpoint.")
+    style, own = style_and_models(settings, folders)
     dask = checked(DaskTable, _table("dask", settings.dask))
     settings = replace(
         settings,
@@ -126,19 +123,29 @@ def _study(values: Mapping[str, Any], folders: Mapping[str, Path], name: str) ->
         dask=dask,
         slurm=_table("slurm", settings.slurm),
     )
-    style = Style(settings.form)
-    if settings.template is not None:
-        text = read_text(folders["template"] / settings.template, SETTINGS_BYTES)
-        style = replace(style, template=text)
-    language = vars(style) | {"finetune": settings.finetune, "base_url": settings.base_url}
     data, targets = study_data(settings, folders), transfer_kbs(settings, folders["transfer_to"])
-    own = list(_models(settings.models, language, folders["models"]))
     tests = _chosen_tests(settings.tests, TESTS)
     if "tests" in values and not tests:
         raise InputError(f"No test is named. Choose from: {', '.join(TESTS)}.")
     on_twins = any(source.entry.dials for source in data)
     models, suited = _beside_baselines(own, on_twins), _suited(settings, own)
     return Study("test", settings.name or name, models, data, tests, suited, style, targets)
+
+
+def style_and_models(
+    settings: Settings, folders: Mapping[str, Path]
+) -> tuple[Style, list[ModelSpec]]:
+    require_no_model_file_running()
+    if settings.models is None:
+        raise InputError("The setting models is missing. Add it, as in --models fixpoint.")
+    style = Style(settings.form)
+    if settings.template is not None:
+        text = read_text(folders["template"] / settings.template, SETTINGS_BYTES)
+        style = replace(style, template=text)
+    language = vars(style) | {"finetune": settings.finetune, "base_url": settings.base_url}
+    models = list(_models(settings.models, language, folders["models"]))
+    _require_distinct("model", (model.label for model in models))
+    return style, models
 
 
 def _table(name: str, value: Any) -> Mapping[str, Any]:

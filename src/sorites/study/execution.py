@@ -6,7 +6,7 @@ import random
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import metadata
@@ -43,7 +43,7 @@ def execute(job: Job) -> Outcome:
     """Whatever the model raises is part of the outcome."""
     outcome = Outcome()
     start = time.perf_counter()
-    with _recording_failure(outcome):
+    with recording_failure(outcome):
         _fit_and_answer(job, outcome)
     outcome.seconds = round(time.perf_counter() - start, 3)
     outcome.failure = outcome.failure or _failed_replies(outcome)
@@ -53,21 +53,35 @@ def execute(job: Job) -> Outcome:
 def _fit_and_answer(job: Job, outcome: Outcome) -> None:
     if _own_version() != job.version:
         raise InputError(f"A worker has sorites {_own_version()}. Install {job.version} there.")
-    model = build_seeded(job.model, job.seed)
-    watcher = Watcher(model, job, outcome.figures)
-    if job.model.trains:
-        _fit(model, job, watcher)
+    model, watcher = fitted(job, outcome.figures)
     watcher.asked_so_far = 0
     for key, questions in job.questions.items():
-        with _recording_failure(outcome):
+        with recording_failure(outcome):
             outcome.answers[key] = read_answers(model.predict(questions), questions)
         if outcome.failure is not None and job.model.reads_text:
             return
         watcher.asked_so_far += len(questions)
+    outcome.weights = after_training(model, job, watcher)
+
+
+def fitted(
+    job: Job, figures: list[Figure], show: Callable[[float], None] | None = None
+) -> tuple[Any, Watcher]:
+    """The job's model, ready to answer. Its learning curves are added to `figures`."""
+    model = build_seeded(job.model, job.seed)
+    watcher = Watcher(model, job, figures, show)
+    if job.model.trains:
+        _fit(model, job, watcher)
+    return model, watcher
+
+
+def after_training(model: Any, job: Job, watcher: Watcher) -> bytes | None:
+    """Measure how well a trained model fits, and return its weights if it has any."""
     if job.model.trains and not job.model.in_context:
         watcher.measure_fit()
     if job.model.trains and callable(getattr(model, "weights", None)):
-        outcome.weights = pack_weights(model.weights(), job.model, job.bounds.vocabulary)
+        return pack_weights(model.weights(), job.model, job.bounds.vocabulary)
+    return None
 
 
 def build_seeded(spec: ModelSpec, seed: int) -> Any:
@@ -132,9 +146,11 @@ def _failed_replies(outcome: Outcome) -> Failure | None:
 
 
 @contextmanager
-def _recording_failure(outcome: Outcome) -> Iterator[None]:
+def recording_failure(outcome: Outcome, *but: type[BaseException]) -> Iterator[None]:
     try:
         yield
+    except but:
+        raise
     except InputError as error:
         outcome.failure = outcome.failure or Failure(str(error), is_bad_input=True)
     except BaseException as error:  # a worker ignores Ctrl-C, so even that is the model's doing

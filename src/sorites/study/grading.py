@@ -12,6 +12,7 @@ from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit, audit
 from sorites.analysis.comparisons import compare, exception_figures
 from sorites.analysis.item_figures import token_figures, wrong_step_figures
+from sorites.analysis.reach import Tally
 from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
 from sorites.base.hashing import digest
 from sorites.base.progress import note
@@ -24,6 +25,7 @@ from sorites.study.record import Failure, Record
 from sorites.suite.registry import TESTS
 
 FAILURES = "failures.log"
+PAIRS_RIGHT, PAIRS_CUT_OFF = "pairs_right", "pairs_cut_off"
 _MOST_MARKED = 16
 _DRAWABLE = (Verdict.INCOMPLETE, Verdict.SPURIOUS, Verdict.MISSED, Verdict.REDUNDANT)
 
@@ -58,6 +60,18 @@ class Graded:
     """By way of training, test and condition: the lengths of the first seed's training proofs."""
     mistakes: dict[tuple[str, str], dict[Verdict, Mistake]] = field(default_factory=dict)
     """By model and way of training: one of each kind, from the first test set that has it."""
+
+    def pairs(self, model: str) -> dict[int, Tally]:
+        """The model's twin pairs by length, over all its test sets."""
+        tallies: dict[int, Tally] = {}
+        for m in self.measures:
+            if m.model == model and m.measure in (PAIRS_RIGHT, PAIRS_CUT_OFF):
+                asked, length = m.n or 0, m.length or 0
+                count = round(m.value * asked)
+                is_right = m.measure == PAIRS_RIGHT
+                more = Tally(count, asked - count) if is_right else Tally(0, -count, count)
+                tallies[length] = tallies.get(length, Tally()).plus(more)
+        return dict(sorted(tallies.items()))
 
     def _keep_lost_results(self) -> None:
         """The tables may be the last trace of runs that have since been deleted or damaged."""
@@ -202,6 +216,10 @@ def _figures(
     yield from token_figures(main)
     if test.comparison is not None and others:
         yield from compare(test.comparison, main, others)
+    for length, pairs in main.pairs.items():
+        yield Figure(PAIRS_RIGHT, pairs.right / sum(pairs), sum(pairs), length=length)
+        if pairs.cut_off:
+            yield Figure(PAIRS_CUT_OFF, pairs.cut_off / sum(pairs), sum(pairs), length=length)
     if test.diagnostic:
         yield from exception_figures(main)
     if test.is_control and overlaps is not None:

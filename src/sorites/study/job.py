@@ -40,14 +40,9 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
     """`runs` all have one key: two KBs with equal content, say, train only once."""
     manifest = plan.manifest
     trial = manifest.trials[runs[0].trial]
-    train, validation = plan.sets[trial.train], plan.sets[trial.validation]
-    if model.cuts_lengths:
-        train, validation = (_within_lengths(data, model) for data in (train, validation))
-    if model.train_size is not None and model.train_size < len(train):
-        # Some models learn from the validation set too, so it shrinks in step.
-        kept = len(validation) * model.train_size // len(train)
-        train = first_items(train, model.train_size, trial.seed)
-        validation = first_items(validation, kept, trial.seed)
+    train, validation = cut_for(
+        model, plan.sets[trial.train], plan.sets[trial.validation], trial.seed
+    )
     conditions = [condition for run in runs for condition in manifest.conditions_of(run)]
     bounds = plan.bounds[runs[0].key]
     questions = {
@@ -67,6 +62,20 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
         next(watched, None),
         manifest.versions["sorites"],
     )
+
+
+def cut_for(
+    model: ModelSpec, train: Dataset, validation: Dataset, seed: int
+) -> tuple[Dataset, Dataset]:
+    """What the model's own settings leave of the examples."""
+    if model.cuts_lengths:
+        train, validation = (_within_lengths(data, model) for data in (train, validation))
+    if model.train_size is not None and model.train_size < len(train):
+        # Some models learn from the validation set too, so it shrinks in step.
+        kept = len(validation) * model.train_size // len(train)
+        train = first_items(train, model.train_size, seed)
+        validation = first_items(validation, kept, seed)
+    return train, validation
 
 
 def widened(questions: Q, bounds: Bounds) -> Q:

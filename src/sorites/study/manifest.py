@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from sorites.logic.dials import Dials
 from sorites.settings import Training
+from sorites.suite.registry import TESTS
 
 FORMAT = 2
 
@@ -71,9 +72,11 @@ class TrialEntry(Entry):
 
     @property
     def title(self) -> str:
+        if not self.conditions:
+            return "no test"
         first = self.conditions[0]
         tests = dict.fromkeys(condition.test for condition in self.conditions)
-        if first.test in ("longer", "shorter"):
+        if TESTS[first.test].is_a_range:
             return f"{first.test} {first.name}"
         return ", ".join(tests) if len(tests) < 3 else f"{first.test} and {len(tests) - 1} more"
 
@@ -102,7 +105,7 @@ class SkipEntry(Entry):
 
 class Manifest(Entry):
     format: int = FORMAT
-    kind: Literal["reproduce", "test"]
+    kind: Literal["reproduce", "test", "reach"]
     name: str
     settings: dict[str, Any]
     """What shapes the data and the training. A study with other settings is another study."""

@@ -72,18 +72,9 @@ def plan(study: Study, purpose: Purpose = "run") -> Plan:
         kind=study.kind,
         name=study.name,
         settings=study.stored_settings,
-        versions=_versions(),
+        versions=versions(),
         kbs=tuple({data.entry.name: data.entry for data in study.data}.values()),
-        models=tuple(
-            ModelEntry(
-                label=m.label,
-                name=m.name,
-                fingerprint=m.fingerprint,
-                train_size=m.train_size,
-                cuts_lengths=m.cuts_lengths,
-            )
-            for m in study.models
-        ),
+        models=tuple(map(model_entry, study.models)),
         trials=tuple(draft.trials),
         runs=tuple(runs),
         skips=tuple(dict.fromkeys(draft.skips)),
@@ -214,9 +205,19 @@ class _Draft:
         )
 
 
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+def model_entry(model: ModelSpec) -> ModelEntry:
+    return ModelEntry(
+        label=model.label,
+        name=model.name,
+        fingerprint=model.fingerprint,
+        train_size=model.train_size,
+        cuts_lengths=model.cuts_lengths,
+    )
+
+
+def versions() -> dict[str, str]:
+    known = {"python": platform.python_version()}
     for library in _LIBRARIES:
         for found in metadata.distributions(name=library):
-            versions.setdefault(library, found.version)
-    return versions
+            known.setdefault(library, found.version)
+    return known

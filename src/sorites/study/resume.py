@@ -1,5 +1,6 @@
 """Whether a folder can take a study: it is new, or the study resumes the one that it holds."""
 
+import re
 from itertools import count
 from pathlib import Path
 
@@ -12,8 +13,9 @@ RESULTS = Path("results")
 Identity = tuple[str, str, int, str, str]
 
 
-def choose_folder(new: Manifest, stem: str) -> Folder:
-    """The first of results/STEM, results/STEM-2 and so on that can take the study."""
+def choose_folder(new: Manifest) -> Folder:
+    """The first of results/NAME, results/NAME-2 and so on that can take the study."""
+    stem = re.sub(r"[^\w-]+", "-", new.name).strip("-")[:80] or "study"
     if RESULTS.exists() and not RESULTS.is_dir():
         raise InputError.at(RESULTS, None, "it is no folder. Name one with --out.")
     for number in count(1):
@@ -36,7 +38,7 @@ def resumed(folder: Folder, new: Manifest, *, may_replace: bool = True) -> Manif
     old = folder.manifest()
     if old is None:
         return new
-    new = _with_scored_files(old, new)
+    new = (_with_earlier_rounds if new.kind == "reach" else _with_scored_files)(old, new)
     if difference := _difference(old, new) or _loss(folder, old, new, may_replace):
         raise folder.refuse(f"it holds another study: {difference}. Name a new folder with --out.")
     return new
@@ -103,4 +105,18 @@ def _with_scored_files(old: Manifest, new: Manifest) -> Manifest:
             runs.append(run.model_copy(update={"trial": number, "conditions": kept}))
     return new.model_copy(
         update={"models": (*scored.values(), *new.models), "runs": (*runs, *new.runs)}
+    )
+
+
+def _with_earlier_rounds(old: Manifest, new: Manifest) -> Manifest:
+    """`reach` plans each round from those before it, so they all carry over, for every model."""
+    named = {model.label: model for model in new.models}
+    models = {model.label: model for model in old.models} | named
+    runs = [run for run in old.runs if models[run.model] in old.models]
+    return new.model_copy(
+        update={
+            "models": tuple(models.values()),
+            "trials": tuple(old.trials[run.trial] for run in runs),
+            "runs": tuple(run.model_copy(update={"trial": n}) for n, run in enumerate(runs)),
+        }
     )

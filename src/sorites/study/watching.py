@@ -1,5 +1,6 @@
 """Follow a model through its run: its progress, its curves, and how well it fits."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -22,7 +23,15 @@ _FRUGAL = 4, 12, 50
 
 
 class Watcher:
-    def __init__(self, model: Any, job: Job, figures: list[Figure]) -> None:
+    def __init__(
+        self,
+        model: Any,
+        job: Job,
+        figures: list[Figure],
+        show: Callable[[float], None] | None = None,
+    ) -> None:
+        """`show` takes the share that is done. By default, that goes to the job's progress file."""
+        self._show = show or self._write_progress
         self._model, self._job, self._figures = model, job, figures
         self._points, self._curve_items, self._fit_items = (
             _FRUGAL if job.model.reads_text else _USUAL
@@ -79,7 +88,7 @@ class Watcher:
         self._is_sampling = False
         return Answered.of(data, in_item_order(data, answers))
 
-    def _show(self, share: float) -> None:
+    def _write_progress(self, share: float) -> None:
         if self._job.progress_file is not None:
             with suppress(OSError):  # a full disk must not cost a training
                 self._job.progress_file.write_text(f"{share:.3f}")

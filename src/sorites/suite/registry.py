@@ -1,6 +1,6 @@
 """The tests by name, in the order in which reports show them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,6 +46,8 @@ class Test:
     """Whether it applies only to twins."""
     needs_conditions: bool = False
     """Whether it applies only to a logic whose rules have several conditions."""
+    is_a_range: bool = False
+    """Whether each condition is a range of trained lengths, with a training set of its own."""
     takes_targets: bool = False
     """Whether it has a condition for each KB of the setting `transfer_to`."""
     scores_invalid: bool = False
@@ -58,7 +60,16 @@ class Test:
     """Whether it scores training items, over the epochs and outside the scorecard."""
 
 
-TESTS = {
+class _Tests(dict[str, Test]):
+    def __missing__(self, name: str) -> Test:
+        """Results may name a user's own test, of which nothing more is known."""
+        return Test(lambda source: iter(()), "your own test", f"the questions of {name}")
+
+    def in_order(self, names: Collection[str]) -> list[str]:
+        return [name for name in self if name in names] + sorted(set(names) - self.keys())
+
+
+_BUILT_IN = {
     "initial": Test(
         initial, "control", "held-out hypotheses like those in training", is_control=True
     ),
@@ -67,12 +78,14 @@ TESTS = {
         "productivity",
         "proofs longer than any in training",
         needs_examples=True,
+        is_a_range=True,
         condition_title="trained on",
     ),
     "shorter": Test(
         shorter,
         "taking apart",
         "proofs shorter than any in training",
+        is_a_range=True,
         condition_title="trained on",
         scores_invalid=True,
         needs_examples=True,
@@ -178,6 +191,7 @@ TESTS = {
     ),
 }
 
+TESTS = _Tests(_BUILT_IN)
 CONTROL = next(name for name, test in TESTS.items() if test.is_control)
 PAPER_TESTS = ("initial", "longer", "shorter", "rename")
 

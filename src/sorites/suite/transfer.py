@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from sorites.base.errors import InputError
-from sorites.base.ragged import Ragged
 from sorites.data.dataset import Dataset
 from sorites.data.generated import balanced_items, fresh_items
 from sorites.data.isomorphism import kb_shapes
@@ -101,18 +100,7 @@ def _items(
     if isinstance(target, KnowledgeBase):
         names = names_of(target, source.design.names, source.seed)
         items = balanced_items(target, 2 * _ITEMS, rng, _MOST_LENGTHS)
-        return _within(replace(items, vocabulary=names), vocabulary)
+        return replace(items, vocabulary=names).under(vocabulary)
     constants = int(source.logic.syntax.names(source.logic.generate(target, rng)).max()) + 1
     vocabulary = source.more_names(vocabulary, constants)
     return fresh_items(source.logic, target, vocabulary, _PER_LENGTH_AND_KB, _ITEMS, rng)
-
-
-def _within(data: Dataset, vocabulary: tuple[str, ...]) -> Dataset:
-    """The same items, with their own names added to the vocabulary."""
-    numbers = {name: n for n, name in enumerate(dict.fromkeys(vocabulary + data.vocabulary))}
-    new_numbers = np.array([numbers[name] for name in data.vocabulary], np.int32)
-    hypotheses = data.syntax.renamed(data.hypotheses, new_numbers)
-    kbs = Ragged(data.kbs.offsets, data.syntax.renamed(data.kbs.values, new_numbers))
-    return replace(
-        data, vocabulary=tuple(numbers), kbs=kbs, hypotheses=hypotheses, asked=hypotheses
-    )

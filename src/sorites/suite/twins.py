@@ -119,7 +119,7 @@ def draw_twins(
     count: int | None = None,
     kb: KnowledgeBase | None = None,
 ) -> Dataset:
-    """`count` pairs, or else a test set's worth. An invalid item has the length of its twin."""
+    """`count` pairs, or else a test set's worth."""
     logic, size = source.logic, _largest_kb(source.logic, dials, kb)
     if count is None:
         usual = min(FRESH_PER_LENGTH, _USUAL_PREMISES // (size * len(dials.lengths)))
@@ -135,8 +135,7 @@ def draw_twins(
         twins = Twins(replace(dials, constants=len(vocabulary)), seed, split, logic.name)
     else:
         twins = TwinsOf(dials, seed, split, logic.name, kb=kb)
-    pairs = twins.pairs(np.arange(count))
-    return replace(pairs, vocabulary=vocabulary, lengths=pairs.lengths[0::2].repeat(2))
+    return replace(twins.pairs(np.arange(count)), vocabulary=vocabulary)
 
 
 def _largest_kb(logic: Logic, dials: Dials, kb: KnowledgeBase | None) -> int:

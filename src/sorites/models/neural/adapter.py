@@ -79,6 +79,7 @@ class TorchModel:
         checks.require_positive("learning_rate", self.learning_rate)
         checks.require_flag("any_size", self.any_size)
         self.sees_names = self.encoding != "name-free"
+        self.longest_proof = 20 if self.sees_names or not self.any_size else 100
         self._network: Network | None = None
         self._device = CPU
         self._seed = 0

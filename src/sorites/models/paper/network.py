@@ -40,6 +40,7 @@ class Network(ABC):
 
     any_size = False
     most_slots = 2
+    longest_proof = 8
     name: ClassVar[str]
     paper_epochs: ClassVar[int]
     _bit_rows: ClassVar[str]
