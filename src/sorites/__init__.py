@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sorites.api.results import open_results as open_results
     from sorites.api.studies import reproduce as reproduce
     from sorites.api.studies import run as run
+    from sorites.api.studies import sets as sets
     from sorites.api.studies import test as test
     from sorites.base.errors import InputError as InputError
     from sorites.data.questions import Examples as Examples
@@ -51,6 +52,7 @@ _HOMES = {
     "sample": "api.data",
     "grade": "api.data",
     "reach": "api.reach",
+    "sets": "api.studies",
     "test": "api.studies",
     "reproduce": "api.studies",
     "run": "api.studies",

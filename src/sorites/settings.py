@@ -49,6 +49,8 @@ class Data:
         repeated=True,
     )
     split: Path | None = setting("A file of the hypotheses to train on, in place of a random 75%.")
+    train_set: Any = setting("Your own training set, in place of a KB: a file of saved Examples.")
+    test_set: Any = setting("Your own test set, to go with it. It may be repeated.", repeated=True)
     training: tuple[Training, ...] = setting(
         "one trains on a single KB, as the paper does. many trains on fresh KBs, or on renamed "
         "and shuffled copies of a file. The default is one, or many for twins.",
@@ -109,8 +111,8 @@ class Tests:
     """Tests"""
 
     tests: tuple[Any, ...] = setting(
-        "Names such as initial, longer or transfer, with commas between. By default, every test "
-        "that applies.",
+        "Names such as initial, longer or transfer, or your own as FILE.py:function, with commas "
+        "between. By default, every test that applies.",
         (),
     )
     transfer_to: Any = setting(

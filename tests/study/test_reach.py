@@ -179,11 +179,11 @@ def test_the_protocol_keeps_its_bytes(quick):
         found.append({prompt for prompt in server.asked if "Hypothesis" in prompt})
     assert not found[0] & found[1] and len(found[0]) == 42
     digest = hashlib.sha256("".join(sorted(found[0])).encode()).hexdigest()[:16]
-    assert (results.protocol, READER_VERSION, digest) == ("reach-1, seed 1", 2, "DIGEST")
+    assert (results.protocol, READER_VERSION, digest) == ("reach-1, seed 1", 2, "2d9f2ee119f36317")
 
 
 def test_a_changed_default_is_part_of_the_protocols_name(quick):
     results = sorites.reach("oracle", logic="horn", forks=3, longest=4, budget=20)
-    assert results.protocol == "reach-1 with forks 3, longest 4, logic horn, seed 0"
+    assert results.protocol == "reach-1 with forks 3, logic horn, seed 0"
     with pytest.raises(sorites.InputError, match="no setting"):
         sorites.reach("oracle", tests="initial")

@@ -1,17 +1,19 @@
 """The calls that run a whole study. Each resumes from what its folder already holds."""
 
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sorites.analysis.audit import Audit, audit
 from sorites.api.results import Results, publish
 from sorites.base.declaring import chosen, require_known, takes
 from sorites.base.errors import InputError
+from sorites.data.questions import Examples
 from sorites.models.registry import PAPER_MODELS
-from sorites.settings import PAPER, Settings
+from sorites.settings import PAPER, Data, Reading, Sampling, Settings, Shape, Tests, TwinDials
 from sorites.study.backends import Cluster, Place
 from sorites.study.config import Study, paper_study, study_of
 from sorites.study.folder import Folder
@@ -64,6 +66,37 @@ def reproduce(
     """
     require_known(settings, chosen(PAPER))
     return conduct(reproduction(models, only, **settings))
+
+
+class TestSets(NamedTuple):
+    """One condition of one test, with what a model may learn from."""
+
+    test: str
+    condition: str
+    kb: str
+    seed: int
+    train: Examples
+    validation: Examples
+    held_out: Examples
+
+
+@takes(Data, Shape, TwinDials, Reading, Tests, Sampling)
+def sets(tests: Any = None, **settings: Any) -> list[TestSets]:
+    """The training and test sets that `test` would use, for a training loop of your own.
+
+    Nothing is trained or written. Train afresh for each `train`, since another may hold what
+    this condition holds out.
+
+    Args:
+        tests: One test or several. By default, every test that applies.
+    """
+    planned = plan(study(models=[], tests=tests, **settings))
+    examples = functools.cache(lambda key: planned.sets[key].examples())
+    return [
+        TestSets(c.test, c.name, t.kb, t.seed, *map(examples, (t.train, t.validation, c.data)))
+        for t in planned.manifest.trials
+        for c in t.conditions
+    ]
 
 
 def study(file: str | os.PathLike[str] | None = None, /, **settings: Any) -> Study:

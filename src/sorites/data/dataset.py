@@ -239,6 +239,6 @@ class Dataset:
 
     def examples(self) -> Examples:
         proofs = self.proofs.take(self.asking_order)
-        has_twins = self.lengths[~self.valid].any()
-        lengths = self.lengths[self.asking_order] if has_twins else None
+        are_sizes = np.array_equal(self.lengths, self.proofs.sizes)
+        lengths = None if are_sizes else self.lengths[self.asking_order]
         return Examples(**vars(self.questions()), proofs=proofs, twin_lengths=lengths)

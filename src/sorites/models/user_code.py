@@ -68,7 +68,7 @@ class FromFile:
         try:
             return cls(path.resolve(), path.read_bytes(), name)
         except OSError as error:
-            message = f"cannot be read ({error.strerror}). Name a model as FILE.py:ClassName."
+            message = f"cannot be read ({error.strerror}). Name your code as FILE.py:Name."
             raise InputError.at(path, None, message) from None
 
     def fingerprint(self) -> str:

@@ -20,7 +20,13 @@ from sorites.suite.registry import TESTS
 MOST_LISTED = 40
 _LONGEST_MESSAGE = 600
 _WORST_NAMED = 3
-_ORIGINS = {"default": "built in", "file": "given", "generated": "generated", "twins": "twins"}
+_ORIGINS = {
+    "default": "built in",
+    "file": "given",
+    "generated": "generated",
+    "twins": "twins",
+    "sets": "given sets",
+}
 
 
 def task(graded: Graded) -> str:

@@ -14,13 +14,20 @@ from sorites.logic.syntax import get_syntax
 from sorites.models.naming import split_list
 from sorites.models.registry import BASELINES, PAPER_MODELS, TWIN_BASELINES
 from sorites.models.spec import ModelSpec, specify
-from sorites.models.user_code import require_no_model_file_running
+from sorites.models.user_code import (
+    FromFile,
+    leave_model_folder,
+    place_in_own_code,
+    require_no_model_file_running,
+)
 from sorites.settings import DaskTable, Fitting, Sampling, Settings, Wording
 from sorites.study.data import NamedKB, StudyData, study_data, study_kbs, transfer_kbs, usual_kb
 from sorites.study.toml import as_table, grid, read_study_file
-from sorites.suite.registry import PAPER_TESTS, TESTS
-from sorites.suite.source import MOST_CONSTANTS_IN_FULL, Design
+from sorites.suite.own import own_trials
+from sorites.suite.registry import PAPER_TESTS, TESTS, Test
+from sorites.suite.source import MOST_CONSTANTS_IN_FULL, Design, Source
 from sorites.suite.transfer import SCALES
+from sorites.suite.trial import Skip, Trial
 from sorites.text.prompts import Style
 
 # Every answer of a language model costs time or money.
@@ -34,7 +41,7 @@ class Study:
     name: str
     models: Sequence[ModelSpec]
     data: Sequence[StudyData]
-    tests: Sequence[str]
+    tests: Mapping[str, Test]
     """Empty for every test that applies to the data."""
     settings: Settings
     style: Style
@@ -46,7 +53,11 @@ class Study:
         for training in {data.training for data in self.data}:
             _require_distinct("KB", (d.entry.name for d in self.data if d.training == training))
         _require_distinct("KB to transfer to", [*SCALES, *(kb.name for kb in self.transfer_to)])
-        if self.transfer_to and self.tests and not any(TESTS[t].takes_targets for t in self.tests):
+        if (
+            self.transfer_to
+            and self.tests
+            and not any(t.takes_targets for t in self.tests.values())
+        ):
             raise InputError("A KB to transfer to is named, so add transfer to the tests.")
         logics = {data.logic for data in self.data} | {kb.logic for kb in self.transfer_to}
         if len(logics) > 1:
@@ -124,7 +135,10 @@ def _study(values: Mapping[str, Any], folders: Mapping[str, Path], name: str) ->
         slurm=_table("slurm", settings.slurm),
     )
     data, targets = study_data(settings, folders), transfer_kbs(settings, folders["transfer_to"])
-    tests = _chosen_tests(settings.tests, TESTS)
+    built_in = [test for test in settings.tests if isinstance(test, str) and ".py:" not in test]
+    own_tests = [_own_test(t, folders["tests"]) for t in settings.tests if t not in built_in]
+    _require_distinct("test", [*TESTS, *(name for name, _ in own_tests)])
+    tests = _chosen_tests(built_in, TESTS) | dict(own_tests)
     if "tests" in values and not tests:
         raise InputError(f"No test is named. Choose from: {', '.join(TESTS)}.")
     on_twins = any(source.entry.dials for source in data)
@@ -196,13 +210,37 @@ def _suited(settings: Settings, models: Sequence[ModelSpec]) -> Settings:
     return replace(settings, shots=0)
 
 
-def _chosen_tests(names: Sequence[str], known: Iterable[str]) -> list[str]:
+def _chosen_tests(names: Sequence[str], known: Iterable[str]) -> dict[str, Test]:
     """In the usual order, which keeps the tables the same however the tests were listed."""
     choices = list(known)
     for name in names:
         if name not in choices:
             raise unknown_choice("test", str(name), choices)
-    return [name for name in choices if name in names]
+    return {name: TESTS[name] for name in choices if name in names}
+
+
+def _own_test(given: Any, folder: Path) -> tuple[str, Test]:
+    """From a function, or from FILE.py:function."""
+    file, _, name = given.rpartition(":") if isinstance(given, str) else ("", "", given)
+    if not file and not callable(given):
+        raise InputError(f"A test is a name or a function, and {excerpt(repr(given))} is neither.")
+    name = name if file else getattr(given, "__name__", type(given).__name__)
+    load = FromFile.read(folder / Path(file).expanduser(), name) if file else lambda: given
+
+    def build(source: Source) -> list[Trial | Skip]:
+        try:
+            return list(own_trials(load(), source))
+        except Exception as error:
+            cause = (
+                f"{error}" if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            )
+            raise InputError(
+                f"{place_in_own_code(error)}the test {name} failed. {cause}"
+            ) from error
+        finally:
+            leave_model_folder()
+
+    return name, replace(TESTS[name], build=build, scores_invalid=True)
 
 
 def _require_distinct(kind: str, names: Iterable[str]) -> None:

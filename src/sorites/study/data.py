@@ -14,6 +14,7 @@ from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ints
 from sorites.data.generated import generated_kb
+from sorites.data.questions import Examples
 from sorites.data.twins import twin_vocabulary
 from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, means_default
 from sorites.formats.loading import load
@@ -23,9 +24,20 @@ from sorites.logic.implication.syntax import Implication
 from sorites.logic.interface import Recipe, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
-from sorites.settings import TWIN, KBTable, Reading, Settings, Shape, Training, TwinDials
+from sorites.settings import (
+    TWIN,
+    Data,
+    KBTable,
+    Reading,
+    Sampling,
+    Settings,
+    Shape,
+    Training,
+    TwinDials,
+)
 from sorites.study.manifest import KBEntry, Origin, dial_values
 from sorites.study.toml import as_table, grid
+from sorites.suite.own import GivenSets
 from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB, Source, Target
 from sorites.suite.twins import TwinKBs
 
@@ -111,6 +123,8 @@ class NamedKB:
 
 def study_data(settings: Settings, folders: Mapping[str, Path]) -> list[StudyData]:
     """Each KB with each way of training on it. `folders` says where each setting's paths start."""
+    if settings.train_set is not None or settings.test_set is not None:
+        return [_given_sets(settings, folders)]
     kbs = study_kbs(settings, folders)
     usual: Training = "many" if any(kb.dials is not None for kb in kbs) else "one"
     return [
@@ -164,6 +178,40 @@ def usual_kb(training: Training, logic: str | None, shape: str | None = None) ->
     if logic in (None, DEFAULT_LOGIC) and shape is None:
         return NamedKB(DEFAULT_NAME, DEFAULT_LOGIC, default_kb(), "default")
     return _generated(KBTable(shape=shape, logic=logic, name="generated"))
+
+
+def _given_sets(settings: Settings, folders: Mapping[str, Path]) -> StudyData:
+    if settings.train_set is None or settings.test_set is None:
+        raise InputError("train_set and test_set go together. Give both.")
+    unused = (
+        (Data, "kb split training"),
+        Shape,
+        TwinDials,
+        Reading,
+        (Sampling, "per_length examples"),
+    )
+    for name in given(settings, *unused):
+        raise InputError(f"The setting {name} does not apply to given sets. Leave it out.")
+
+    def opened(examples: Any, setting: str) -> Any:
+        is_file = isinstance(examples, str | os.PathLike)
+        return Examples.open(folders[setting] / examples) if is_file else examples
+
+    named = settings.test_set
+    if not isinstance(named, Mapping):
+        listed = named if isinstance(named, list | tuple) else [named]
+        named = {
+            Path(each).stem if isinstance(each, str | os.PathLike) else f"set-{number}": each
+            for number, each in enumerate(listed, 1)
+        }
+        if len(named) < len(listed):
+            raise InputError("Two test sets have files of one name. Rename one.")
+    train = opened(settings.train_set, "train_set")
+    tests = {name: opened(each, "test_set") for name, each in named.items()}
+    source = partial(GivenSets, get_logic(getattr(train, "logic", DEFAULT_LOGIC)), train, tests)
+    pool = source(Design(), 0).pool
+    entry = KBEntry(name="given", key=pool.key, origin="sets")
+    return StudyData(entry, "one" if len(pool.kbs) == 1 else "many", pool.logic, source)
 
 
 def _tables(entries: Any) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from sorites.suite.registry import TESTS
 
 FORMAT = 2
 
-Origin = Literal["default", "file", "generated", "twins"]
+Origin = Literal["default", "file", "generated", "twins", "sets"]
 DialValues = dict[str, int | str]
 
 

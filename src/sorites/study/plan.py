@@ -127,7 +127,7 @@ class _Draft:
         ]
 
     def _build(self, name: str, source: Source) -> Iterator[Trial | Skip]:
-        test, shots = TESTS[name], self.study.settings.shots
+        test, shots = self.study.tests.get(name, TESTS[name]), self.study.settings.shots
         if shots is not None and test.needs_all_examples:
             yield Skip("it rests on more training examples than a prompt holds")
         elif shots == 0 and test.needs_examples:

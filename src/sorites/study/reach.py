@@ -81,7 +81,7 @@ class Protocol:
         dials = self.dials(1)
         get_logic(self.logic).twin_constants(dials)  # refuses dials that cannot be met
         get_logic(self.logic).syntax.templates(self.style.form)
-        search = (Search, "longest train_lengths seed")
+        search = (Search, "train_lengths seed")
         values = given(self.settings, TwinDials, Fitting, Sampling, Wording, search)
         stored = {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
         stored |= {"template": self.style.template} if self.style.template else {}

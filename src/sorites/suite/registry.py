@@ -1,6 +1,6 @@
 """The tests by name, in the order in which reports show them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,7 +24,7 @@ Comparison = Literal["same positions", "same premises", "union of parts", "both 
 
 @dataclass(frozen=True)
 class Test:
-    build: Callable[[Source], Iterator[Trial | Skip]]
+    build: Callable[[Source], Iterable[Trial | Skip]]
     property: str
     subject: str
     """What it asks about, worded to follow "right on"."""
@@ -63,7 +63,7 @@ class Test:
 class _Tests(dict[str, Test]):
     def __missing__(self, name: str) -> Test:
         """Results may name a user's own test, of which nothing more is known."""
-        return Test(lambda source: iter(()), "your own test", f"the questions of {name}")
+        return Test(lambda source: (), "your own test", f"the questions of {name}")
 
     def in_order(self, names: Collection[str]) -> list[str]:
         return [name for name in self if name in names] + sorted(set(names) - self.keys())
@@ -203,6 +203,7 @@ def usual_tests(source: Source, is_prompted: bool) -> list[str]:
         for name, test in TESTS.items()
         if (len(source.logic.types) > 1 or not test.needs_types)
         and (source.logic.usual_conditions is not None or not test.needs_conditions)
+        and (test.is_control or not source.has_own_split)
         and (is_prompted or not test.needs_words)
         and (source.dials is not None or not test.needs_dials)
     ]

@@ -57,6 +57,8 @@ class Source(ABC):
 
     has_fixed_kb = False
     lists_all_hypotheses = False
+    has_own_split = False
+    """Whether the user made its split, so that other tests run only if they are named."""
     dials: Dials | None = None
     """Of a source of twins, in which every valid item comes with its invalid twin."""
 
