@@ -192,7 +192,8 @@ class Search:
         "The longest proof to ask. By default 1,000, or less for a neural network."
     )
     train_lengths: tuple[Count, ...] = setting(
-        "The lengths that a model with fit is trained on, and that shots have.", (1, 2, 3, 4, 5)
+        "The lengths that a model with fit is trained on, and that shots have. By default, 1-5.",
+        (1, 2, 3, 4, 5),
     )
     seed: Natural = setting("Each seed gives other questions.", 0)
 

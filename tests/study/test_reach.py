@@ -80,12 +80,15 @@ def test_models_are_compared_on_shared_items_and_reported_in_the_order_named(qui
     trials = json.loads(Path("r/study.json").read_text())["trials"]
     assert len({trial["conditions"][0]["data"] for trial in trials}) == 1
 
-    status, out, _ = cli(
+    status, out, err = cli(
         "reach", "--models", "invalid,oracle", "--longest", 60, "--out", "r", "--json"
     )
-    assert status == 0 and json.loads(out)["models"] == [never, perfect]
+    assert status == 0 and json.loads(out)["models"] == [never, perfect], err
     assert "seven" in cli("report", "r")[1]
-    assert cli("reach", "--models", "oracle", "--forks", 3, "--out", "r")[0] == 2
+    assert cli("reach", "--models", "invalid", "--forks", 3, "--out", "r")[0] == 2
+    assert cli("reach", "--models", "invalid", "--forks", 3, "--out", "other")[0] == 0
+    assert cli("report", "r", "other", "--out", "both.html")[0] == 0
+    assert all(text in Path("both.html").read_text() for text in ("seven (r)", "protocols differ"))
 
 
 def test_a_model_with_fit_is_trained_once_on_short_proofs_that_it_is_never_asked(quick):

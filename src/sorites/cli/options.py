@@ -28,7 +28,7 @@ def options(*selections: Selection) -> Callable[[F], F]:
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=each.default if each.default != () else None,
+            default=None if isinstance(each.default, tuple) else each.default,
             annotation=Annotated[
                 _token_type(each),
                 Parameter(help=each.metadata["help"], group=_group(str(home.__doc__))),

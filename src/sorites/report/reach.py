@@ -2,7 +2,8 @@
 
 import math
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,16 @@ import numpy as np
 
 from sorites.analysis.reach import Posterior, Reach, Tally, reach_of
 from sorites.report import about
-from sorites.report.document import Cells, Document, Entry, Heading, Pictures, Section, Table
+from sorites.report.document import (
+    Cells,
+    Document,
+    Entry,
+    Heading,
+    Notice,
+    Pictures,
+    Section,
+    Table,
+)
 from sorites.report.pictures import COLOURS, MARKERS, picture
 from sorites.report.wording import GAP, aligned, name_of, points, printable, shortened
 from sorites.study.grading import Graded
@@ -112,7 +122,32 @@ def reach_summary(graded: Graded) -> list[list[str]]:
 
 
 def reach_page(graded: Graded) -> Document:
-    models = measured(graded)
+    sections = _results(measured(graded), f"Reach under the protocol {protocol_of(graded)}")
+    sections += [about.gaps(graded), about.settings(graded)]
+    return Document(graded.manifest.name.capitalize(), _LEAD, sections, about.run_notices(graded))
+
+
+def reach_comparison(gradeds: Sequence[Graded]) -> Document:
+    names = [graded.folder.path.resolve().name for graded in gradeds]
+    models = [
+        replace(each, model=f"{name_of(each.model)} ({name})")
+        for name, graded in zip(names, gradeds, strict=True)
+        for each in measured(graded)
+    ]
+    protocols = list(map(protocol_of, gradeds))
+    listing = "; ".join(
+        f"{name}: {protocol}" for name, protocol in zip(names, protocols, strict=True)
+    )
+    differ = len({protocol.rpartition(",")[0] for protocol in protocols}) > 1
+    notices = [
+        Notice("The protocols differ.", "A gap may come from that, and not from the models.")
+    ]
+    return Document(
+        "Reach compared", _LEAD, _results(models, f"Reach. {listing}"), notices * differ
+    )
+
+
+def _results(models: list[Measured], caption: str) -> list[Section]:
     drawn = [model for model in models if model.tallies][: len(COLOURS)]
     curves = picture(
         "reach",
@@ -123,23 +158,16 @@ def reach_page(graded: Graded) -> Document:
     )
     table = Table(
         "reach-table",
-        f"Reach under the protocol {protocol_of(graded)}",
+        caption,
         [*_COLUMNS, "remark"],
         [[*model.cells, model.remark] for model in models],
         words=(0, len(_COLUMNS)),
         note="The interval covers the choice of questions, but not that of a training's seed.",
     )
-    return Document(
-        graded.manifest.name.capitalize(),
-        _LEAD,
-        [
-            Section("curves", "Reach", [*[Pictures([curves])] * bool(drawn), table]),
-            Section("pairs", "Every length asked", [_by_length(models)] * bool(drawn)),
-            about.gaps(graded),
-            about.settings(graded),
-        ],
-        about.run_notices(graded),
-    )
+    return [
+        Section("curves", "Reach", [*[Pictures([curves])] * bool(drawn), table]),
+        Section("pairs", "Every length asked", [_by_length(models)] * bool(drawn)),
+    ]
 
 
 def _length(length: float) -> str:

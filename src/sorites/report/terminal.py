@@ -145,11 +145,12 @@ def _remarks(graded: Graded) -> list[str]:
     skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
     if tests := listed(dict.fromkeys(skipped)):
         remarks.append(f"Some or all conditions of {tests} were skipped. The report says why.")
-    if about.is_single(manifest):
+    is_over_seeds = manifest.kind != "reach"
+    if is_over_seeds and about.is_single(manifest):
         remarks.append(
             "There is one seed, so there are no intervals. Use --seeds 5 before you quote a score."
         )
-    else:
+    elif is_over_seeds:
         remarks.append(
             f"Scores are means over {about.basis(graded)}, with 95% intervals in brackets."
         )

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import jinja2
 
+from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.report.comparison import comparison
 from sorites.report.document import SIGNS, Document, Entry, Heading, Pictures, Table, as_entry
 from sorites.report.paper.report import paper_report
-from sorites.report.reach import reach_page
+from sorites.report.reach import reach_comparison, reach_page
 from sorites.report.study_page import study_page
 from sorites.report.wording import printable
 from sorites.study.grading import Graded
@@ -77,7 +78,11 @@ def _delete_outdated(folder: Path, current: Container[str]) -> None:
 
 def write_comparison(gradeds: Sequence[Graded], path: str | os.PathLike[str]) -> Path:
     """Write one page that sets several studies side by side."""
-    write_output(Path(path), as_html(comparison(gradeds)))
+    are_reach = {graded.manifest.kind == "reach" for graded in gradeds}
+    if len(are_reach) > 1:
+        raise InputError("A folder of `sorites reach` can be compared only with others like it.")
+    page = reach_comparison if are_reach.pop() else comparison
+    write_output(Path(path), as_html(page(gradeds)))
     return Path(path)
 
 

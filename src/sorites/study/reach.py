@@ -67,7 +67,7 @@ class Protocol:
     def logic(self) -> str:
         return self.settings.logic or DEFAULT_LOGIC
 
-    def dials(self, length: int | Sequence[int], **sizes: int | None) -> Dials:
+    def dials(self, length: int | Sequence[int], **sizes: Any) -> Dials:
         return Dials(length, **given(self.settings, TwinDials), **sizes)
 
     def pairs(self, dials: Dials, indices: range, split: Split = "test") -> Dataset:
