@@ -1,7 +1,7 @@
 import re
 
 from sorites.api.replies import grade_reply
-from sorites.data.words import nonsense_words
+from sorites.data.names import nonsense_words
 from sorites.formats.loading import parse
 from sorites.text.sentences import is_plain
 

@@ -9,7 +9,7 @@ from sorites.base.jit import sized
 from sorites.base.ragged import Bools, Floats, Ints
 from sorites.data.dataset import Dataset
 from sorites.logic.implication.graph import Adjacency, adjacency
-from sorites.logic.implication.ordering import graph_depths, strong_components
+from sorites.logic.implication.structure import graph_depths, strong_components
 from sorites.logic.interface import get_logic
 from sorites.logic.syntax import NO_NAME
 

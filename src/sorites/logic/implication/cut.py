@@ -4,10 +4,9 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
-from sorites.logic.implication.compiled import arcs
+from sorites.logic.implication.compiled import arcs, new_trail, reached, spread
 from sorites.logic.implication.graph import Adjacency
 from sorites.logic.implication.sampling import sample
-from sorites.logic.implication.spread import new_trail, reached, spread
 from sorites.logic.implication.structure import depths
 
 MOST_CONSTANTS = 5_000

@@ -9,10 +9,9 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.ragged import Bools, Ints
 from sorites.logic.dials import SPLITS, Split
-from sorites.logic.implication.compiled import arcs
+from sorites.logic.implication.compiled import arcs, new_trail, spread
 from sorites.logic.implication.graph import Adjacency
 from sorites.logic.implication.lanes import split_of
-from sorites.logic.implication.spread import new_trail, spread
 from sorites.settings import Order
 
 _TRIES = 300

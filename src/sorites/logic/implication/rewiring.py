@@ -5,9 +5,8 @@ from functools import cache
 import numpy as np
 
 from sorites.base.ragged import Bools, Ints
-from sorites.logic.implication.compiled import arcs
+from sorites.logic.implication.compiled import arcs, new_trail, spread
 from sorites.logic.implication.graph import Adjacency
-from sorites.logic.implication.spread import new_trail, spread
 
 _TRIES = 20
 

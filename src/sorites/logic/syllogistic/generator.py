@@ -1,16 +1,162 @@
 """Random KBs that are consistent and non-redundant, and have all seven types of inference."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sorites.base.errors import InputError, unknown_choice
 from sorites.base.ragged import Ints
 from sorites.logic.interface import Recipe
-from sorites.logic.syllogistic.forest import Forest, grow_forest
 from sorites.logic.syllogistic.kb import MOST_PREMISES, MOST_TERMS, check_size
-from sorites.logic.syllogistic.links import Links
 from sorites.logic.syllogistic.syntax import SYMMETRIC, A, E, I, O, Row
+
+_APART = -1
+# How much likelier than another term a leaf is to get the next child. It makes for long chains.
+_LEAF_WEIGHT = 4
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Terms are numbered from the roots on, so a root's number is that of its tree."""
+
+    inclusions: list[tuple[int, int]]
+    root: list[int]
+    level: list[int]
+    height: list[int]
+    """The longest chain that starts at the term."""
+    reach: list[int]
+    """The longest path that starts at the term, with or against the premises."""
+    distances: Ints
+    anchors: tuple[int, int]
+    """An E premise between these two makes the longest proof exactly as long as was asked."""
+
+    def includes(self, narrow: int, wide: int) -> bool:
+        """Whether `all narrow are wide`."""
+        return bool(0 <= self.distances[narrow, wide] == self.level[wide] - self.level[narrow])
+
+    def comparable(self, first: int, second: int) -> bool:
+        return self.includes(first, second) or self.includes(second, first)
+
+
+def grow_forest(terms: int, trees: int, depth: int, rng: np.random.Generator) -> Forest | None:
+    """Trees of at least two terms, or None if no term is left that may have a child."""
+    root, level = np.arange(terms), np.zeros(terms, np.int64)
+    reach, is_leaf = np.zeros(terms, np.int64), np.ones(terms, bool)
+    distances = np.full((terms, terms), _APART, np.int16)
+    np.fill_diagonal(distances, 0)
+    inclusions: list[tuple[int, int]] = []
+
+    def chain(parent: int, length: int) -> int:
+        for _ in range(length):
+            child = trees + len(inclusions)
+            inclusions.append((parent, child))
+            root[child], level[child], is_leaf[parent] = root[parent], level[parent] + 1, False
+            away = distances[parent, :child] + (distances[parent, :child] != _APART)
+            distances[child, :child] = distances[:child, child] = away
+            reach[:child], reach[child] = np.maximum(reach[:child], away), away.max()
+            parent = child
+        return parent
+
+    # The longest proof comes first: the three chains of an inference of type 3.
+    arms = rng.multinomial(depth - 2, [1 / 3] * 3).tolist()
+    anchors = chain(0, arms[0] + 1), chain(1, arms[1] + 1)
+    chain(0, arms[2])
+    for tree in range(2, trees):
+        chain(tree, 1)
+    for count in range(trees + len(inclusions), terms):
+        allowed = reach[:count] < depth
+        for anchor, other in (anchors, anchors[::-1]):
+            away = distances[anchor, :count]
+            allowed &= (away == _APART) | (away + level[other] < depth)
+        sizes = np.bincount(root[:count])[root[:count]]
+        weights = np.cumsum(allowed * np.where(is_leaf[:count], _LEAF_WEIGHT, 1) / sizes**2)
+        if not weights[-1]:
+            return None
+        chain(int(np.searchsorted(weights, rng.random() * weights[-1], "right")), 1)
+
+    height = [0] * terms
+    for parent, child in reversed(inclusions):
+        height[parent] = max(height[parent], height[child] + 1)
+    return Forest(
+        inclusions, root.tolist(), level.tolist(), height, reach.tolist(), distances, anchors
+    )
+
+
+class _Block(NamedTuple):
+    subject: int
+    predicate: int
+    longest: int
+    """The length of its longest proof."""
+
+
+class Links:
+    """Adds E, I and O premises to a forest, so that it stays consistent and non-redundant.
+
+    Each negative inference proves a block of hypotheses: `some b are not c`, for every `b` that
+    includes one term and every `c` that is included in another. Two such blocks overlap exactly
+    when their first terms are comparable and their second terms share a tree. The KB is
+    inconsistent exactly when a block's first term is included in its second.
+    """
+
+    def __init__(self, forest: Forest, depth: int) -> None:
+        self.forest, self.depth = forest, depth
+        self.rows: list[Row] = []
+        # By kind and by the tree of the first term; each premise is here both ways round.
+        self._pairs: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
+        self._subjects: dict[int, list[int]] = defaultdict(list)
+
+    def add(self, first: int, second: int, kind: int) -> bool:
+        """Add the premise unless it brings a clash, a second proof or too long a proof."""
+        forest, root = self.forest, self.forest.root
+        if kind != O and root[first] == root[second]:
+            return False
+        if kind == I and not self._overlap_is_new(first, second):
+            return False
+        blocks = list(self._blocks(first, second, kind))
+        for n, (subject, predicate, longest) in enumerate(blocks):
+            rivals = self._subjects[root[predicate]] + [
+                other.subject for other in blocks[:n] if root[other.predicate] == root[predicate]
+            ]
+            if (
+                longest > self.depth
+                or forest.includes(subject, predicate)
+                or any(root[r] == root[subject] and forest.comparable(subject, r) for r in rivals)
+            ):
+                return False
+        for block in blocks:
+            self._subjects[root[block.predicate]].append(block.subject)
+        self._pairs[kind, root[first]].append((first, second))
+        self._pairs[kind, root[second]].append((second, first))
+        self.rows.append((first, second, kind))
+        return True
+
+    def _overlap_is_new(self, first: int, second: int) -> bool:
+        forest = self.forest
+        return forest.height[first] + forest.height[second] <= self.depth and not any(
+            forest.comparable(second, b) and forest.comparable(first, a)
+            for a, b in self._pairs[I, forest.root[first]]
+        )
+
+    def _blocks(self, first: int, second: int, kind: int) -> Iterator[_Block]:
+        forest = self.forest
+        if kind == O:
+            yield _Block(first, second, forest.height[first] + forest.level[second])
+            return
+        for near, far in ((first, second), (second, first)):
+            if kind == E:
+                yield _Block(forest.root[near], far, forest.reach[near] + forest.level[far])
+            # Type 5: an I premise, a chain from one of its terms, and an E premise at the end.
+            for pair in self._pairs[I if kind == E else E, forest.root[near]]:
+                overlap, exclusion = (pair, (near, far)) if kind == E else ((near, far), pair)
+                if forest.includes(overlap[0], exclusion[0]):
+                    between = forest.level[exclusion[0]] - forest.level[overlap[0]]
+                    ends = forest.height[overlap[1]] + forest.level[exclusion[1]]
+                    yield _Block(overlap[1], exclusion[1], between + ends)
+
 
 SHAPES = ("layered",)
 _USUAL_TERMS, _USUAL_PREMISES = 66, 78

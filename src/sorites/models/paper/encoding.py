@@ -4,7 +4,17 @@ import numpy as np
 
 from sorites.base.ragged import Floats, Ints
 from sorites.data.questions import Questions
-from sorites.models.paper.widths import formula_width
+
+KINDS = 4
+
+
+def formula_width(constants: int, columns: int) -> int:
+    return 2 * constants + KINDS * (columns - 2)
+
+
+def constants_in(width: int, columns: int) -> int:
+    """The size of the vocabulary of formulas that take `width` bits."""
+    return (width - KINDS * (columns - 2)) // 2
 
 
 def set_bits(formulas: Ints, constants: int) -> Ints:

@@ -11,10 +11,9 @@ import numpy as np
 from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
 from sorites.data.questions import Examples, Questions
-from sorites.models.paper.encoding import premise_inputs, set_bits
+from sorites.models.paper.encoding import constants_in, formula_width, premise_inputs, set_bits
 from sorites.models.paper.keras_defaults import glorot_limit, glorot_uniform
 from sorites.models.paper.network import Network, Trainer, Weights
-from sorites.models.paper.widths import constants_in, formula_width
 
 _QUESTIONS_AT_ONCE = 128
 # Fitted to steps on one core of an AMD EPYC (Zen 3).

@@ -15,7 +15,7 @@ from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.neural import checks
 from sorites.models.neural.memory import require_room, require_room_for_answers
-from sorites.models.paper.widths import KINDS, constants_in, formula_width
+from sorites.models.paper.encoding import KINDS, constants_in, formula_width
 
 Weights = dict[str, NDArray[Any]]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from sorites.base.ragged import Floats, Ints
 from sorites.data.questions import Examples
-from sorites.models.paper.encoding import set_bits
+from sorites.models.paper.encoding import constants_in, set_bits
 from sorites.models.paper.kernels import (
     adamax,
     add_product,
@@ -28,7 +28,6 @@ from sorites.models.paper.kernels import (
 )
 from sorites.models.paper.network import Weights
 from sorites.models.paper.tiles import LANES
-from sorites.models.paper.widths import constants_in
 
 
 class TunedRNN:

@@ -6,12 +6,11 @@ import numpy as np
 
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints, Ragged
-from sorites.logic.implication.compiled import arcs
+from sorites.logic.implication.compiled import Trail, arcs, new_trail
 from sorites.logic.implication.graph import Adjacency, distinct
 from sorites.logic.implication.sampling.hard import draw_hard
 from sorites.logic.implication.sampling.invalid import draw_invalid
 from sorites.logic.implication.sampling.valid import MOST_PROOF_STEPS, draw_valid, survey
-from sorites.logic.implication.spread import Trail, new_trail
 from sorites.logic.interface import Labels
 
 MOST_INVALID = 10_000_000

@@ -12,10 +12,18 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
-from sorites.logic.implication.compiled import Dice, below, new_dice, random_step
+from sorites.logic.implication.compiled import (
+    MOST_STEPS,
+    Dice,
+    Trail,
+    below,
+    new_dice,
+    random_step,
+    spent,
+    spread,
+)
 from sorites.logic.implication.graph import Adjacency
-from sorites.logic.implication.ordering import acyclic_depths, graph_depths
-from sorites.logic.implication.spread import MOST_STEPS, Trail, spent, spread
+from sorites.logic.implication.structure import acyclic_depths, graph_depths
 
 # Depth alone gives a plainly reversed hypothesis away, or one between siblings, so they are rare.
 _PLAIN_ONE_IN = 100

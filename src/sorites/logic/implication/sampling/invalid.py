@@ -4,17 +4,20 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
-from sorites.logic.implication.compiled import Dice, below, new_dice, shuffle_front
-from sorites.logic.implication.graph import Adjacency, distinct
-from sorites.logic.implication.sampling.quotas import Supplies, quotas
-from sorites.logic.implication.spread import (
+from sorites.logic.implication.compiled import (
     EVEN_STEPS,
     MOST_STEPS,
+    Dice,
     Trail,
+    below,
+    new_dice,
     reached,
+    shuffle_front,
     spent,
     spread,
 )
+from sorites.logic.implication.graph import Adjacency, distinct
+from sorites.logic.implication.sampling.quotas import Supplies, quotas
 
 _FEWEST_ANTECEDENTS = 256
 _FEWEST_TO_GUESS = 1_000

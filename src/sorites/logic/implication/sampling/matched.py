@@ -8,10 +8,17 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Floats, Ints
-from sorites.logic.implication.compiled import Dice, arcs, new_dice, shuffle_front
+from sorites.logic.implication.compiled import (
+    Dice,
+    Trail,
+    arcs,
+    new_dice,
+    new_trail,
+    shuffle_front,
+    spread,
+)
 from sorites.logic.implication.graph import Adjacency
 from sorites.logic.implication.sampling.hard import constant_looks
-from sorites.logic.implication.spread import Trail, new_trail, spread
 
 _MOST_CONSTANTS = 250
 _MOST_PER_LENGTH = 4

@@ -12,17 +12,19 @@ import numpy as np
 from sorites.base.errors import InputError
 from sorites.base.jit import kernel
 from sorites.base.ragged import Bools, Floats, Ints, Ragged
-from sorites.logic.implication.compiled import Dice, new_dice, shuffle_front
-from sorites.logic.implication.graph import Adjacency
-from sorites.logic.implication.sampling.quotas import Supplies, quotas
-from sorites.logic.implication.spread import (
+from sorites.logic.implication.compiled import (
     EVEN_STEPS,
     MOST_STEPS,
+    Dice,
     Trail,
+    new_dice,
     reached,
+    shuffle_front,
     spent,
     spread,
 )
+from sorites.logic.implication.graph import Adjacency
+from sorites.logic.implication.sampling.quotas import Supplies, quotas
 
 MOST_PROOF_STEPS = 50_000_000
 """In all the proofs of one sample together."""
