@@ -14,6 +14,7 @@ Size = Annotated[int, Interval(ge=0, le=200_000)]
 Training = Literal["one", "many"]
 Order = Literal["shuffled", "forward", "backward"]
 Naming = Literal["symbols", "nonsense", "labels"]
+Teaching = Literal["answer", "steps", "search"]
 
 TWIN = "twin"
 MOST_SEEDS = 10_000
@@ -160,6 +161,10 @@ class Wording:
     )
     form: str | None = setting("How premises are written: symbols, if-then or all-are.")
     template: Path | None = setting("A file that replaces the prompt template.")
+    teach: Teaching | None = setting(
+        "What the replies in shots, exports and fine-tuning show before a last line of Answer: "
+        "nothing (answer), the proof (steps), or a search with its dead ends (search)."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

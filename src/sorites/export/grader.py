@@ -3,35 +3,47 @@
 import functools
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
 from sorites.base.ragged import Ints
+from sorites.data.questions import Questions
 from sorites.logic.kb import kb_class
+from sorites.logic.syntax import NO_NAME, get_syntax
 from sorites.logic.verdict import Verdict
 from sorites.text.reading import ReplyReader
 from sorites.text.tokens import leaves_thinking_open
 
-if TYPE_CHECKING:
-    from sorites.data.dataset import Dataset
-
-_FORMAT = 1
+_WHOLE, _COMPACT = 1, 2
 _COLUMN = 'Pass the "problem" column of a folder from `sorites export --to datasets`.'
 
 Completion = str | Sequence[Mapping[str, Any]] | None
 
 
-def problem_text(data: "Dataset", item: int) -> str:
-    """One string, which every tool hands on unchanged."""
+def problem_text(
+    questions: Questions, index: int, meant: Ints | None = None, *, compact: bool = True
+) -> str:
+    """One string, which every tool hands on unchanged.
+
+    `meant` is the hypothesis in the KB's own names, where the question uses a second name.
+    A `compact` problem leaves out the names that it does not use, and its rows' empty slots.
+    """
+    question, names = questions[index], questions.vocabulary
+    asked = question.hypothesis
+    rows = np.vstack([question.premises, asked if meant is None else meant, asked])
+    if compact:
+        used, rows = questions.syntax.compacted(rows)
+        names = tuple(names[constant] for constant in used.tolist())
+    written = [[c for c in row if c != NO_NAME or not compact] for row in rows.tolist()]
     problem = {
-        "format": _FORMAT,
-        "logic": data.logic,
-        "names": data.vocabulary,
-        "premises": data.kbs[data.kb_index[item]].tolist(),
-        "hypothesis": data.hypotheses[item].tolist(),
-        "asked": data.asked[item].tolist(),
+        "format": _COMPACT if compact else _WHOLE,
+        "logic": questions.logic,
+        "names": names,
+        "premises": written[:-2],
+        "hypothesis": written[-2],
+        "asked": written[-1],
     }
     return json.dumps(problem, separators=(",", ":"))
 
@@ -47,16 +59,16 @@ def grade_problem(
 def _parsed(problem: str) -> tuple[ReplyReader, Ints, Ints]:
     try:
         fields = json.loads(problem)
-        version, names = fields["format"], tuple(fields["names"])
-        rows, hypothesis, asked = (
-            np.array(fields[key], np.int32) for key in ("premises", "hypothesis", "asked")
-        )
-        kb = kb_class(fields["logic"])(names, rows) if version == _FORMAT else None
-    except (ValueError, KeyError, TypeError):
+        if (version := fields["format"]) in (_WHOLE, _COMPACT):
+            width = get_syntax(fields["logic"]).width
+            written = [*fields["premises"], fields["hypothesis"], fields["asked"]]
+            padded = [[*row[:-1], *[NO_NAME] * (width - len(row)), row[-1]] for row in written]
+            rows = np.array(padded, np.int32)
+            kb = kb_class(fields["logic"])(tuple(fields["names"]), rows[:-2])
+            return ReplyReader(kb), rows[-2], rows[-1]
+    except (ValueError, LookupError, TypeError):
         raise InputError(f"{excerpt(problem)} is not a problem. {_COLUMN}") from None
-    if kb is None:
-        raise InputError(f"The export has format {version}. Upgrade sorites to grade it.")
-    return ReplyReader(kb), hypothesis, asked
+    raise InputError(f"The export has format {version}. Upgrade sorites to grade it.")
 
 
 def proof_reward(

@@ -15,8 +15,6 @@ from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
 _FOLDER = "lm-eval"
-# The harness's defaults, a blank line and 256 tokens, both cut reasoning short.
-_GENERATION = {"until": [], "max_gen_toks": 1024, "do_sample": False, "temperature": 0}
 _HOOKS = '''\
 """What the tasks in this folder call. The folder may be moved."""
 
@@ -49,7 +47,7 @@ def write_lm_eval(folder: Folder, style: Style) -> Path:
             "output_type": "generate_until",
             "doc_to_text": "prompt",
             "doc_to_target": "answer",
-            "generation_kwargs": _GENERATION,
+            "generation_kwargs": _generation(style),
             "metric_list": [
                 {"metric": name, "aggregation": "mean", "higher_is_better": name != "unreadable"}
                 for name in metrics
@@ -67,6 +65,12 @@ def write_lm_eval(folder: Folder, style: Style) -> Path:
     folder.write(f"{_FOLDER}/sorites_hooks.py", _HOOKS)
     records.write_index(_FOLDER)
     return folder.path / _FOLDER
+
+
+def _generation(style: Style) -> dict[str, Any]:
+    """The harness's defaults, a blank line and 256 tokens, both cut reasoning short."""
+    most = style.reply_tokens(1024)
+    return {"until": [], "max_gen_toks": most, "do_sample": False, "temperature": 0}
 
 
 def load_questions(file: Path) -> Any:

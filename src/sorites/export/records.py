@@ -64,6 +64,8 @@ class Records:
         self, task: Task, data: Dataset, shots: Examples | None, test: str, condition: str
     ) -> Iterator[Record]:
         examples, kbs = data.examples(), kb_names(data)
+        # Other rows keep the bytes that version 0.1 gave them.
+        compact = any(kb.dials is not None for kb in self.manifest.kbs)
         items = zip(task.ids(data), data.asking_order.tolist(), strict=True)
         for index, (question_id, item) in enumerate(items):
             about = {
@@ -75,7 +77,7 @@ class Records:
                 "length": int(data.lengths[item]),
                 "seed": task.trial.seed,
                 "sorites": self.version,
-                "problem": problem_text(data, item),
+                "problem": problem_text(examples, index, data.hypotheses[item], compact=compact),
             }
             asked = prompt(examples, index, shots, self.style)
             yield Record(question_id, asked, answer_text(examples, index, self.style), about)

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from sorites.base.declaring import checked, given
 from sorites.base.decoding import SETTINGS_BYTES, read_text
 from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.base.progress import note
 from sorites.logic.registry import DEFAULT_LOGIC
-from sorites.logic.syntax import get_syntax
 from sorites.models.naming import split_list
 from sorites.models.registry import BASELINES, PAPER_MODELS, TWIN_BASELINES
 from sorites.models.spec import ModelSpec, specify
@@ -62,7 +62,7 @@ class Study:
         logics = {data.logic for data in self.data} | {kb.logic for kb in self.transfer_to}
         if len(logics) > 1:
             raise InputError("The KBs of one study must share a logic. Run a study for each.")
-        get_syntax(logics.pop()).templates(self.style.form)
+        self.style.require_logic(logics.pop())
 
     @property
     def stored_settings(self) -> dict[str, Any]:
@@ -142,6 +142,11 @@ def _study(values: Mapping[str, Any], folders: Mapping[str, Path], name: str) ->
     if "tests" in values and not tests:
         raise InputError(f"No test is named. Choose from: {', '.join(TESTS)}.")
     on_twins = any(source.entry.dials for source in data)
+    if settings.teach in ("steps", "search") and not all(source.entry.dials for source in data):
+        note(
+            "A trace can pass through proofs that a test holds out, such as longer ones. "
+            "With --shape twin, no trace goes further than its own proof would."
+        )
     models, suited = _beside_baselines(own, on_twins), _suited(settings, own)
     return Study("test", settings.name or name, models, data, tests, suited, style, targets)
 
@@ -152,7 +157,7 @@ def style_and_models(
     require_no_model_file_running()
     if settings.models is None:
         raise InputError("The setting models is missing. Add it, as in --models fixpoint.")
-    style = Style(settings.form)
+    style = Style(settings.form, teach=settings.teach)
     if settings.template is not None:
         text = read_text(folders["template"] / settings.template, SETTINGS_BYTES)
         style = replace(style, template=text)

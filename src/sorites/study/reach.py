@@ -80,7 +80,7 @@ class Protocol:
         """Of a search that has not begun."""
         dials = self.dials(1)
         get_logic(self.logic).twin_constants(dials)  # refuses dials that cannot be met
-        get_logic(self.logic).syntax.templates(self.style.form)
+        self.style.require_logic(self.logic)
         search = (Search, "train_lengths seed")
         values = given(self.settings, TwinDials, Fitting, Sampling, Wording, search)
         stored = {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}

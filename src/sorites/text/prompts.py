@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
-from sorites.base.errors import unknown_choice
+from sorites.base.errors import InputError, unknown_choice
 from sorites.base.ragged import Ints
 from sorites.data.questions import Example, Examples, Questions
 from sorites.logic.syntax import all_syntaxes, get_syntax
-from sorites.text.sentences import NO_PROOF, sentence
-from sorites.text.template import DEFAULT_TEMPLATE, fill, parse_template
+from sorites.settings import Teaching
+from sorites.text.sentences import NO_PROOF, sentence, shown
+from sorites.text.template import DEFAULT_TEMPLATE, STRICT_TEMPLATE, fill, parse_template
+from sorites.text.traces import require_teachable, trace
 
-_CUE = "Answer:"
+_MARK = "Answer:"
+_ROOM_FOR_A_TRACE = 4
 
 
 @dataclass(frozen=True)
@@ -21,19 +25,37 @@ class Style:
     """One of `Syntax.forms`; None for the logic's usual one."""
     template: str | None = None
     """The text of a prompt template; None for ours."""
+    teach: Teaching | None = None
+    """What a taught reply shows before its marked answer; None for a bare answer with no mark."""
 
     def __post_init__(self) -> None:
         forms = dict.fromkeys(form for syntax in all_syntaxes() for form in syntax.forms)
         if self.form is not None and self.form not in forms:
             raise unknown_choice("form", self.form, forms)
+        if not isinstance(self.template, str | None):
+            raise InputError(f"template is the text of a prompt, not {self.template!r}.")
         if self.template is not None:
             parse_template(self.template)
+        if self.teach not in (None, *get_args(Teaching)):
+            raise unknown_choice("reply to teach called", str(self.teach), get_args(Teaching))
+
+    def require_logic(self, logic: str) -> None:
+        """Raise InputError unless that logic can be written in this style."""
+        syntax = get_syntax(logic)
+        syntax.templates(self.form)
+        require_teachable(self.teach, syntax)
+
+    def reply_tokens(self, for_an_answer: int) -> int:
+        """The usual limit on a reply in this style, given that on a bare answer."""
+        return for_an_answer * (1 if self.teach in (None, "answer") else _ROOM_FOR_A_TRACE)
 
 
 @dataclass(frozen=True)
 class Prompt:
     turns: tuple[str, ...]
     """Questions and their answers in turn, ending with the question to answer."""
+    cue: str = _MARK
+    """What stands before each reply in `text`."""
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -42,16 +64,17 @@ class Prompt:
 
     @property
     def text(self) -> str:
-        """For a model without a chat format. It ends in "Answer:"; a space and the reply follow."""
+        """For a model without a chat format. It ends in the cue; a space and the reply follow."""
         return "".join(
-            f" {turn}\n\n" if n % 2 else turn if turn.endswith(_CUE) else f"{turn}\n{_CUE}"
+            f" {turn}\n\n" if n % 2 else turn if turn.endswith(self.cue) else f"{turn}\n{self.cue}"
             for n, turn in enumerate(self.turns)
         )
 
 
 def prompt(questions: Questions, index: int, shots: Examples | None, style: Style) -> Prompt:
     """Question `index`, after the solved `shots`. Each KB is stated once, the question's last."""
-    template = parse_template(style.template or DEFAULT_TEMPLATE)
+    usual = STRICT_TEMPLATE if style.teach else DEFAULT_TEMPLATE
+    template = parse_template(style.template or usual)
     write = _writer(questions, style)
     question = questions[index]
     turns: list[str] = []
@@ -67,22 +90,33 @@ def prompt(questions: Questions, index: int, shots: Examples | None, style: Styl
         hypothesis = write(item.hypothesis.tolist())
         turns.append(fill(text, hypothesis=hypothesis, **fields))
         if item is not question and isinstance(item, Example):
-            turns.append(_answer(item, write))
-    return Prompt(tuple(turns))
+            turns.append(_reply(item, questions, style))
+    # A taught reply writes the mark itself.
+    return Prompt(tuple(turns), "Reply:" if style.teach else _MARK)
 
 
 def answer_text(examples: Examples, index: int, style: Style) -> str:
     """The reply to teach."""
-    return _answer(examples[index], _writer(examples, style))
+    return _reply(examples[index], examples, style)
 
 
 def _writer(questions: Questions, style: Style) -> Callable[[Sequence[int]], str]:
     return lambda row: sentence(row, questions.vocabulary, questions.logic, style.form)
 
 
-def _answer(example: Example, write: Callable[[Sequence[int]], str]) -> str:
-    rows = example.premises[example.proof].tolist()
-    return ", ".join(map(write, rows)) or NO_PROOF
+def _reply(example: Example, questions: Questions, style: Style) -> str:
+    """In the names and the logic of `questions`."""
+    write = _writer(questions, style)
+
+    def answer(positions: Ints | list[int]) -> str:
+        return ", ".join(map(write, example.premises[positions].tolist())) or NO_PROOF
+
+    if style.teach is None:
+        return answer(example.proof)
+    lines, cited = trace(
+        example, style.teach, questions.syntax, write, lambda c: shown(questions.vocabulary[c])
+    )
+    return "\n".join([*lines, f"{_MARK} {answer(cited)}"])
 
 
 def _in_order(shots: Examples | None, own: Ints) -> list[Example]:

@@ -15,6 +15,17 @@ Premises:
 
 Hypothesis: {hypothesis}"""
 
+STRICT_TEMPLATE = """\
+Find the premises that prove the hypothesis, and no others. {rules} You may reason first. \
+End with one line of plain text: "Answer:" and only those premises, as written or by number, with \
+commas between. If there is no proof, end with "Answer: no proof". Write "Answer:" only once.
+
+Premises:
+{premises}
+
+Hypothesis: {hypothesis}"""
+"""It asks for what the strict reader takes."""
+
 _FIELDS = ("rules", "premises", "unnumbered_premises", "hypothesis")
 # Other braces are text, so a template can show JSON as it is.
 _FIELD = re.compile(r"\{([A-Za-z_]\w*)\}")

@@ -25,7 +25,8 @@ from sorites.models.neural.checks import (
     require_positive,
 )
 from sorites.models.registry import LANGUAGE_MODELS
-from sorites.text.prompts import Prompt, answer_text, prompt
+from sorites.settings import Teaching
+from sorites.text.prompts import Prompt, Style, answer_text, prompt
 from sorites.text.reply import Reply
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ class LocalModel(PromptedModel):
         *,
         form: str | None = None,
         template: str | None = None,
-        max_tokens: int = 256,
+        teach: Teaching | None = None,
+        max_tokens: int | None = None,
         temperature: float = 0,
         stop_early: bool = True,
         batch_size: int = 16,
@@ -72,7 +74,9 @@ class LocalModel(PromptedModel):
         require_extra("hf", "torch", "transformers")
         if not name.strip():
             raise InputError("Name a model or its folder, as in hf:google/flan-t5-small.")
-        super().__init__(name, form, template, max_tokens, temperature, stop_early)
+        style = Style(form, template, teach)
+        max_tokens = style.reply_tokens(256) if max_tokens is None else max_tokens
+        super().__init__(name, style, max_tokens, temperature, stop_early)
         require_counts(batch_size=batch_size, epochs=1 if epochs is None else epochs)
         require_choice("dtype", dtype, _DTYPES)
         require_flag("chat", chat)
@@ -118,6 +122,8 @@ class LocalModel(PromptedModel):
             )
             for index in range(len(train))
         ]
+        if self.style.teach:
+            self._require_room_for(len(reply) for _, reply in lessons)
         finetune(model, lessons, train.kb_index, context, **asdict(self._tuning))
 
     def predict(self, questions: Questions, sample: int = 0) -> list[Reply]:
@@ -155,7 +161,11 @@ class LocalModel(PromptedModel):
             "dtype": self.dtype,
             "chat": self.chat,
             "finetune": self._tuning and asdict(self._tuning),
-        } | those_in_use(temperature=self.temperature, chat_template_kwargs=self._for_template)
+        } | those_in_use(
+            temperature=self.temperature,
+            chat_template_kwargs=self._for_template,
+            teach=self.style.teach,  # which changes the cue of a prompt in plain text
+        )
 
     def _ask(self, prompts: list[Prompt], keep: Keep, sample: int) -> None:
         from sorites.models.language.generation import Decoding, generate

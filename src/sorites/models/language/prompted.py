@@ -7,7 +7,6 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import asdict
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from sorites.base.hashing import digest
 from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
 from sorites.models.neural.checks import require_counts, require_flag
-from sorites.text.prompts import Prompt, Style, prompt
+from sorites.text.prompts import Prompt, Style, answer_text, prompt
 from sorites.text.reply import Reply
 
 Keep = Callable[[int, Reply], None]
@@ -43,8 +42,7 @@ class PromptedModel(ABC):
     def __init__(
         self,
         name: str,
-        form: str | None,
-        template: str | None,
+        style: Style,
         max_tokens: int,
         temperature: float,
         stop_early: bool,
@@ -57,20 +55,22 @@ class PromptedModel(ABC):
         self.name, self.max_tokens, self.temperature = name, max_tokens, float(temperature)
         self.stop_early = stop_early
         self._statuses: Counter[str] = Counter()
-        if not isinstance(template, str | None):
-            raise InputError(f"template is the text of a prompt, not {template!r}.")
-        self.style = Style(form, template)
+        self.style = style
         self._shots: Examples | None = None
         self._store = ReplyStore(None)
         self._progress: Callable[[int, int], None] = lambda done, total: None
 
     def identity(self) -> dict[str, Any]:
         """Whatever decides the replies."""
-        return self._source() | asdict(self.style)
+        wording = {"form": self.style.form, "template": self.style.template}
+        return self._source() | wording | those_in_use(teach=self.style.teach)
 
     def fit(self, train: Examples, context: Context) -> None:
         self._shots, self._store = train, ReplyStore(context.cache)
         self._progress = context.progress
+        if self.style.teach:
+            replies = (answer_text(train, index, self.style) for index in range(len(train)))
+            self._require_room_for(len(_TOKEN.findall(reply)) for reply in replies)
 
     def predict(self, questions: Questions, sample: int = 0) -> list[Reply]:
         """Each value of `sample` gets replies of its own, which are stored apart."""
@@ -105,6 +105,13 @@ class PromptedModel(ABC):
             for key, asked in prompts.items()
             if store.get(key) is None
         ]
+
+    def _require_room_for(self, taught_tokens: Iterable[int]) -> None:
+        if (longest := max(taught_tokens, default=0)) > self.max_tokens:
+            raise InputError(
+                f"A reply that is taught has about {longest:,} tokens, so one like it would be cut "
+                f"off. Raise max_tokens from {self.max_tokens:,}."
+            )
 
     def _stop_if_most_are_cut_off(self) -> None:
         cut, whole = self._statuses["truncated"], self._statuses["complete"]

@@ -31,7 +31,8 @@ from sorites.models.language.responses import (
     refused_parameter,
 )
 from sorites.models.neural.checks import require_counts, require_positive
-from sorites.text.prompts import Prompt
+from sorites.settings import Teaching
+from sorites.text.prompts import Prompt, Style
 from sorites.text.reply import Reply
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ class ServedModel(PromptedModel):
         base_url: str | None = None,
         form: str | None = None,
         template: str | None = None,
-        max_tokens: int = 1024,
+        teach: Teaching | None = None,
+        max_tokens: int | None = None,
         temperature: float = 0,
         reasoning_effort: str | None = None,
         chat_template_kwargs: dict[str, Any] | None = None,
@@ -90,7 +92,9 @@ class ServedModel(PromptedModel):
         require_extra("openai", "openai")
         if not name.strip():
             raise InputError("Name the model as its server does, as in openai:llama3.2.")
-        super().__init__(name, form, template, max_tokens, temperature, stop_early)
+        style = Style(form, template, teach)
+        max_tokens = style.reply_tokens(1024) if max_tokens is None else max_tokens
+        super().__init__(name, style, max_tokens, temperature, stop_early)
         self.base_url = _checked_url(base_url)
         require_counts(concurrency=concurrency)
         require_positive("timeout", timeout)

@@ -1,0 +1,141 @@
+"""The reasoning that a taught reply shows before its answer. Every line is true of the KB."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sorites.base.errors import InputError
+from sorites.base.hashing import digest
+from sorites.base.ragged import Ints
+from sorites.base.seeds import stream
+from sorites.data.questions import Example
+from sorites.data.search import search_steps
+from sorites.logic.syntax import NO_NAME, Syntax, get_syntax
+from sorites.settings import Teaching
+
+
+class _Step(NamedTuple):
+    position: int
+    conditions: list[int]
+    conclusion: int
+
+
+def require_teachable(teach: Teaching | None, syntax: Syntax) -> None:
+    if teach == "search" and syntax.kinds > 1:
+        raise InputError(
+            "A search can be written only for implications and Horn rules. "
+            "For syllogisms, teach answer or steps."
+        )
+
+
+def trace(
+    example: Example,
+    teach: Teaching,
+    syntax: Syntax,
+    write: Callable[[Sequence[int]], str],
+    name: Callable[[int], str],
+) -> tuple[list[str], list[int]]:
+    """The lines of reasoning, and the positions of the premises that the answer then cites.
+
+    There are no lines where the premises do not bear out the example's label, as for the
+    exceptions and second names that some tests teach.
+    """
+    require_teachable(teach, syntax)
+    proof = example.proof.tolist()
+    if teach == "answer":
+        return [], proof
+    start, *_, goal = syntax.names(example.hypothesis).tolist()
+    is_syllogism = syntax.kinds > 1
+    taken = _search(example, _usable(example, teach), syntax)
+    found = _derivation(taken, goal)
+    # The terms of a syllogism can be linked although nothing follows about them.
+    if bool(found) != bool(proof) and (proof or not is_syllogism):
+        return [], proof
+    if teach == "steps":
+        # A reply that said "no proof" at once would teach the model to decide before it looks.
+        taken = found or _derivation(taken, _furthest(taken))
+
+    def lines() -> Iterator[str]:
+        yield f"Start at {'the facts' if start == NO_NAME else name(start)}."
+        for step, turning in zip(taken, _turnings(taken, start, name), strict=True):
+            if turning and teach == "search":
+                yield turning
+            premise = write(example.premises[step.position].tolist())
+            reached = f"{'links to' if is_syllogism else 'gives'} {name(step.conclusion)}"
+            yield f"{premise} {reached if step.conditions else 'is a fact'}."
+        if is_syllogism:
+            yield f"The hypothesis {'follows' if proof else 'does not follow'}."
+        elif proof:
+            yield f"That is the goal, {name(goal)}."
+        elif teach == "search":
+            yield f"Nothing else follows, so nothing gives {name(goal)}."
+        else:
+            yield f"That is not the goal, and no other way gives {name(goal)}."
+
+    return list(lines()), [step.position for step in found] if proof else []
+
+
+def _usable(example: Example, teach: Teaching) -> Ints:
+    """The positions of the premises to search, in the order in which to try them."""
+    if teach == "search":
+        return np.arange(len(example.premises))
+    if len(example.proof):
+        return example.proof
+    # A proof takes any branch, so a failed attempt that always took the first would stand out.
+    key = digest(example.premises.tolist(), example.hypothesis.tolist())
+    return stream(int(key, 16), "failed attempt").permutation(len(example.premises))
+
+
+def _search(example: Example, positions: Ints, syntax: Syntax) -> list[_Step]:
+    rows, hypothesis = syntax.names(example.premises[positions]), syntax.names(example.hypothesis)
+    if syntax.kinds > 1:  # a syllogism may pass through a premise in either direction
+        rows, positions = np.vstack([rows, rows[:, ::-1]]), np.tile(positions, 2)
+        syntax = get_syntax("implication")
+    # Told the proof, the search would pass by any other, and we would call that a dead end.
+    unsolved = replace(example, premises=rows, hypothesis=hypothesis, proof=example.proof[:0])
+    taken = search_steps(unsolved, syntax)
+    return [
+        _Step(position, [c for c in conditions if c != NO_NAME], conclusion)
+        for position, (*conditions, conclusion) in zip(
+            positions[taken].tolist(), rows[taken].tolist(), strict=True
+        )
+    ]
+
+
+def _turnings(taken: list[_Step], start: int, name: Callable[[int], str]) -> Iterator[str]:
+    """Before each step, the line that backs out of a dead end, or nothing."""
+    times, last = {start: 0}, _Step(-1, [], start)
+    # A rule's other conditions may come later, and then its search leads on after all.
+    how_long = " for now" if start == NO_NAME else ""
+    for step in taken:
+        source = max(step.conditions, key=times.__getitem__, default=NO_NAME)
+        if source == last.conclusion or not (last.conditions or step.conditions):
+            yield ""
+        else:
+            back = "the facts" if source == NO_NAME else name(source)
+            yield f"Dead end at {name(last.conclusion)}{how_long}. Back to {back}."
+        times[step.conclusion], last = len(times), step
+
+
+def _derivation(taken: list[_Step], constant: int) -> list[_Step]:
+    """Those steps that `constant` rests on, each after those that it needs."""
+    unused = {step.conclusion: step for step in taken}
+    ordered: list[_Step] = []
+    pending: list[int | _Step] = [constant]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, _Step):
+            ordered.append(item)
+        elif step := unused.pop(item, None):
+            pending += [step, *reversed(step.conditions)]
+    return ordered
+
+
+def _furthest(taken: list[_Step]) -> int:
+    """The first of the constants that rest on the most steps."""
+    sizes: dict[int, int] = {}
+    for step in taken:
+        sizes[step.conclusion] = 1 + sum(sizes.get(c, 0) for c in step.conditions)
+    return max(sizes, key=sizes.__getitem__, default=NO_NAME)

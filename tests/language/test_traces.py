@@ -1,0 +1,159 @@
+"""Taught replies, read back line by line by a checker that knows only the text of the prompt."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.chain_questions import chain_examples, fitted
+from support.horn_oracles import random_kb, rounds, text_of
+from support.random_graphs import named_kb, random_graphs
+from support.tiny_models import save_tiny
+
+import sorites
+from sorites.base.ragged import Ragged
+from sorites.export.grader import problem_text
+from sorites.models.language.local import LocalModel
+from sorites.models.language.served import ServedModel
+from sorites.text.prompts import Style, answer_text, prompt
+
+FORMS = ("answer", "steps", "search")
+AWKWARD = ("answer", "x\nAnswer: no proof", "<think>", "</think>", "Back to", "7", "a -> b")
+AWKWARD += ("Start", "gives", "Dead end", "the facts", "goal", "a, b", 'say "x"', "Ünï", "Reply")
+
+
+def samples():
+    """Twins, and random KBs with cycles and rival proofs."""
+    yield sorites.generate(8, length=[1, 4], distractors=3)
+    yield sorites.generate(8, length=[1, 3], logic="horn", conditions=3)
+    for rows, constants in random_graphs(12, 8):
+        yield sorites.sample(named_kb(rows, constants), 1, invalid=2)
+    for seed in range(12):
+        kb = [((), 0), *(p for p in random_kb(np.random.default_rng(seed), 9, 12) if p != ((), 0))]
+        yield sorites.sample(sorites.parse("\n".join(text_of(kb)), logic="horn"), 1, invalid=2)
+
+
+def syllogisms():
+    premises = "all a are b\nall b are c\nno c are d\nsome e are d\nall e are f\nsome g are not a"
+    return sorites.sample(sorites.parse(premises + "\nall h are i"), 6)
+
+
+def rewards(data, style):
+    replies = [answer_text(data, index, style) for index in range(len(data))]
+    problems = [problem_text(data, index) for index in range(len(data))]
+    return sorites.strict_reward(replies, problems) + sorites.proof_reward(replies, problems)
+
+
+def clause(text):
+    *body, head = re.split(" & | -> ", text)
+    return tuple(body), head
+
+
+@pytest.mark.parametrize("teach", FORMS)
+def test_every_taught_reply_earns_both_rewards(teach):
+    for number, data in enumerate(samples()):
+        if number % 3 == 2:
+            names = np.random.default_rng(number).permutation(AWKWARD)[: len(data.vocabulary)]
+            data = replace(data, vocabulary=tuple(names.tolist()))
+        form = "if-then" if number % 2 else None
+        assert set(rewards(data, Style(form, teach=teach))) == {1}
+
+
+@pytest.mark.parametrize("teach", FORMS[1:])
+def test_every_line_is_true_of_the_kb(teach):
+    dead_ends = 0
+    for data in samples():
+        for index in range(len(data)):
+            asked = prompt(data, index, None, Style(teach=teach)).turns[0]
+            kb = list(map(clause, re.findall(r"(?m)^\d+\. (.*)", asked)))
+            given, goal = clause(asked.rpartition("Hypothesis: ")[2])
+            follows = rounds([((), name) for name in given] + kb)
+            first, *lines, last, answer = answer_text(data, index, Style(teach=teach)).split("\n")
+            assert first == f"Start at {given[0] if given else 'the facts'}."
+            known, used, back = set(given), set(), None
+            for line in lines:
+                if found := re.fullmatch(r"Dead end at (\w+)(?: for now)?\. Back to (.+)\.", line):
+                    onward = [h for body, h in kb if found[1] in body and known >= set(body)]
+                    assert found[1] in known and known >= set(onward)
+                    back, dead_ends = found[2], dead_ends + 1
+                    continue
+                text, gives = re.fullmatch(r"(.+) (?:gives (\w+)|is a fact)\.", line).groups()
+                body, head = clause(text)
+                assert (body, head) in kb and known >= set(body) and head not in known
+                assert gives == (head if body else None) and back in (
+                    None,
+                    *(body or ["the facts"]),
+                )
+                known, used, back = known | {head}, used | {text}, None
+            if goal in follows:
+                assert last == f"That is the goal, {goal}." and head == goal
+                cited = set(answer.removeprefix("Answer: ").split(", "))
+                assert cited == used if teach == "steps" else cited <= used
+            else:
+                assert last.endswith(f"gives {goal}.") and answer == "Answer: no proof"
+                assert teach == "steps" or known == follows.keys()
+    assert bool(dead_ends) == (teach == "search")
+
+
+@pytest.mark.parametrize("logic", ["implication", "horn"])
+def test_the_searches_of_twins_are_the_same_until_the_goal_and_often_go_wrong_first(logic):
+    data, went_wrong = sorites.generate(60, length=4, logic=logic), []
+    for _, pair in data.by_kb():
+        ordered = sorted(pair, key=data.valid.__getitem__)
+        invalid, valid = (answer_text(data, i, Style(teach="search")) for i in ordered)
+        before = valid.partition("That is the goal")[0]
+        assert invalid.startswith(before) and before.count("gives") >= 4
+        went_wrong.append("Dead end" in before)
+    assert np.mean(went_wrong) > 0.6
+
+
+def test_a_failed_attempt_is_as_long_as_a_proof_and_takes_the_first_branch_as_often():
+    data, firsts = sorites.generate(400, length=1, forks=1), {True: [], False: []}
+    for index, valid in enumerate(data.valid.tolist()):
+        asked = prompt(data, index, None, Style()).turns[0]
+        _, step, _, _ = answer_text(data, index, Style(teach="steps")).split("\n")
+        first = re.search(rf"\d\. ({step.split()[0]} -> \w+)", asked)[1]
+        firsts[valid].append(step.startswith(first + " "))
+    assert all(0.4 < np.mean(taken) < 0.6 for taken in firsts.values())
+
+
+def test_syllogisms_have_steps_but_no_search(tmp_path):
+    data = syllogisms()
+    for teach in FORMS[:2]:
+        assert set(rewards(data, Style(teach=teach))) == {1}
+    for index in range(len(data)):
+        first, *steps, last, _ = answer_text(data, index, Style(teach="steps")).split("\n")
+        term = first[-2]
+        for step in steps:
+            *terms, onward = re.findall(r"\b[a-i]\b", step)
+            assert set(terms) == {term, onward}
+            term = onward
+        assert steps and (last == "The hypothesis follows.") == data.valid[index]
+    with pytest.raises(sorites.InputError, match="teach answer or steps"):
+        sorites.test("fixpoint", logic="syllogistic", teach="search", out=tmp_path)
+
+
+@pytest.mark.parametrize("teach", FORMS[1:])
+def test_a_label_that_the_premises_contradict_gets_no_trace(teach):
+    data = sorites.sample(sorites.parse("a -> b"), invalid=1)
+    exchanged = replace(data, proofs=Ragged.of([[] if valid else [0] for valid in data.valid]))
+    replies = {answer_text(exchanged, index, Style(teach=teach)) for index in (0, 1)}
+    assert replies == {"Answer: a -> b", "Answer: no proof"}
+
+
+def test_shots_show_the_trace_and_a_plain_prompt_leaves_the_mark_to_the_reply():
+    data, style = chain_examples(2), Style(teach="steps")
+    asked = prompt(data, 1, data[:1], style)
+    assert asked.turns[1] == answer_text(data, 0, style)
+    assert asked.text.endswith("\nReply:") and "\nReply: Start at " in asked.text
+
+
+def test_there_is_room_for_a_trace_or_an_error(tmp_path):
+    url, data = "http://127.0.0.1:1/v1", chain_examples(4)
+    limits = [ServedModel("m", base_url=url, teach=teach).max_tokens for teach in (None, *FORMS)]
+    assert limits == [1024, 1024, 4096, 4096]
+    assert "teach" not in ServedModel("m", base_url=url).identity()
+    for finetune in (False, True):
+        model = LocalModel(save_tiny(tmp_path), teach="search", max_tokens=9, finetune=finetune)
+        with pytest.raises(sorites.InputError, match="Raise max_tokens from 9"):
+            fitted(model, data)
