@@ -118,11 +118,12 @@ class Logic(ABC):
     """Of each rule of its twins, in a logic whose rules have several."""
     small: Recipe
     """KBs that a Transformer can learn to read in minutes of one core."""
-    assumes_lemmas = False
-    """Whether the second of the `halves` must be asked `assuming` the first."""
     names_wrong_steps = False
     """Whether a proof only ever leads from a premise's other names to its last one. A logic with
     other inferences names no first wrong step."""
+    rests_on_facts = False
+    """Whether every proof goes back to facts of the KB. Then no hypothesis asks for the upper part
+    of a proof alone, so the second of the `halves` is asked `assuming` the first."""
 
     @property
     def syntax(self) -> Syntax:

@@ -49,7 +49,7 @@ def _with_parts(source: Source, items: Dataset, halves: Ints) -> list[Dataset]:
         return Dataset.labelled(items.logic, items.vocabulary, problems)
 
     first = labelled(replace(items.problems, hypotheses=halves[:, 0]))
-    if not logic.assumes_lemmas:
+    if not logic.rests_on_facts:
         return [items, first, labelled(replace(items.problems, hypotheses=halves[:, 1]))]
     most = max(1, _MOST_PREMISES // int(items.kbs.sizes.max()))
     chosen = np.sort(source.stream("localism limit").permutation(len(items))[:most])

@@ -47,6 +47,9 @@ def recombine(source: Source) -> Iterator[Trial | Skip]:
     if not source.has_fixed_kb:
         yield Skip("it holds out pairs of premises, which needs one fixed KB")
         return
+    if source.logic.rests_on_facts:
+        yield Skip("in one KB, a rule has the same suppliers in every unique proof that uses it")
+        return
     pool = source.pool
     if not len(_pairs_with_other_partners(pool)):  # as in a chain, whose proofs are the longest
         yield _NO_PAIR

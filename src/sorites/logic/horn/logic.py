@@ -26,8 +26,8 @@ class HornLogic(Logic):
     usual_conditions = twins.USUAL_CONDITIONS
     shapes = generator.SHAPES
     small = Recipe("layered", 30, 33, 4)
-    assumes_lemmas = True
     names_wrong_steps = True
+    rests_on_facts = True
 
     def hypotheses(self, rows: Ints) -> Ints:
         return atom_rows(SYNTAX.constants(rows))
