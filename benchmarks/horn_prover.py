@@ -105,8 +105,15 @@ def write_kb(path: Path) -> None:
 
 
 def load_and_prove(path: Path, goal: str) -> None:
-    import sorites
+    import numpy as np
 
+    import sorites
+    from sorites.logic.horn import prover
+    from sorites.logic.horn.syntax import atom_rows
+
+    # The compiler's start is paid first, since a fixed cost would hide a growth that is too steep.
+    facts = atom_rows(np.arange(RULES // 10))
+    prover.proof_of(facts, prover.derive(facts, len(facts)).supports, 0)
     start = time.process_time()
     kb = sorites.load(path)
     loaded = time.process_time()

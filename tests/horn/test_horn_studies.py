@@ -104,3 +104,8 @@ def test_localism_asks_for_a_lemma_and_then_for_the_rest(kb):
         assert set(clauses) - set(kb_of(kb.rows)) == {((), lemma)}
         rest = [clauses[position] for position in second.proofs[item]]
         assert ((), lemma) in rest and whole.hypotheses[item, -1] in clingo_model(rest)
+
+
+def test_a_kb_without_facts_cannot_be_studied(quick):
+    with pytest.raises(sorites.InputError, match="has no facts"):
+        sorites.test([], kb=sorites.parse("a & b -> c", logic="horn"))

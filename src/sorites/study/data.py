@@ -264,6 +264,8 @@ def _from_file(table: KBTable, folder: Path) -> NamedKB:
         origin = "default" if means_default(Path(source), folder) else "file"
     else:
         kb = load(source, **reading)
+    if get_logic(kb.logic).rests_on_facts and not kb.stats().valid:
+        raise InputError(f"{name} has no facts, so no hypothesis is valid. Add facts to it.")
     split = None if table.split is None else read_split(folder / table.split, kb)
     return NamedKB(table.name or name, kb.logic, kb, origin, split)
 

@@ -20,7 +20,7 @@ from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.logic.dials import ORDERS, SPLITS, Dials, Split, require_room, whole
 from sorites.logic.horn.syntax import CONCLUSION, MOST_CONDITIONS, SYNTAX, atom_rows
 from sorites.logic.implication.compiled import Dice, below, counting_sort, mix, shuffle_front
-from sorites.logic.implication.lanes import _place_forks as place_forks
+from sorites.logic.implication.lanes import place_forks
 from sorites.logic.interface import Problems
 from sorites.logic.syntax import NO_NAME
 

@@ -90,7 +90,7 @@ def _build(
         dice[0] = mix(mix(key + np.uint64(length)) + np.uint64(indices[pair]))
         forks = min(most_forks, length)
         lanes = forks + 2
-        _place_forks(dice, forking, length, forks, split == _TEST)
+        place_forks(dice, forking, length, forks, split == _TEST)
         distractors = stop - start - lanes * (length + forks + (forks == 0))
         used = lanes * (length + 1) + (forks == 0) + distractors - (-distractors // length)
         is_in_split = False
@@ -119,7 +119,7 @@ def _build(
 
 
 @kernel(inline="always")
-def _place_forks(dice: Dice, forking: Bools, length: int, forks: int, is_test: bool) -> None:
+def place_forks(dice: Dice, forking: Bools, length: int, forks: int, is_test: bool) -> None:
     """Mark the steps that fork. They are the KB's shape.
 
     The test split has the shapes whose forks stand 1, 5, 9, ... steps in all behind the earliest
