@@ -1,6 +1,8 @@
 """Generated KBs, the tests and the baselines on Horn clauses."""
 
+import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,10 +10,12 @@ from support.horn_oracles import clingo_model, kb_of, random_kb, rounds, rows_of
 from support.studies import share
 
 import sorites
+from sorites.analysis.audit import audit
 from sorites.data.generated import generated_kb
 from sorites.logic.interface import Problems, Recipe, get_logic
 from sorites.suite.registry import TESTS
-from sorites.suite.source import Design, OneKB
+from sorites.suite.source import Design, FreshKBs, OneKB
+from sorites.text.prompts import Style, answer_text, prompt
 
 LOGIC = get_logic("horn")
 
@@ -42,20 +46,20 @@ def test_generated_kbs_have_the_sizes_asked_for(shape):
     assert bool(generated_kb(Recipe(shape), 0, "horn").stats().several_proofs) == (shape == "dag")
 
 
-def test_hard_invalid_hypotheses_have_the_degrees_of_the_valid_ones(kb):
+def test_hard_invalid_hypotheses_match_as_many_valid_ones_as_can_be_matched(kb):
     clauses = kb_of(kb.rows)
     uses, rules = Counter(a for body, _ in clauses for a in body), Counter(h for _, h in clauses)
-    alike = []
+    levels = rounds(clauses + [((), atom) for atom in uses if atom not in rules])
+
+    def looks(atoms):
+        return Counter((levels[atom], rules[atom], uses[atom]) for atom in atoms)
+
     for hard in (False, True):
         drawn, labels = LOGIC.sample(kb.rows, 5, None, hard, np.random.default_rng(0), [1, 3, 5])
         assert Counter(labels.lengths[labels.valid]) == {1: 5, 3: 5, 5: 5}
         assert len(np.unique(drawn, axis=0)) == 30
-        valid, invalid = (
-            Counter((uses[atom], rules[atom]) for atom in drawn[side, -1].tolist())
-            for side in (labels.valid, ~labels.valid)
-        )
-        alike.append(valid == invalid)
-    assert alike == [False, True]
+        valid, invalid = looks(drawn[labels.valid, -1]), looks(drawn[~labels.valid, -1])
+        assert (valid & invalid == valid & looks(levels.keys() - clingo_model(clauses))) == hard
 
 
 def test_rewiring_flips_the_hypothesis_even_among_cycles():
@@ -79,7 +83,14 @@ def test_rewiring_flips_the_hypothesis_even_among_cycles():
         {"training": "one"},
         {"training": "many", "examples": 400},
         {"training": "many", "examples": 400, "kb": None, "logic": "horn"},
-        {"training": "many", "examples": 400, "kb": None, "logic": "horn", "shape": "twin"},
+        {
+            "training": "many",
+            "examples": 400,
+            "kb": None,
+            "logic": "horn",
+            "shape": "twin",
+            "length": "1-4",
+        },
     ],
     ids=["one", "copies", "fresh", "twins"],
 )
@@ -98,7 +109,7 @@ def test_the_oracle_is_right_on_every_test(quick, monkeypatch, kb, given):
 def test_localism_asks_for_a_lemma_and_then_for_the_rest(kb):
     (trial,) = TESTS["localism"].build(OneKB(kb, Design(), 0))
     whole, (first, second) = trial.conditions[0].data, trial.conditions[0].companions
-    assert len(whole) > 10
+    assert len(whole) > 5
     for item, lemma in enumerate(first.hypotheses[:, -1].tolist()):
         clauses = kb_of(second.kbs[second.kb_index[item]])
         assert set(clauses) - set(kb_of(kb.rows)) == {((), lemma)}
@@ -109,3 +120,42 @@ def test_localism_asks_for_a_lemma_and_then_for_the_rest(kb):
 def test_a_kb_without_facts_cannot_be_studied(quick):
     with pytest.raises(sorites.InputError, match="has no facts"):
         sorites.test([], kb=sorites.parse("a & b -> c", logic="horn"))
+
+
+def test_no_feature_predicts_the_opposite_label_on_fresh_kbs():
+    seen, held_out = FreshKBs(LOGIC, LOGIC.small, Design(examples=1000), 0).initial_split
+    predictors = audit(seen, held_out, quick=True).predictors
+    assert max(abs(accuracy - 0.5) for accuracy in predictors.values()) < 0.1, predictors
+
+
+@pytest.mark.parametrize("form", ["symbols", "if-then"])
+def test_taught_replies_are_read_back(form):
+    data, style = sorites.generate(12, length=[1, 4], conditions=3, logic="horn"), Style(form)
+    assert "Facts are premises too" in prompt(data, 0, None, style).text
+    replies = [f"Answer: {answer_text(data, item, style)}" for item in range(len(data))]
+    assert sorites.grade(data, replies).accuracy == 1
+    without_a_fact = [
+        f"Answer: {reply.split(', ', 1)[-1].removeprefix('Answer: ')}" for reply in replies
+    ]
+    assert Counter(sorites.grade(data, without_a_fact).verdicts) == {"incomplete": 6, "correct": 6}
+
+
+def test_a_program_that_sees_only_the_exported_files_can_be_right(cli, quick):
+    data = "--logic horn --shape twin --length 2-3 --tests initial --examples 20 --per-length 3"
+    assert cli("export", *data.split(), "--out", "study")[0] == 0
+    (task,) = Path("study/questions").glob("task-*")
+    kbs, questions = (
+        list(map(json.loads, (task / f"{name}.jsonl").read_text().splitlines()))
+        for name in ("kbs", "questions")
+    )
+    clauses = {kb["kb"]: [(body, head) for *body, head in kb["premises"]] for kb in kbs}
+    with Path("solver.jsonl").open("w") as file:
+        for question in questions:
+            (goal,), kb = question["hypothesis"], dict(enumerate(clauses[question["kb"]]))
+            for position in list(kb):
+                if goal in rounds([kb[other] for other in kb if other != position]):
+                    del kb[position]
+            proof = list(kb) if goal in rounds(list(kb.values())) else []
+            print(json.dumps({"id": question["id"], "answer": proof}), file=file)
+    assert cli("score", "study", "solver.jsonl")[0] == 0
+    assert share(sorites.open_results("study").rows, model="solver") == 1

@@ -83,7 +83,8 @@ def _lines(
     task: Task, data: Dataset, kbs: dict[str, dict[str, Any]], labelled: bool
 ) -> Iterator[dict[str, Any]]:
     def named(row: Ints) -> list[Any]:
-        return list(data.syntax.statement(row.tolist(), data.vocabulary.__getitem__))
+        statement = data.syntax.statement(row.tolist(), data.vocabulary.__getitem__)
+        return [part for part in statement if part is not None]
 
     names = kb_names(data)
     for name, rows in zip(names, data.kbs, strict=True):

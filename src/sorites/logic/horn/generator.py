@@ -1,7 +1,8 @@
-"""Random KBs in layers, where each atom that follows has a mirror image that does not.
+"""Random KBs in layers, where half of the atoms follow and the other half look like them.
 
-Atom `2 * p` of pair `p` follows, and `2 * p + 1` does not. Every rule has a mirror image, with each
-atom exchanged for its partner, so only the facts in the lowest layer tell the two apart.
+Atom `2 * p` follows, and `2 * p + 1` does not. The rules for both halves are drawn in the same way,
+so only the facts in the lowest layer tell them apart. They are drawn independently, since an
+atom's exact mirror image among the training items would give its label away.
 """
 
 import math
@@ -27,12 +28,28 @@ _EXTRA_RULES_PER_RIVAL = 3
 def generate(recipe: Recipe, rng: np.random.Generator) -> Ints:
     constants, premises, depth = _settle(recipe)
     widths = _widths(constants, depth)
-    starts = np.cumsum(widths) - widths
-    layers = np.repeat(np.arange(depth + 1), widths)
+    facts = atom_rows(2 * np.arange(widths[0]))
+    count = premises - len(facts) - constants % 2
+    valid, invalid = (
+        _rules(widths, size, recipe.shape == "dag", rng)
+        for size in (count - count // 2, count // 2)
+    )
+    invalid = SYNTAX.renamed(invalid, np.arange(constants) ^ 1)
+    if constants % 2:  # the atom that is left over is a fact that one rule of each half needs
+        for row in (rules[rng.integers(len(rules))] for rules in (valid, invalid)):
+            row[np.argmax(row == NO_NAME)] = constants - 1
+        facts = np.vstack([facts, atom_rows(np.array([constants - 1]))])
+    rows = rng.permutation(np.vstack([facts, valid, invalid]))
+    # In the order of their random names, conditions do not show which was chosen first.
+    return SYNTAX.canonical(SYNTAX.renamed(rows, rng.permutation(constants)))
+
+
+def _rules(widths: Ints, count: int, has_rivals: bool, rng: np.random.Generator) -> Ints:
+    """Distinct rules for the even atoms above the facts, with conditions in the layer below."""
+    starts, layers = np.cumsum(widths) - widths, np.repeat(np.arange(len(widths)), widths)
     upper = np.arange(widths[0], len(layers))
 
-    def rules(pairs: Ints, firsts: Ints, counts: Ints) -> Ints:
-        """For each pair a rule with distinct conditions, all valid and in the layer below."""
+    def draw(pairs: Ints, firsts: Ints, counts: Ints) -> Ints:
         start, width = starts[layers[pairs] - 1], widths[layers[pairs] - 1]
         second = 1 + rng.integers(np.maximum(width - 1, 1))
         third = 1 + (second + rng.integers(np.maximum(width - 2, 1))) % np.maximum(width - 1, 1)
@@ -43,30 +60,19 @@ def generate(recipe: Recipe, rng: np.random.Generator) -> Ints:
         return rows
 
     # Layers never narrow upwards, so taking first conditions in turn uses every atom.
-    base = rules(upper, upper, rng.choice(_CONDITIONS, len(upper)))
-    facts = 2 * np.arange(widths[0])
-    if constants % 2:  # the atom with no partner is a fact that a rule and its image both need
-        row = base[rng.integers(len(base))]
-        row[np.argmax(row == NO_NAME)] = constants - 1
-        facts = np.append(facts, constants - 1)
-
-    extra = premises - len(facts) - 2 * len(base)
+    rules = draw(upper, upper, rng.choice(_CONDITIONS, len(upper)))
     wide = upper[widths[layers[upper] - 1] > 1]
-    while len(base) < len(upper) + (extra + 1) // 2:
-        count = len(upper) + (extra + 1) // 2 - len(base)
-        more = rules(rng.choice(wide, count), rng.integers(len(layers), size=count), np.array(2))
-        is_rival = (rng.integers(_EXTRA_RULES_PER_RIVAL, size=count) == 0) & (recipe.shape == "dag")
-        more[~is_rival, 1] += 1
-        base = _distinct(np.vstack([base, more]))
-    partners = np.minimum(np.arange(constants) ^ 1, constants - 1)
-    rows = np.vstack([atom_rows(facts), base, SYNTAX.renamed(base, partners)])[:premises]
-    # In the order of their random names, conditions do not show which was chosen first.
-    return SYNTAX.canonical(SYNTAX.renamed(rng.permutation(rows), rng.permutation(constants)))
+    while missing := count - len(rules):
+        more = draw(rng.choice(wide, missing), rng.integers(len(layers), size=missing), np.array(2))
+        is_rival = has_rivals & (rng.integers(_EXTRA_RULES_PER_RIVAL, size=missing) == 0)
+        more[~is_rival, 1] += 1  # a condition from the other half
+        rules = _distinct(np.vstack([rules, more]))
+    return rules
 
 
 def _distinct(rows: Ints) -> Ints:
-    """The first of each group of equal rules, none of which has over four conditions."""
-    keys = SYNTAX.canonical(rows)[:, [0, 1, 2, 3, CONCLUSION]]
+    """The first of each group of equal rules, none of which has over three conditions."""
+    keys = SYNTAX.canonical(rows)[:, [0, 1, 2, CONCLUSION]]
     order = np.lexsort(keys.T)
     repeats = order[1:][(keys[order[1:]] == keys[order[:-1]]).all(axis=1)]
     return np.delete(rows, repeats, axis=0)
