@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-RULES, DEPTH = 1_000_000, 50
+RULES, DEPTH, ROUNDS = 1_000_000, 50, 3
 LEAST_SPEEDUP, MOST_MEGABYTES, MOST_GROWTH = 300, 1000, 13
 
 Clauses = list[tuple[list[int], int]]
@@ -78,7 +78,9 @@ def compare(path: Path) -> None:
         logic.label(problems)
         times.append(time.process_time() - start)
     ours = statistics.median(times)
-    decided, theirs, parsing = min((by_clingo(items) for _ in range(3)), key=lambda run: run[1])
+    decided, theirs, parsing = min(
+        (by_clingo(items) for _ in range(ROUNDS)), key=lambda run: run[1]
+    )
     if not valid == decided == [bool(item["label"]) for item in listed]:
         raise SystemExit("The prover, clingo and the file's labels disagree.")
     print(f"{len(items):,} items with {len(kbs.values):,} premises; all labels agree")
@@ -131,18 +133,24 @@ def in_child(*arguments: object) -> str:
 
 
 def scale(rules: int) -> None:
-    seconds = []
+    """The two sizes take turns, and the quickest round of each counts."""
     with tempfile.TemporaryDirectory() as folder:
-        for size in (rules // 10, rules):
-            path = Path(folder) / f"{size}.horn"
-            goal = in_child(path, "--write")
-            loading, proving, megabytes = map(float, in_child(path, "--prove", goal).split())
-            seconds.append(loading + proving)
-            print(
-                f"{size:,} premises: {loading:.1f} s to load, {proving:.2f} s to prove, "
-                f"{megabytes:,.0f} MB (limit: {MOST_MEGABYTES:,})"
-            )
-    print(f"Ten times the rules cost {seconds[1] / seconds[0]:.1f} times the time ({MOST_GROWTH})")
+        paths = [Path(folder) / f"{size}.horn" for size in (rules // 10, rules)]
+        goals = {path: in_child(path, "--write") for path in paths}
+        rounds = [
+            [list(map(float, in_child(path, "--prove", goals[path]).split())) for path in paths]
+            for _ in range(ROUNDS)
+        ]
+    seconds = []
+    for path, runs in zip(paths, zip(*rounds, strict=True), strict=True):
+        loading, proving, megabytes = min(runs, key=lambda run: run[0] + run[1])
+        seconds.append(loading + proving)
+        print(
+            f"{int(path.stem):,} premises: {loading:.1f} s to load, {proving:.2f} s to prove, "
+            f"{megabytes:,.0f} MB (limit: {MOST_MEGABYTES:,})"
+        )
+    growth = seconds[1] / seconds[0]
+    print(f"Ten times the rules cost {growth:.1f} times the time (limit: {MOST_GROWTH})")
 
 
 def main() -> None:

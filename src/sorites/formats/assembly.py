@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
+from sorites.base.hashing import scramble
 from sorites.base.ragged import Bools, Ints
 from sorites.formats.interface import InputFile, Pair, RawPremises, counted, listed
 from sorites.formats.packed_names import PackedNames, take
@@ -48,10 +49,9 @@ def _formulas(file: InputFile, raw: RawPremises) -> tuple[Sequence[str], Ints]:
     """A self-loop that can be false is kept, for the logic to judge."""
     syntax = get_syntax(raw.logic)
     rows = _without_loops(file, raw.rows, syntax.is_trivial(raw.rows))
-    whole_rows = syntax.canonical(rows).view((np.void, rows.itemsize * syntax.width))
-    firsts = np.unique(whole_rows, return_index=True)[1]
-    _note_repeats(file, len(rows) - len(firsts))
-    rows = rows[np.sort(firsts)]
+    repeats = _repeats(syntax.canonical(rows))
+    _note_repeats(file, len(repeats))
+    rows = np.delete(rows, repeats, axis=0)
     slots = syntax.names(rows)
     filled = slots != NO_NAME
     names, slots[filled] = _renumbered(raw.names, slots[filled])
@@ -124,6 +124,14 @@ def _without_loops(file: InputFile, rows: Ints, loops: Bools) -> Ints:
 def _note_repeats(file: InputFile, repeats: int) -> None:
     if repeats:
         file.notices.append(f"Dropped {counted(repeats, 'repeated premise')}.")
+
+
+def _repeats(rows: Ints) -> Ints:
+    """The rows that equal an earlier one. Wide rows sort slowly, so their hashes go first."""
+    hashes = np.einsum("rs,s->r", rows.view(np.uint32), scramble(np.arange(rows.shape[1])))
+    ordered = np.sort(hashes)
+    alike = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    return np.delete(alike, np.unique(rows[alike], axis=0, return_index=True)[1])
 
 
 def _without_repeats(rows: Ints) -> Ints:

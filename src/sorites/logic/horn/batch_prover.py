@@ -9,7 +9,7 @@ from sorites.logic.horn.structure import premises_of
 from sorites.logic.horn.syntax import CONCLUSION, MOST_CONDITIONS
 from sorites.logic.interface import Labels, Problems, Subproofs
 
-_chain, _trace = map(kernel(inline="always"), (prover.chain, prover.trace))
+_chain, _trace = kernel()(prover.chain), kernel()(prover.trace)
 
 
 def label(problems: Problems) -> Labels:

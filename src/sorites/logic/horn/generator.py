@@ -54,7 +54,7 @@ def _rules(widths: Ints, count: int, has_rivals: bool, rng: np.random.Generator)
         second = 1 + rng.integers(np.maximum(width - 1, 1))
         third = 1 + (second + rng.integers(np.maximum(width - 2, 1))) % np.maximum(width - 1, 1)
         rows = atom_rows(2 * pairs)
-        for slot, step in enumerate((0, second, third)):
+        for slot, step in enumerate(np.stack([np.zeros_like(second), second, third])):
             is_used = slot < np.minimum(counts, width)
             rows[is_used, slot] = 2 * (start + (firsts + step) % width)[is_used]
         return rows

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from sorites.logic.horn import checker, prover
-from sorites.logic.horn.syntax import CONCLUSION, quote
+from sorites.logic.horn.syntax import CONCLUSION, Clause, quote
 from sorites.logic.kb import KnowledgeBase, Proof, Stats
 from sorites.logic.syntax import NO_NAME, Formula, Row
 from sorites.logic.verdict import Verdict
@@ -21,9 +21,8 @@ class HornKB(KnowledgeBase):
         if supports[goal] == prover.UNDERIVED:
             return None
         positions = prover.proof_of(self.rows, supports, goal)
-        rows = self.rows[positions].tolist()
-        premises, steps = tuple(map(self.formula, rows)), tuple(map(self._step, rows))
-        return Proof(premises, tuple(positions.tolist()), steps=steps)
+        premises = tuple(self._clause(self.rows[position].tolist()) for position in positions)
+        return Proof(premises, tuple(positions.tolist()), steps=tuple(map(_step, premises)))
 
     def stats(self) -> Stats:
         from sorites.logic.horn.structure import census
@@ -37,11 +36,9 @@ class HornKB(KnowledgeBase):
             return Verdict.INVENTED
         return checker.verdict(self.rows, len(self.constants), goal[CONCLUSION], cited)
 
-    def _step(self, row: list[int]) -> str:
-        *conditions, conclusion = (quote(self.constants[atom]) for atom in row if atom != NO_NAME)
-        if not conditions:
-            return f"{conclusion} is a fact."
-        return f"{conclusion} follows from {' and '.join(conditions)}."
+    def _clause(self, row: list[int]) -> Clause:
+        *conditions, conclusion = (self.constants[atom] for atom in row if atom != NO_NAME)
+        return Clause(tuple(conditions), conclusion)
 
     @cached_property
     def _derivation(self) -> prover.Derivation:
@@ -49,3 +46,8 @@ class HornKB(KnowledgeBase):
 
 
 KB = HornKB
+
+
+def _step(premise: Clause) -> str:
+    reasons = " and ".join(map(quote, premise.conditions))
+    return f"{quote(premise.conclusion)} {f'follows from {reasons}' if reasons else 'is a fact'}."

@@ -107,7 +107,8 @@ def cut(rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints
 
 def _behind(rows: Ints, reasons: Ints, goal: int, kept: set[int], room: int) -> set[int]:
     """The atoms not yet kept that `goal` rests on, itself included; none if they do not fit."""
-    found, pending = set(), [goal]
+    found: set[int] = set()
+    pending = [goal]
     while pending and len(found) <= room:
         atom = pending.pop()
         if atom != NO_NAME and atom not in kept and atom not in found:

@@ -32,7 +32,7 @@ _FIX = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clause:
     """A rule, or a fact if it has no conditions."""
 
@@ -103,8 +103,8 @@ def atom_rows(atoms: Ints) -> Ints:
 
 def quote(name: str) -> str:
     """The name itself where it reads back unchanged, else the name as a JSON string."""
-    is_bare = name.isprintable() and not _REFUSED.search(name) and not _AWKWARD.search(name)
-    return name if is_bare else json_string(name)
+    is_bare = name.isidentifier() or not (_REFUSED.search(name) or _AWKWARD.search(name))
+    return name if is_bare and name.isprintable() else json_string(name)
 
 
 def _parts(text: str) -> tuple[list[str], str]:
