@@ -19,6 +19,7 @@ def test_the_promised_spelling():
     assert proof.positions == (0, 1, 2)
     assert proof.steps[1:] == ("cold is a fact.", "snow follows from rain and cold.")
     assert kb.prove("rain").positions == (0,)
+    assert sorites.sample(kb, lengths=0).proofs.sizes.tolist() == [1, 1]
     with pytest.raises(sorites.InputError, match="is a rule"):
         kb.prove("rain -> snow")
 

@@ -14,7 +14,7 @@ from sorites.base.errors import InputError, unknown_choice
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Examples, Questions
 from sorites.data.twins import Twins, TwinsOf
-from sorites.logic.dials import SPLITS, Dials, Split, whole
+from sorites.logic.dials import SPLITS, Dials, Split, checked_lengths, whole
 from sorites.logic.interface import Problems, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
@@ -203,7 +203,7 @@ def sample(
         None if invalid is None else whole("invalid", invalid, 0, sys.maxsize),
         hard,
         rng,
-        None if lengths is None else Dials(lengths).lengths,
+        None if lengths is None else checked_lengths(lengths, least=0),
     )
     if not len(hypotheses):
         raise InputError("No hypothesis fits that request. See `kb.stats()` for the lengths.")

@@ -33,15 +33,7 @@ class Dials(TwinDials):
     """The size of the vocabulary; None for the least that the other dials need."""
 
     def __post_init__(self) -> None:
-        is_several = isinstance(self.length, Iterable) and not isinstance(self.length, str)
-        given: Any = self.length if is_several else [self.length]
-        lengths = [whole("length", n, 1, MOST_LENGTH) for n in islice(given, MOST_LENGTH + 1)]
-        if not 1 <= len(lengths) <= MOST_LENGTH:
-            raise InputError(
-                f"The dial length takes from 1 to {MOST_LENGTH:,} numbers, "
-                "as in length=5 or length=range(1, 6)."
-            )
-        object.__setattr__(self, "length", tuple(lengths))
+        object.__setattr__(self, "length", checked_lengths(self.length, least=1))
         limits = {"forks": MOST_LENGTH, "distractors": MOST_PREMISES}
         optional = {"premises": MOST_PREMISES, "constants": MOST_CONSTANTS}
         optional["conditions"] = MOST_CONSTANTS  # each logic has its own bounds
@@ -75,6 +67,19 @@ class Dials(TwinDials):
                 f"constants, but the vocabulary has {self.constants:,}. Raise constants."
             )
         return needed if self.constants is None else self.constants
+
+
+def checked_lengths(length: int | Iterable[int], least: int) -> tuple[int, ...]:
+    """One length or several. In some logics a valid hypothesis can have length 0."""
+    is_several = isinstance(length, Iterable) and not isinstance(length, str)
+    given: Any = length if is_several else [length]
+    lengths = [whole("length", n, least, MOST_LENGTH) for n in islice(given, MOST_LENGTH + 1)]
+    if not 1 <= len(lengths) <= MOST_LENGTH:
+        raise InputError(
+            f"The dial length takes from 1 to {MOST_LENGTH:,} numbers, "
+            "as in length=5 or length=range(1, 6)."
+        )
+    return tuple(lengths)
 
 
 def require_room(premises: int, width: int = 2) -> None:
