@@ -33,6 +33,12 @@ class ModelSpec:
     """The third: train on no proof that is longer than this."""
     fingerprint: str
     """Changes whenever the model's code or settings do."""
+    prediction_settings: tuple[str, ...]
+    """The names of the settings that have no effect on training."""
+    training_fingerprint: str
+    """Equal for models that differ only in those settings."""
+    restores: bool
+    """Whether it trains, and can hand its weights to another instance."""
     cost: float
     trains: bool
     any_size: bool
@@ -94,6 +100,7 @@ def specify(
     # A server's settings may hold a key, which is refused and must not be echoed.
     shown = name if builtin.is_served else label
     fingerprint = digest(code, model_label("", settings))
+    given = dict(settings)
     cuts = [_take_count(settings, cut, shown) for cut in _COMMON_SETTINGS]
     train_size, train_from, train_up_to = cuts
     reads_text = bool(colon) and builtin is not _OWN_MODEL
@@ -107,6 +114,9 @@ def specify(
     built = _build_or_explain(load, settings, shown)
     if reads_text:
         fingerprint = digest(code, built.identity(), cuts)
+    restores = all(callable(getattr(built, m, None)) for m in ("fit", "weights", "restore"))
+    predicting = _prediction_settings(built, restores, shown)
+    training = model_label("", {k: v for k, v in given.items() if k not in predicting})
     return ModelSpec(
         label,
         name,
@@ -115,6 +125,9 @@ def specify(
         train_from,
         train_up_to,
         fingerprint,
+        prediction_settings=predicting,
+        training_fingerprint=digest(code, training) if predicting else fingerprint,
+        restores=restores,
         cost=builtin.cost,
         trains=hasattr(built, "fit"),
         any_size=bool(getattr(built, "any_size", True)),
@@ -127,6 +140,18 @@ def specify(
         knows_synonyms=builtin.knows_synonyms,
         load=load,
     )
+
+
+def _prediction_settings(built: Any, restores: bool, label: str) -> tuple[str, ...]:
+    names = getattr(built, "prediction_settings", ())
+    if not isinstance(names, list | tuple | set) or not all(isinstance(n, str) for n in names):
+        raise InputError(f'{label}: prediction_settings must list names, as in ["loops"].')
+    if names and not restores:
+        raise InputError(
+            f"{label} has prediction_settings, which share one training by its weights. "
+            "Give it the methods fit, weights() and restore(weights)."
+        )
+    return tuple(sorted(names))
 
 
 def _has_own_label(load: Callable[[], Any]) -> bool:

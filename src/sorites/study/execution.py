@@ -1,4 +1,4 @@
-"""Carry out one job: fit the model, and collect its answers."""
+"""Carry out a job and its companions: fit the model once, and collect the answers of each."""
 
 import functools
 import inspect
@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from inspect import Parameter
 from typing import Any
@@ -23,10 +23,10 @@ from sorites.models.answers import read_answers
 from sorites.models.interface import Context
 from sorites.models.spec import ModelSpec
 from sorites.models.user_code import place_in_own_code
-from sorites.study.job import Job, widened
+from sorites.study.job import Job, Trained, widened
 from sorites.study.record import Failure
 from sorites.study.watching import Watcher
-from sorites.study.weights import pack_weights
+from sorites.study.weights import Arrays, as_arrays, pack_weights
 
 
 @dataclass
@@ -37,23 +37,50 @@ class Outcome:
     weights: bytes | None = None
     failure: Failure | None = None
     seconds: float = 0
+    unseen: dict[int, Answers] = field(default_factory=dict)
+    """By epoch: what the weights of that checkpoint answered to `Job.unseen`."""
+    companions: list["Outcome"] = field(default_factory=list)
+    """One for each of the job's."""
 
 
 def execute(job: Job) -> Outcome:
     """Whatever the model raises is part of the outcome."""
-    outcome = Outcome()
-    start = time.perf_counter()
-    with recording_failure(outcome):
-        _fit_and_answer(job, outcome)
-    outcome.seconds = round(time.perf_counter() - start, 3)
-    outcome.failure = outcome.failure or _failed_replies(outcome)
-    return outcome
+    jobs = [job, *job.companions]
+    outcomes = [Outcome() for _ in jobs]
+    _share_training(jobs, outcomes)
+    return replace(outcomes[0], companions=outcomes[1:])
 
 
-def _fit_and_answer(job: Job, outcome: Outcome) -> None:
-    if _own_version() != job.version:
-        raise InputError(f"A worker has sorites {_own_version()}. Install {job.version} there.")
-    model, watcher = fitted(job, outcome.figures)
+def _share_training(jobs: list[Job], outcomes: list[Outcome]) -> None:
+    """The jobs differ only in prediction settings. The first is fitted, unless one came trained."""
+    first, training = jobs[0], jobs[0].trained
+    with _timed(outcomes[0]):
+        if _own_version() != first.version:
+            raise InputError(
+                f"A worker has sorites {_own_version()}. Install {first.version} there."
+            )
+        if training is None:
+            model, watcher = fitted(first, outcomes[0].figures)
+            if len(jobs) > 1:  # before any answer, which might change the weights
+                losses = [figure for figure in outcomes[0].figures if figure.measure == "loss"]
+                training = Trained(as_arrays(model.weights()), losses, watcher.checkpoints)
+            _answer(model, first, watcher, outcomes[0])
+            _ask_checkpoints(first, watcher.checkpoints, outcomes[0], with_curves=False)
+    start = first.trained is None
+    for job, outcome in zip(jobs[start:], outcomes[start:], strict=True):
+        if training is None or job.version != _own_version():
+            outcome.failure = outcomes[0].failure
+            continue
+        with _timed(outcome):
+            outcome.figures += training.losses
+            model = _restored(build_seeded(job.model, job.seed), training.weights, job)
+            _answer(model, job, Watcher(model, job, outcome.figures), outcome)
+            _ask_checkpoints(job, training.checkpoints, outcome, with_curves=True)
+
+
+def _answer(model: Any, job: Job, watcher: Watcher, outcome: Outcome) -> None:
+    if job.model.prediction_settings:  # so that it answers alike whether it was fitted or restored
+        _seed_process(job.seed)
     watcher.asked_so_far = 0
     for key, questions in job.questions.items():
         with recording_failure(outcome):
@@ -62,6 +89,39 @@ def _fit_and_answer(job: Job, outcome: Outcome) -> None:
             return
         watcher.asked_so_far += len(questions)
     outcome.weights = after_training(model, job, watcher)
+
+
+def _ask_checkpoints(
+    job: Job, checkpoints: dict[int, Arrays], outcome: Outcome, *, with_curves: bool
+) -> None:
+    """Another instance is asked, once the run has answered, so the run can learn nothing by it."""
+    if not checkpoints or not (with_curves or job.unseen):
+        return
+    with recording_failure(Outcome()):  # a curve is not worth a run
+        model = build_seeded(job.model, job.seed)
+        watcher = Watcher(model, job, outcome.figures)
+        for epoch, weights in checkpoints.items():
+            _restored(model, weights, job)
+            if with_curves:
+                watcher.measure_curves(epoch)
+            if job.unseen is not None:
+                _seed_process(job.seed)
+                outcome.unseen[epoch] = read_answers(model.predict(job.unseen), job.unseen)
+
+
+def _restored(model: Any, weights: Arrays, job: Job) -> Any:
+    has_device = "device" in inspect.signature(model.restore).parameters
+    model.restore(as_arrays(weights), **({"device": job.device} if has_device else {}))
+    return model
+
+
+@contextmanager
+def _timed(outcome: Outcome) -> Iterator[None]:
+    start = time.perf_counter()
+    with recording_failure(outcome):
+        yield
+    outcome.seconds = round(time.perf_counter() - start, 3)
+    outcome.failure = outcome.failure or _failed_replies(outcome)
 
 
 def fitted(

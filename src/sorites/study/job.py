@@ -5,16 +5,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
+from sorites.analysis.tables import Figure
 from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Questions
-from sorites.data.splits import even_order
+from sorites.data.splits import choose_at_most, even_order
 from sorites.models.spec import ModelSpec
 from sorites.study.manifest import RunEntry
 from sorites.study.plan import Bounds, Plan
+from sorites.study.weights import Arrays
 from sorites.suite.registry import TESTS
 
 Q = TypeVar("Q", bound=Questions)
+
+_UNSEEN_ITEMS = 50  # valid ones, and as many invalid twins
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What one training gives to the runs that differ from it only in prediction settings."""
+
+    weights: Arrays
+    losses: list[Figure]
+    checkpoints: dict[int, Arrays]
+    """Earlier weights, by epoch."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,14 @@ class Job:
     """Of sorites, which must be the worker's too."""
     cache: Path | None = None
     progress_file: Path | None = None
+    unseen: Questions | None = None
+    """A few test questions of lengths that training lacks, for the weights of each checkpoint."""
+    holds_out_lengths: bool = False
+    """Whether its tests leave the trained lengths to be measured on the validation set."""
+    trained: Trained | None = None
+    """From a finished run, so that neither this job nor its companions need fitting."""
+    companions: tuple["Job", ...] = ()
+    """Further runs for the same worker."""
 
 
 def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job:
@@ -50,6 +74,7 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
         for key in dict.fromkeys(key for condition in conditions for key in condition.sets)
     }
     watched = (plan.sets[c.data] for c in conditions if TESTS[c.test].diagnostic)
+    unseen = unseen_sample(plan, model, runs[0])
     return Job(
         model,
         trial.seed,
@@ -61,7 +86,29 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
         questions,
         next(watched, None),
         manifest.versions["sorites"],
+        unseen=None if unseen is None else widened(unseen.questions(), bounds),
+        holds_out_lengths=plan.study.kind == "test"
+        and any(TESTS[condition.test].is_a_range for condition in conditions),
     )
+
+
+def unseen_sample(plan: Plan, model: ModelSpec, run: RunEntry) -> Dataset | None:
+    """Test items of lengths that the run does not train on, where it is meant to have such."""
+    if not model.restores or model.reads_text or plan.study.kind != "test":
+        return None
+    trial = plan.manifest.trials[run.trial]
+    for condition in plan.manifest.conditions_of(run):
+        test, data = TESTS[condition.test], plan.sets[condition.data]
+        if test.is_a_range or (test.is_control and model.cuts_lengths):
+            train, _ = cut_for(
+                model, plan.sets[trial.train], plan.sets[trial.validation], trial.seed
+            )
+            is_new = ~np.isin(data.lengths, train.lengths[train.valid])
+            data = data.take(is_new & (data.valid | (data.lengths > 0)))
+            if len(data):
+                rng = stream(trial.seed, "watched")
+                return data.take(choose_at_most(data.valid, _UNSEEN_ITEMS, rng))
+    return None
 
 
 def cut_for(

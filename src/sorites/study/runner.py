@@ -1,14 +1,17 @@
 """Run what a folder still lacks of a plan. Only this process writes, a run at a time."""
 
 import tempfile
+from collections.abc import Hashable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import loky
 
-from sorites.analysis.answered import in_item_order
+from sorites.analysis.answered import Answered, in_item_order
+from sorites.analysis.tables import Figure, shares
 from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.progress import Progress, note
@@ -17,10 +20,11 @@ from sorites.models.spec import ModelSpec
 from sorites.study.backends import Backend, Place, open_backend
 from sorites.study.execution import Outcome
 from sorites.study.folder import Folder
-from sorites.study.job import Job, pack
+from sorites.study.job import Job, Trained, pack, unseen_sample
 from sorites.study.manifest import RunEntry
 from sorites.study.plan import Plan
 from sorites.study.record import Failure, Record
+from sorites.study.weights import read_weights
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 
@@ -99,41 +103,82 @@ class _Runner:
         return model.cost * min(examples, model.train_size or examples)
 
     def drain(self, keys: list[str], backend: Backend, *, is_local: bool) -> None:
-        waiting = keys[::-1]
-        under_way: dict[Future[Outcome], str] = {}
-        finished: list[tuple[str, Future[Outcome]]] = []
+        waiting = self._groups(keys)[::-1]
+        under_way: dict[Future[Outcome], list[str]] = {}
+        finished: list[tuple[list[str], Future[Outcome]]] = []
         while waiting or under_way or finished:
             try:
                 while waiting and len(under_way) < backend.slots:
-                    key = waiting.pop()
-                    under_way[backend.submit(self._job(key, is_local))] = key
+                    group = waiting.pop()
+                    under_way[backend.submit(self._job(group, is_local))] = group
             finally:
                 # Saved only now, so that the workers are not idle meanwhile.
-                for key, future in finished:
-                    self._save(key, _outcome_of(future))
-            shown = under_way.values() if is_local else ()
+                for group, future in finished:
+                    first = _outcome_of(future)
+                    for key, outcome in zip_longest(group, [first, *first.companions]):
+                        self._save(key, outcome or first)  # a lost worker fails them all
+            shown = [group[0] for group in under_way.values()] if is_local else ()
             self._progress.show(self._done, {self._title(k): self._share(k) for k in shown})
             ended = wait(under_way, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
             # In the order of submission, so that all that ran before a refused job is saved.
             finished = [(under_way.pop(f), f) for f in list(under_way) if f in ended]
-            for key, future in finished:
-                model = self.model_of(key)
+            for group, future in finished:
+                model = self.model_of(group[0])
                 failure = _outcome_of(future).failure if model.is_served else None
                 if failure is not None and failure.is_bad_input:
                     # A bad key or a spent quota would stop its other runs in the same way.
-                    waiting = [other for other in waiting if self.model_of(other) is not model]
+                    waiting = [other for other in waiting if self.model_of(other[0]) is not model]
 
-    def _job(self, key: str, is_local: bool) -> Job:
-        job = pack(self._plan, self.model_of(key), self.runs[key], self._device)
+    def _groups(self, keys: list[str]) -> list[list[str]]:
+        """The runs that go to one worker together."""
+        groups: dict[Hashable, list[str]] = {}
+        for key in keys:
+            groups.setdefault(self._training(key), []).append(key)
+        return list(groups.values())
+
+    def _training(self, key: str) -> Hashable:
+        """Equal for runs that differ only in their model's prediction settings."""
+        trial = self._plan.manifest.trials[self.runs[key][0].trial]
+        model, bounds = self.model_of(key), self._plan.bounds[key]
+        return model.training_fingerprint, trial.train, trial.validation, trial.seed, bounds
+
+    def _job(self, group: list[str], is_local: bool) -> Job:
+        first, *others = (
+            pack(self._plan, self.model_of(key), self.runs[key], self._device) for key in group
+        )
+        job = replace(first, companions=tuple(others), trained=self._trained(group))
         if not is_local:
             return job
-        return replace(job, cache=self._folder.cache, progress_file=self._scratch / key)
+        return replace(job, cache=self._folder.cache, progress_file=self._scratch / group[0])
+
+    def _trained(self, group: list[str]) -> Trained | None:
+        """The same training, where a finished run has stored its weights."""
+        if not self.model_of(group[0]).prediction_settings:
+            return None
+        training = self._training(group[0])
+        for key in (key for key in self.runs if key not in group):
+            path = self._folder.weights_path(key)
+            if self._training(key) == training and path.exists():
+                record = self._folder.run(key)
+                if record is not None and not self._folder.has_damaged_weights(key, record):
+                    losses = [figure for figure in record.figures if figure.measure == "loss"]
+                    return Trained(read_weights(path).arrays, losses, {})
+        return None
+
+    def _unseen_curve(self, key: str, outcome: Outcome) -> Iterator[Figure]:
+        """Graded here, since a worker has no test label."""
+        data = unseen_sample(self._plan, self.model_of(key), self.runs[key][0])
+        for epoch, answers in outcome.unseen.items():
+            assert data is not None
+            correct = Answered.of(data, in_item_order(data, answers)).correct
+            yield from shares("unseen_accuracy", correct, data.valid, epoch)
 
     def _save(self, key: str, outcome: Outcome) -> None:
         answers = {k: in_item_order(self._plan.sets[k], a) for k, a in outcome.answers.items()}
         weights, failure = outcome.weights, outcome.failure
         stored = None if weights is None else digest(weights)
-        record = Record(answers, outcome.figures, failure, outcome.seconds, stored)
+        figures = [*outcome.figures, *self._unseen_curve(key, outcome)]
+        record = Record(answers, figures, failure, outcome.seconds, stored)
         earlier = self._folder.run(key) if failure else None
         if earlier is not None and not answers.keys() >= earlier.answers.keys():
             # A failed second attempt must not cost the answers of the first.

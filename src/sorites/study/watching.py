@@ -1,6 +1,7 @@
 """Follow a model through its run: its progress, its curves, and how well it fits."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -15,11 +16,16 @@ from sorites.data.dataset import Dataset
 from sorites.data.splits import choose_at_most
 from sorites.models.answers import read_answers
 from sorites.study.job import Job, widened
+from sorites.study.weights import Arrays, as_arrays
+
+TRAINED_ACCURACY, TRAINED_PAIRS = "final_validation_accuracy", "final_validation_pairs_right"
 
 # Points on a curve, the items behind each, and the items that show the fit. Items are of the
 # valid ones and again of the invalid. A language model's answers cost a thousand times more.
 _USUAL = 20, 100, 500
 _FRUGAL = 4, 12, 50
+_MOST_KEPT_BYTES = 128 * 2**20
+_FEWEST_KEPT = 4
 
 
 class Watcher:
@@ -40,6 +46,10 @@ class Watcher:
         self.asked_so_far: int | None = None
         """Of the test questions; None until they begin."""
         self._is_sampling = False
+        self.checkpoints: dict[int, Arrays] = {}
+        """Weights by epoch, where the job has something to ask of them after the training."""
+        self._keeps = job.model.restores and bool(job.unseen or job.companions)
+        self._stride = 1
 
     def checkpoint(self, epoch: int, epochs: int, loss: Any = None) -> None:
         share, epoch = min(epoch / max(epochs, 1), 1), int(epoch)
@@ -50,6 +60,11 @@ class Watcher:
         if loss is not None:
             number = loss.item() if hasattr(loss, "item") else loss
             self._figures.append(Figure("loss", float(number), at=epoch))
+        if self._keeps:
+            self._keep_weights(epoch)
+        self.measure_curves(epoch)
+
+    def measure_curves(self, epoch: int) -> None:
         if len(self._validation):
             self._figures += self._accuracy("validation_accuracy", self._validation, epoch)
         if self._job.exceptions is not None:
@@ -67,6 +82,37 @@ class Watcher:
         sample = self._sample(self._job.train, self._fit_items)
         if len(sample):
             self._figures += self._accuracy("train_accuracy", sample)
+        if self._job.holds_out_lengths and len(self._job.validation):
+            self._figures += self._on_trained_lengths()
+
+    def _on_trained_lengths(self) -> Iterator[Figure]:
+        data = self._job.validation
+        # Twins come in pairs, and one stream for both classes takes the same pairs from each.
+        is_chosen = np.zeros(len(data), bool)
+        for side in (data.valid, ~data.valid):
+            rng = stream(self._job.seed, "watched")
+            is_chosen[side] = choose_at_most(data.lengths[side], self._curve_items, rng)
+        answered = self._answered(data.take(is_chosen))
+        data, counted = answered.data, ~answered.failed
+        for length in np.unique(data.lengths).tolist():
+            own = counted & (data.lengths == length)
+            for figure in shares(TRAINED_ACCURACY, answered.correct[own], data.valid[own]):
+                yield figure._replace(length=length)
+        for length, pairs in answered.pairs.items():
+            yield Figure(TRAINED_PAIRS, pairs.right / sum(pairs), sum(pairs), length=length)
+
+    def _keep_weights(self, epoch: int) -> None:
+        """A large model is kept at fewer points, counted from the last, and a huge one at none."""
+        if (self._points - self._last_point) % self._stride:
+            return
+        weights = {}
+        with suppress(Exception):  # some models have weights only once they are fitted
+            weights = as_arrays(self._model.weights())
+        size = sum(array.nbytes for array in weights.values())
+        self._stride = math.ceil(size * self._points / _MOST_KEPT_BYTES)
+        self._keeps = 0 < self._stride <= self._points // _FEWEST_KEPT
+        if self._keeps:
+            self.checkpoints[epoch] = weights
 
     @cached_property
     def _validation(self) -> Dataset:

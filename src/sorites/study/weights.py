@@ -17,16 +17,19 @@ FORMAT = 1
 # One key, since safetensors writes several in an order that changes from process to process.
 _KEY = "sorites"
 
+Arrays = dict[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class SavedWeights:
-    arrays: dict[str, np.ndarray]
+    arrays: Arrays
     model: str
     """Its name and settings, as `--models` takes them."""
     vocabulary: tuple[str, ...]
 
 
-def pack_weights(weights: Any, model: ModelSpec, vocabulary: tuple[str, ...]) -> bytes:
+def as_arrays(weights: Any) -> Arrays:
+    """A copy of what a model's `weights()` returned."""
     if not isinstance(weights, Mapping):
         raise InputError(f"weights() returned {type(weights).__name__}. Return a dict of arrays.")
     arrays = {
@@ -38,8 +41,12 @@ def pack_weights(weights: Any, model: ModelSpec, vocabulary: tuple[str, ...]) ->
     for name, array in arrays.items():
         if array.dtype.kind not in "biuf":
             raise InputError(f"weights() gave {name} as {array.dtype}. Give arrays of numbers.")
+    return arrays
+
+
+def pack_weights(weights: Any, model: ModelSpec, vocabulary: tuple[str, ...]) -> bytes:
     about = {"format": FORMAT, "model": model.recipe, "vocabulary": vocabulary}
-    return safetensors.numpy.save(arrays, {_KEY: json.dumps(about)})
+    return safetensors.numpy.save(as_arrays(weights), {_KEY: json.dumps(about)})
 
 
 def read_weights(path: Path) -> SavedWeights:
@@ -50,7 +57,7 @@ def read_weights(path: Path) -> SavedWeights:
         saved = SavedWeights(arrays, about["model"], tuple(about["vocabulary"]))
         is_newer = about["format"] > FORMAT
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError):
-        message = "these weights are damaged. Run the study's command again to mend them."
+        message = "these weights are damaged. Run the study's command again to fix them."
         raise InputError.at(path, None, message) from None
     if is_newer:
         raise InputError.at(path, None, "a later sorites wrote it. Upgrade sorites to open it.")

@@ -50,6 +50,7 @@ class TorchModel:
     _stacks: ClassVar[bool] = False
     """Whether the module takes a mask, and `vmap` and a CUDA graph can run it."""
     restarts = 1
+    prediction_settings: Sequence[str] = ()
 
     def __init__(
         self,
@@ -73,6 +74,7 @@ class TorchModel:
         self.batch_size: int | None = option("batch_size", batch_size, None)
         self.learning_rate: float = option("learning_rate", learning_rate, 0.003)
         self.any_size: bool = option("any_size", any_size, True)
+        self.prediction_settings = option("prediction_settings", None, self.prediction_settings)
         checks.require_choice("encoding", self.encoding, ENCODINGS)
         counts = {"epochs": self.epochs, "batch_size": self.batch_size}
         checks.require_counts(**{name: n for name, n in counts.items() if n is not None})
@@ -180,8 +182,8 @@ class TorchModel:
         state = {name: t.cpu().numpy().copy() for name, t in network.state_dict().items()}
         return {_BUILT_FROM: built_from, **state}
 
-    def restore(self, weights: Mapping[str, NDArray[Any]]) -> None:
-        """Take over, on the CPU, the `weights()` of a model with the same settings."""
+    def restore(self, weights: Mapping[str, NDArray[Any]], device: str = "cpu") -> None:
+        """Take over, on `device`, the `weights()` of a model with the same settings."""
         state = {name: torch.tensor(array) for name, array in weights.items()}
         if _BUILT_FROM not in state:
             raise InputError("These weights are not those of a PyTorch model.")
@@ -195,7 +197,8 @@ class TorchModel:
                 f"These weights do not fit {network.module_name}. Use the settings that it was "
                 f"trained with. {error}"
             ) from None
-        self._network, self._device, self._seed = network, CPU, seed
+        self._device = choose_device(device)
+        self._network, self._seed = network.to(self._device), seed
 
     @property
     def _name(self) -> str:
