@@ -271,7 +271,7 @@ def test_the_reward_takes_text_and_messages(docs):
         None,
     ]
     assert proof_reward(completions, [problem] * 5) == [1, 1, 0, 0, 0]
-    for problems in (None, [], ["{}"], [problem.replace('"format":1', '"format":2')]):
+    for problems in (None, [], ["{}"], [problem.replace('"format":1', '"format":3')]):
         with pytest.raises(sorites.InputError):
             proof_reward([answer], problems)
 
