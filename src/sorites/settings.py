@@ -11,6 +11,7 @@ from sorites.base.declaring import setting
 Count = Annotated[int, Ge(1)]
 Natural = Annotated[int, Ge(0)]
 Size = Annotated[int, Interval(ge=0, le=200_000)]
+Price = Annotated[float, Ge(0)]
 Training = Literal["one", "many"]
 Order = Literal["shuffled", "forward", "backward"]
 Naming = Literal["symbols", "nonsense", "labels"]
@@ -168,6 +169,20 @@ class Wording:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Spending:
+    """Samples and cost"""
+
+    samples: Annotated[int, Interval(ge=1, le=1000)] = setting(
+        "The number of replies that a language model gives to each question, for pass@k.", 1
+    )
+    token_cap: Count | None = setting(
+        "Stop when the study's prompts and replies have taken this many tokens. Raise it to resume."
+    )
+    prompt_price: Price | None = setting("The price of a million prompt tokens, to give a cost.")
+    completion_price: Price | None = setting("The price of a million completion tokens.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Running:
     """Running"""
 
@@ -182,7 +197,9 @@ class Running:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Running, Wording, Sampling, Tests, TwinDials, Shape, Reading, Data, Fitting, Models):
+class Settings(
+    Running, Spending, Wording, Sampling, Tests, TwinDials, Shape, Reading, Data, Fitting, Models
+):
     """All that a study can say."""
 
 
@@ -251,5 +268,6 @@ REACH = (
     (TwinDials, "forks distractors order conditions"),
     (Sampling, "examples names"),
     Wording,
+    (Spending, "token_cap prompt_price completion_price"),
     (Running, "out name device"),
 )

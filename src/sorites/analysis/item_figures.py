@@ -1,16 +1,17 @@
-"""Figures that sum up single answers: their first wrong steps, and their tokens."""
+"""Figures that sum up single answers: their first wrong steps, their tokens and pass@k."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 import numpy as np
 
 from sorites.analysis.answered import Answered
-from sorites.analysis.tables import Figure
+from sorites.analysis.tables import Figure, shares
 from sorites.logic.verdict import WrongStep
 
 WRONG_STEP_MEASURES = {kind: f"first_wrong_step:{kind}" for kind in WrongStep}
+PASS_AT = "pass@"
 TOKEN_MEASURES = ("prompt_tokens", "completion_tokens")
 
 
@@ -35,3 +36,19 @@ def token_figures(answered: Answered) -> Iterator[Figure]:
                 groups[int(data.lengths[item]), bool(data.valid[item])].append(tokens)
         for (length, valid), counts in sorted(groups.items()):
             yield Figure(measure, fmean(counts), len(counts), valid, length)
+
+
+def pass_figures(samples: Sequence[Answered]) -> Iterator[Figure]:
+    """The chance that some of k replies is correct: 1 - C(wrong, k) / C(replies, k) for an item.
+
+    An item with fewer than k replies, since some never came, is left out.
+    """
+    if len(samples) < 2:
+        return
+    replies = np.sum([~sample.failed for sample in samples], axis=0)
+    wrong = replies - np.sum([sample.correct for sample in samples], axis=0)
+    all_wrong, valid = np.ones(len(replies)), samples[0].data.valid
+    for drawn in range(len(samples)):
+        all_wrong *= np.maximum(wrong - drawn, 0) / np.maximum(replies - drawn, 1)
+        counted = replies > drawn
+        yield from shares(f"{PASS_AT}{drawn + 1}", 1 - all_wrong[counted], valid[counted])

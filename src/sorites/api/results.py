@@ -1,7 +1,7 @@
 """A study's results, for a script or notebook."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from sorites.base.progress import note
 from sorites.report import summary, write_comparison, write_report
 from sorites.study.folder import Folder
 from sorites.study.grading import FAILURES, Graded, grade_study
+from sorites.study.items import Item, stored_sheets
 
 if TYPE_CHECKING:
     import pandas
@@ -41,14 +42,31 @@ class Results:
         return [measure._asdict() for measure in self._graded.measures]
 
     @property
+    def items(self) -> list[dict[str, Any]]:
+        """A row for each answer of each model. They are graded again at every use."""
+        return [item._asdict() for item in self._items()]
+
+    def _items(self) -> Iterator[Item]:
+        return (row for sheet in stored_sheets(self._graded.folder) for row in sheet.rows())
+
+    @property
     def failures(self) -> list[str]:
         """For each run that failed, which it was and why."""
         title_of = self._graded.manifest.title_of
         return [f"{title_of(run)}: {failure.message}" for run, failure in self._graded.failures]
 
-    def to_pandas(self, *, measures: bool = False) -> "pandas.DataFrame":
-        """results.csv as a DataFrame, or else measures.csv."""
+    def to_pandas(self, *, measures: bool = False, items: bool = False) -> "pandas.DataFrame":
+        """The rows of results.csv as a DataFrame.
+
+        Args:
+            measures: Give those of measures.csv instead.
+            items: Give a row for each answer instead.
+        """
+        if measures and items:
+            raise InputError("measures and items are two tables. Ask for one at a time.")
         frame = import_extra("pandas", "pandas", "to_pandas").DataFrame
+        if items:
+            return frame(self._items(), columns=Item._fields)
         if measures:
             return frame(self._graded.measures, columns=Measure._fields)
         return frame(self._graded.rows, columns=Row._fields)

@@ -12,7 +12,9 @@ from sorites.api.results import Results, publish
 from sorites.base.declaring import chosen, require_known, takes
 from sorites.base.errors import InputError
 from sorites.data.questions import Examples
+from sorites.models.asking import set_and_sample
 from sorites.models.registry import PAPER_MODELS
+from sorites.report.items import money
 from sorites.settings import PAPER, Data, Reading, Sampling, Settings, Shape, Tests, TwinDials
 from sorites.study.backends import Cluster, Place
 from sorites.study.config import Study, paper_study, study_of
@@ -159,14 +161,18 @@ def _requests(planned: Plan, folder: Folder, pending: set[RunEntry]) -> Iterator
         for run in (run for run in pending if run.model == spec.label):
             job = pack(planned, spec, [run], "cpu")
             shots = widened(job.train.examples(), job.bounds)
-            for questions in job.questions.values():
-                for key, prompt, reply in model.estimate(shots, questions, folder.cache):
+            for name, questions in job.questions.items():
+                _, sample = set_and_sample(name)
+                for key, prompt, reply in model.estimate(shots, questions, folder.cache, sample):
                     tokens[key] = prompt, reply
         prompts, replies = (sum(pair[side] for pair in tokens.values()) for side in (0, 1))
         yield (
             f"{spec.label}: {len(tokens):,} requests, about {prompts:,} prompt tokens "
             f"and at most {replies:,} reply tokens."
         )
+        if spec.asking and (least := spec.asking.cost(prompts, 0)) is not None:
+            most = spec.asking.cost(prompts, replies) or 0
+            yield f"At your prices that costs about {money(least)} to {money(most)}."
 
 
 def _prepare(study: Study, purpose: Purpose = "run") -> tuple[Plan, Folder]:

@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from sorites.base.errors import InputError
 
 PARTIAL_SUFFIX = ".sorites-partial"
 
+Content = bytes | str | Iterable[bytes]
+"""Text is written as UTF-8. A file too large for memory comes in parts."""
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace `path` with `content` (text as UTF-8), keeping its owner and permissions.
+
+def write_atomically(path: Path, content: Content) -> None:
+    """Replace `path` with `content`, keeping its owner and permissions.
 
     Raises OSError, leaving nothing behind.
     """
@@ -21,7 +25,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         with partial.open("xb") as file:
             if path.is_file():
                 _copy_permissions(path, partial)
-            file.write(_as_bytes(content))
+            file.writelines(_parts(content))
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -32,7 +36,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         raise
 
 
-def write_output(path: Path, content: bytes | str) -> None:
+def write_output(path: Path, content: Content) -> None:
     """Write to a place that the user named, making its folder. A bad place is bad input.
 
     A link is followed, and a pipe or device is written to: only a plain file is ever replaced.
@@ -44,7 +48,8 @@ def write_output(path: Path, content: bytes | str) -> None:
         elif not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
         if os.path.lexists(target) and not target.is_file():
-            target.write_bytes(_as_bytes(content))
+            with target.open("wb") as file:
+                file.writelines(_parts(content))
         else:
             write_atomically(target, content)
     except OSError as error:
@@ -78,5 +83,6 @@ def _copy_permissions(old: Path, new: Path) -> None:
         new.chmod(status.st_mode & 0o777)
 
 
-def _as_bytes(content: bytes | str) -> bytes:
-    return content.encode() if isinstance(content, str) else content
+def _parts(content: Content) -> Iterable[bytes]:
+    content = content.encode() if isinstance(content, str) else content
+    return [content] if isinstance(content, bytes) else content

@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import sorites
 from sorites.api import InputError
-from sorites.cli import kbs, proofs, studies, trained
+from sorites.cli import items, kbs, proofs, studies, trained
 
 BAD_INPUT, INTERRUPTED, TERMINATED, OTHER = 2, 130, 143, 1
 
@@ -34,7 +34,7 @@ def build_app() -> App:
     for kb_command in (kbs.stats, kbs.generate, kbs.convert, kbs.cut, kbs.sample, kbs.draw):
         kb.command(kb_command)
     commands: tuple[Callable[..., object], ...] = (
-        *(studies.reach, studies.reproduce, studies.test, studies.run, studies.report),
+        *(studies.reach, studies.reproduce, studies.test, studies.run, studies.report, items.show),
         *(studies.audit, studies.export, studies.score, trained.ask, trained.probe),
         *(proofs.prove, proofs.check),
     )

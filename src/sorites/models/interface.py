@@ -36,3 +36,5 @@ class Context:
     """A slow `predict` may say how many of its questions it has answered, and of how many."""
     cache: Path | None = None
     """A folder that outlasts the run, for replies that must not be paid for twice."""
+    token_cap: int | None = None
+    """The most tokens that the replies in `cache` may take, with their prompts."""

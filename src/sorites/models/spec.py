@@ -11,6 +11,7 @@ from typing import Any
 
 from sorites.base.errors import InputError, excerpt, missing_extra, suggestion
 from sorites.base.hashing import digest
+from sorites.models.asking import Asking, take_prices
 from sorites.models.naming import model_label, parse_model
 from sorites.models.registry import LANGUAGE_MODELS, MODELS, Builtin
 from sorites.models.user_code import FromFile, FromObject, leave_model_folder, place_in_own_code
@@ -54,6 +55,8 @@ class ModelSpec:
     is_served: bool
     knows_synonyms: bool
     load: Callable[[], Any]
+    asking: Asking | None = None
+    """Of a language model."""
 
     @property
     def recipe(self) -> str:
@@ -92,6 +95,8 @@ def specify(
         load, code = _by_name(name, folder)
     kind, colon, _ = name.partition(":")
     builtin = (LANGUAGE_MODELS.get(kind) if colon else MODELS.get(name)) or _OWN_MODEL
+    reads_text, language = bool(colon) and builtin is not _OWN_MODEL, language or {}
+    prices = take_prices(settings, language) if reads_text else {}
     if "label" in settings and not _has_own_label(load):
         label = str(settings.pop("label"))
     label = label or model_label(
@@ -103,17 +108,19 @@ def specify(
     given = dict(settings)
     cuts = [_take_count(settings, cut, shown) for cut in _COMMON_SETTINGS]
     train_size, train_from, train_up_to = cuts
-    reads_text = bool(colon) and builtin is not _OWN_MODEL
     if reads_text:
         known = inspect.signature(load()).parameters
-        settings = {k: v for k, v in (language or {}).items() if k in known and v} | settings
-        if (language or {}).get("finetune") and "finetune" not in known:
+        settings = {k: v for k, v in language.items() if k in known and v} | settings
+        if language.get("finetune") and "finetune" not in known:
             raise InputError(f"{shown} cannot be fine-tuned from here. Use hf:NAME, or --shots K.")
         if "base_url" in known and "base_url" not in settings:
             raise InputError(f"{shown} needs the address of its server. Give --base-url URL.")
     built = _build_or_explain(load, settings, shown)
+    asking = None
     if reads_text:
         fingerprint = digest(code, built.identity(), cuts)
+        spending = language.get("samples", 1), language.get("token_cap")
+        asking = Asking(built.style, built.in_context, train_from, train_up_to, *spending, **prices)
     restores = all(callable(getattr(built, m, None)) for m in ("fit", "weights", "restore"))
     predicting = _prediction_settings(built, restores, shown)
     training = model_label("", {k: v for k, v in given.items() if k not in predicting})
@@ -139,6 +146,7 @@ def specify(
         is_served=builtin.is_served,
         knows_synonyms=builtin.knows_synonyms,
         load=load,
+        asking=asking,
     )
 
 

@@ -1,6 +1,6 @@
 """What a report is made of. All text here is plain: each output format escapes it itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -81,7 +81,25 @@ class Bullets:
     items: Sequence[str]
 
 
-Block = str | Table | Pictures | Notice | Bullets
+@dataclass(frozen=True)
+class Transcript:
+    title: str
+    facets: Mapping[str, str]
+    """Its value for each filter."""
+    parts: Sequence[tuple[str, str]]
+    """Titled texts, which keep their line breaks."""
+
+
+@dataclass(frozen=True)
+class Transcripts:
+    """A page holds at most one of these."""
+
+    choices: Mapping[str, Sequence[str]]
+    """The values of each filter, whose name is one plain word."""
+    items: Sequence[Transcript]
+
+
+Block = str | Table | Pictures | Notice | Bullets | Transcripts
 
 
 @dataclass(frozen=True)

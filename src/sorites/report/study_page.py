@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sorites.analysis.comparisons import SCORES
 from sorites.analysis.scores import Score, scores
-from sorites.report import about, details, lengths
+from sorites.report import about, details, items, lengths
 from sorites.report.data_size import sizes
 from sorites.report.document import Block, Cells, Document, Entry, Heading, Notice, Section, Table
 from sorites.report.results import MOST_SERIES, Results, by_training, grouped
@@ -67,7 +67,7 @@ def study_page(graded: Graded) -> Document:
     return Document(
         _title(graded, models),
         about.task(graded),
-        [*sections, about.settings(graded)],
+        [*sections, *items.sections(graded), about.settings(graded)],
         [*about.run_notices(graded), *_notices(graded, models)],
     )
 

@@ -6,7 +6,7 @@ from rich.cells import cell_len, set_cell_size
 
 from sorites.analysis.intervals import Estimate
 from sorites.models.registry import BASELINES
-from sorites.report import about
+from sorites.report import about, items
 from sorites.report.paper import published
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
@@ -142,6 +142,7 @@ def _remarks(graded: Graded) -> list[str]:
         if count := sum(getattr(row, verdict) for row in graded.rows):
             asked = sum(row.n for row in graded.rows if row.model not in BASELINES)
             remarks.append(f"{count:,} of {counted(asked, 'reply', 'replies')} {what}.")
+    remarks += map(printable, items.cost_lines(graded))
     skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
     if tests := listed(dict.fromkeys(skipped)):
         remarks.append(f"Some or all conditions of {tests} were skipped. The report says why.")

@@ -68,6 +68,10 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def shortened(text: str, most: int) -> str:
     """Cut in the middle, since the labels of a grid of models differ at their ends."""
     if len(text) <= most:

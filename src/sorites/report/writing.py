@@ -7,6 +7,7 @@ from collections.abc import Container, Sequence
 from pathlib import Path
 
 import jinja2
+import markupsafe
 
 from sorites.base.errors import InputError
 from sorites.base.files import write_output
@@ -15,7 +16,7 @@ from sorites.report.document import SIGNS, Document, Entry, Heading, Pictures, T
 from sorites.report.paper.report import paper_report
 from sorites.report.reach import reach_comparison, reach_page
 from sorites.report.study_page import study_page
-from sorites.report.wording import printable
+from sorites.report.wording import printable, printable_lines
 from sorites.study.grading import Graded
 
 _WRITTEN = ".report-files"
@@ -104,6 +105,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         kind=lambda block: type(block).__name__, entry=as_entry, image=_image, shading=_shading
     )
+    environment.filters["lines"] = lambda text: markupsafe.escape(printable_lines(text))
     return environment
 
 

@@ -20,7 +20,7 @@ from sorites.models.user_code import (
     place_in_own_code,
     require_no_model_file_running,
 )
-from sorites.settings import DaskTable, Fitting, Sampling, Settings, Wording
+from sorites.settings import DaskTable, Fitting, Sampling, Settings, Spending, Wording
 from sorites.study.data import NamedKB, StudyData, study_data, study_kbs, transfer_kbs, usual_kb
 from sorites.study.toml import as_table, grid, read_study_file
 from sorites.suite.own import own_trials
@@ -162,8 +162,10 @@ def style_and_models(
         text = read_text(folders["template"] / settings.template, SETTINGS_BYTES)
         style = replace(style, template=text)
     language = vars(style) | {"finetune": settings.finetune, "base_url": settings.base_url}
+    language |= given(settings, Spending)
     models = list(_models(settings.models, language, folders["models"]))
     _require_distinct("model", (model.label for model in models))
+    _check_spending(settings, models)
     return style, models
 
 
@@ -213,6 +215,21 @@ def _suited(settings: Settings, models: Sequence[ModelSpec]) -> Settings:
                 "need other examples. Run two studies, and compare: sorites report A B"
             )
     return replace(settings, shots=0)
+
+
+def _check_spending(settings: Settings, models: Sequence[ModelSpec]) -> None:
+    asked = [model for model in models if model.reads_text]
+    if models and not asked and (names := given(settings, Spending)):
+        raise InputError(
+            f"{next(iter(names))} is for hf:NAME and openai:NAME, and the study has neither. "
+            "Leave it out."
+        )
+    for model in asked if settings.samples > 1 else ():
+        if not model.settings.get("temperature"):
+            note(
+                f"Warning: {model.label} has temperature 0, so its samples will hardly differ. "
+                f"Set one, as in '{model.name}(temperature=0.7)'."
+            )
 
 
 def _chosen_tests(names: Sequence[str], known: Iterable[str]) -> dict[str, Test]:

@@ -19,8 +19,11 @@ from sorites.analysis.answered import Answers
 from sorites.analysis.tables import Figure
 from sorites.base.errors import InputError
 from sorites.base.seeds import stream
+from sorites.data.questions import Questions
 from sorites.models.answers import read_answers
+from sorites.models.asking import set_and_sample
 from sorites.models.interface import Context
+from sorites.models.language.prompted import TokenCapError
 from sorites.models.spec import ModelSpec
 from sorites.models.user_code import place_in_own_code
 from sorites.study.job import Job, Trained, widened
@@ -84,7 +87,7 @@ def _answer(model: Any, job: Job, watcher: Watcher, outcome: Outcome) -> None:
     watcher.asked_so_far = 0
     for key, questions in job.questions.items():
         with recording_failure(outcome):
-            outcome.answers[key] = read_answers(model.predict(questions), questions)
+            _answer(model, key, questions, outcome)
         if outcome.failure is not None and job.model.reads_text:
             return
         watcher.asked_so_far += len(questions)
@@ -177,6 +180,7 @@ def _fit(model: Any, job: Job, watcher: Watcher) -> None:
         checkpoint=watcher.checkpoint,
         progress=watcher.progress,
         cache=job.cache,
+        token_cap=job.model.asking.token_cap if job.model.asking else None,
     )
     parameters = inspect.signature(model.fit).parameters
     if "context" in parameters and parameters["context"].kind != Parameter.POSITIONAL_ONLY:
@@ -192,6 +196,17 @@ def _needs_second_argument(parameters: list[Parameter]) -> bool:
     return any(p.kind == p.VAR_POSITIONAL for p in parameters[:2]) or any(
         p.default is p.empty and p.kind != p.VAR_KEYWORD for p in parameters[1:2]
     )
+
+
+def _answer(model: Any, name: str, questions: Questions, outcome: Outcome) -> None:
+    _, sample = set_and_sample(name)
+    try:
+        returned = model.predict(questions, sample=sample) if sample else model.predict(questions)
+    except TokenCapError as stop:
+        if any(reply.status != "failed" for reply in stop.replies):
+            outcome.answers[name] = stop.replies
+        raise
+    outcome.answers[name] = read_answers(returned, questions)
 
 
 def _failed_replies(outcome: Outcome) -> Failure | None:

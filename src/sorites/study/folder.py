@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from sorites.analysis.answered import Answers
 from sorites.analysis.tables import Figure
 from sorites.base.errors import InputError
-from sorites.base.files import PARTIAL_SUFFIX, write_atomically
+from sorites.base.files import PARTIAL_SUFFIX, Content, write_atomically
 from sorites.base.hashing import digest
 from sorites.base.ragged import Ragged
 from sorites.data.cited import Cited, written_order
@@ -95,7 +95,7 @@ class Folder:
         finally:
             lock.release()
 
-    def write(self, name: str, content: bytes | str) -> None:
+    def write(self, name: str, content: Content) -> None:
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)

@@ -11,7 +11,7 @@ from sorites.analysis import overlap
 from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit, audit
 from sorites.analysis.comparisons import compare, exception_figures
-from sorites.analysis.item_figures import token_figures, wrong_step_figures
+from sorites.analysis.item_figures import pass_figures, token_figures, wrong_step_figures
 from sorites.analysis.reach import Tally
 from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
 from sorites.base.hashing import digest
@@ -19,7 +19,9 @@ from sorites.base.progress import note
 from sorites.base.ragged import Floats, Ragged
 from sorites.data.dataset import Dataset
 from sorites.logic.verdict import Verdict
+from sorites.models.asking import sample_name
 from sorites.study.folder import Folder
+from sorites.study.items import TRANSCRIPTS, Sheet, sheets_of, transcript_lines
 from sorites.study.manifest import ConditionEntry, Manifest, RunEntry, TrialEntry
 from sorites.study.record import Failure, Record
 from sorites.suite.registry import TESTS
@@ -60,6 +62,8 @@ class Graded:
     """By way of training, test and condition: the lengths of the first seed's training proofs."""
     mistakes: dict[tuple[str, str], dict[Verdict, Mistake]] = field(default_factory=dict)
     """By model and way of training: one of each kind, from the first test set that has it."""
+    replied: list[Sheet] = field(default_factory=list)
+    """The answers that were given in words."""
 
     def pairs(self, model: str) -> dict[int, Tally]:
         """The model's twin pairs by length, over all its test sets."""
@@ -98,6 +102,8 @@ class Graded:
         self._keep_lost_results()
         self.folder.write("results.csv", as_csv(Row._fields, self.rows))
         self.folder.write("measures.csv", as_csv(Measure._fields, self.measures))
+        if self.replied:
+            self.folder.write(TRANSCRIPTS, transcript_lines(self.replied))
         log = "".join(
             f"{self.manifest.title_of(run)}\n{failure.traceback or failure.message}\n\n"
             for run, failure in self.failures
@@ -138,7 +144,7 @@ def grade_study(folder: Folder) -> Graded:
         record = folder.run(run.key)
         if record is not None and record.failure is not None:
             graded.failures.append((run, record.failure))
-        elif record is None or not record.answers.keys() >= set(graded.manifest.sets_of(run)):
+        elif record is None or not record.answers.keys() >= graded.manifest.answers_of(run).keys():
             graded.unfinished.append(run)
         if record is not None:
             _grade_run(graded, run, record, None if run.model in cut else overlaps.get(run.trial))
@@ -173,10 +179,12 @@ def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry
 
 def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats | None) -> None:
     answered = {
-        key: Answered.of(graded.folder.set(key), record.answers[key])
-        for key in graded.manifest.sets_of(run)
-        if key in record.answers
+        name: Answered.of(graded.folder.set(key), record.answers[name])
+        for name, key in graded.manifest.answers_of(run).items()
+        if name in record.answers
     }
+    in_words = {name: each for name, each in answered.items() if each.replies}
+    graded.replied.extend(sheets_of(graded.folder, graded.manifest, run, in_words))
     # A training's curves stand once, with its first condition; how well it fits stands with each.
     curves = [figure for figure in record.figures if figure.at is not None]
     fit = [figure for figure in record.figures if figure.at is None]
@@ -187,6 +195,8 @@ def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats |
         main, *others = (answered[key] for key in condition.sets)
         graded.rows.extend(tally(cell, main))
         figures = [*fit, *curves, *_figures(condition.test, main, others, overlaps)]
+        samples = (sample_name(condition.data, n) for n in range(graded.manifest.samples_of(run)))
+        figures += pass_figures([answered[name] for name in samples if name in answered])
         graded.measures.extend(Measure(*cell, *figure) for figure in figures)
         curves = []
         if not TESTS[condition.test].diagnostic:

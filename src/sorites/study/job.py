@@ -12,6 +12,7 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Questions
 from sorites.data.splits import choose_at_most, even_order
+from sorites.models.asking import Asking
 from sorites.models.spec import ModelSpec
 from sorites.study.manifest import RunEntry
 from sorites.study.plan import Bounds, Plan
@@ -43,7 +44,7 @@ class Job:
     train: Dataset
     validation: Dataset
     questions: dict[str, Questions]
-    """By the key of the set."""
+    """By the names in `Manifest.answers_of`."""
     exceptions: Dataset | None
     """Training items that were taught with false labels, to be followed over the epochs."""
     version: str
@@ -72,6 +73,9 @@ def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job
     questions = {
         key: widened(plan.sets[key].questions(first_names=model.knows_synonyms), bounds)
         for key in dict.fromkeys(key for condition in conditions for key in condition.sets)
+    }
+    questions |= {
+        name: questions[key] for run in runs for name, key in manifest.answers_of(run).items()
     }
     watched = (plan.sets[c.data] for c in conditions if TESTS[c.test].diagnostic)
     unseen = unseen_sample(plan, model, runs[0])
@@ -131,7 +135,14 @@ def widened(questions: Q, bounds: Bounds) -> Q:
     return replace(questions, vocabulary=bounds.vocabulary) if is_usual else questions
 
 
-def _within_lengths(data: Dataset, model: ModelSpec) -> Dataset:
+def shots_of(asking: Asking, train_size: int | None, train: Dataset, seed: int) -> Dataset:
+    """The examples that a job put into its prompts."""
+    if asking.train_from or asking.train_up_to:
+        train = _within_lengths(train, asking)
+    return first_items(train, train_size, seed) if train_size and train_size < len(train) else train
+
+
+def _within_lengths(data: Dataset, model: ModelSpec | Asking) -> Dataset:
     first, last = model.train_from or 0, model.train_up_to or math.inf
     return data.take(
         ~data.valid & (data.lengths == 0) | ((first <= data.lengths) & (data.lengths <= last))

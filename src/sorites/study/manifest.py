@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from sorites.logic.dials import Dials
+from sorites.models.asking import Asking, sample_name
 from sorites.settings import Training
 from sorites.suite.registry import TESTS
 
@@ -45,6 +46,8 @@ class ModelEntry(Entry):
     train_size: int | None = None
     cuts_lengths: bool = False
     """Whether it trained on only some of the training set's lengths."""
+    asking: Asking | None = None
+    """Of a language model."""
 
 
 class ConditionEntry(Entry):
@@ -122,6 +125,17 @@ class Manifest(Entry):
     def sets_of(self, run: RunEntry) -> list[str]:
         """The keys of the sets that the run must answer."""
         return list(dict.fromkeys(key for c in self.conditions_of(run) for key in c.sets))
+
+    def samples_of(self, run: RunEntry) -> int:
+        asking = next((m.asking for m in self.models if m.asking and m.label == run.model), None)
+        return asking.samples if asking else 1
+
+    def answers_of(self, run: RunEntry) -> dict[str, str]:
+        """The name of each list of answers that the run must give, with the key of its set."""
+        sampled = [condition.data for condition in self.conditions_of(run)]
+        further = range(1, self.samples_of(run))
+        first = {key: key for key in self.sets_of(run)}
+        return first | {sample_name(key, sample): key for sample in further for key in sampled}
 
     def title_of(self, run: RunEntry) -> str:
         trial = self.trials[run.trial]

@@ -212,6 +212,7 @@ def model_entry(model: ModelSpec) -> ModelEntry:
         fingerprint=model.fingerprint,
         train_size=model.train_size,
         cuts_lengths=model.cuts_lengths,
+        asking=model.asking,
     )
 
 

@@ -15,6 +15,7 @@ from sorites.analysis.tables import Figure, shares
 from sorites.base.errors import InputError
 from sorites.base.hashing import digest
 from sorites.base.progress import Progress, note
+from sorites.models.asking import set_and_sample
 from sorites.models.registry import BASELINES
 from sorites.models.spec import ModelSpec
 from sorites.study.backends import Backend, Place, open_backend
@@ -37,7 +38,7 @@ def pending_runs(plan: Plan, folder: Folder) -> list[RunEntry]:
         if (
             record is None
             or record.failure is not None
-            or not record.answers.keys() >= set(plan.manifest.sets_of(run))
+            or not record.answers.keys() >= plan.manifest.answers_of(run).keys()
             or folder.has_damaged_weights(run.key, record)
         ):
             pending.append(run)
@@ -174,7 +175,10 @@ class _Runner:
             yield from shares("unseen_accuracy", correct, data.valid, epoch)
 
     def _save(self, key: str, outcome: Outcome) -> None:
-        answers = {k: in_item_order(self._plan.sets[k], a) for k, a in outcome.answers.items()}
+        answers = {
+            k: in_item_order(self._plan.sets[set_and_sample(k)[0]], a)
+            for k, a in outcome.answers.items()
+        }
         weights, failure = outcome.weights, outcome.failure
         stored = None if weights is None else digest(weights)
         figures = [*outcome.figures, *self._unseen_curve(key, outcome)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 # The tags that chat templates open and close a model's thinking with.
-_THINKING_TAGS = {
+THINKING_TAGS = {
     "<think>": "</think>",
     "<seed:think>": "</seed:think>",
     "<thought>": "</thought>",
@@ -35,6 +35,8 @@ class Reply:
     sampling: Mapping[str, Any] | None = field(default=None, compare=False)
     """The settings that the reply was really made with."""
     seconds: float | None = field(default=None, compare=False)
+    request: str | None = field(default=None, compare=False)
+    """Its key in a study's store. Replies with one key were paid for once."""
 
     def to_json(self) -> dict[str, Any]:
         """The text, the status and whatever else is known."""
@@ -55,7 +57,7 @@ class Reply:
         """
         if self.status == "failed" or self.reasoning:
             return self
-        for opening, closing in _THINKING_TAGS.items():
+        for opening, closing in THINKING_TAGS.items():
             if self.text.lstrip().startswith(opening) or _only_closes(self.text, opening):
                 closing_tag = closing_tag or closing
         if closing_tag is None:
@@ -67,15 +69,15 @@ class Reply:
     @property
     def began_in_thinking(self) -> bool:
         """Whether it closed thinking that it did not open, which its prompt therefore did."""
-        return any(_only_closes(self.reasoning, opening) for opening in _THINKING_TAGS)
+        return any(_only_closes(self.reasoning, opening) for opening in THINKING_TAGS)
 
 
 def closing_tag_owed(prompt: str) -> str | None:
     """The tag that ends the thinking which `prompt` opens at its end; None if it opens none."""
     end = prompt.rstrip()
-    return next((tag for opening, tag in _THINKING_TAGS.items() if end.endswith(opening)), None)
+    return next((tag for opening, tag in THINKING_TAGS.items() if end.endswith(opening)), None)
 
 
 def _only_closes(text: str, opening: str) -> bool:
-    before, closing, _ = text.partition(_THINKING_TAGS[opening])
+    before, closing, _ = text.partition(THINKING_TAGS[opening])
     return bool(closing) and opening not in before

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from sorites.text.reply import THINKING_TAGS
+
 # Keys are in lower case, so no reply can spell these.
 QUOTED, ITEM, BOX, END = "QUOTED", "ITEM", "BOX", "END"
 
@@ -19,13 +21,13 @@ class Token(NamedTuple):
     end: int
 
 
+# Beside the tags of chat templates, a prompt may ask for thinking in a tag such as <scratchpad>.
 _TAGS = "think|thought|reasoning|reflection|scratchpad|analysis"
 _TAG = rf"(?:\w{{1,9}}:)?(?:thinking|{_TAGS})>"
-_OPEN = rf"(?i:<{_TAG}|\[think\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought))"
-_CLOSE = (
-    rf"(?i:</{_TAG}|\[/think\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final|assistantfinal"
-    r"|<channel\|>)"
-)
+_OPENINGS = "|".join(map(re.escape, THINKING_TAGS))
+_CLOSINGS = "|".join(re.escape(tag.removesuffix("<|message|>")) for tag in THINKING_TAGS.values())
+_OPEN = f"(?i:<{_TAG}|{_OPENINGS})"
+_CLOSE = f"(?i:</{_TAG}|{_CLOSINGS}|assistantfinal)"  # the last is left when special tokens go
 _IDEOGRAPH = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each run is a word
 _LETTER = rf"(?:[^\W{_IDEOGRAPH}]|[\u0300-\u036f\u00ad\u200b-\u200d\u2060])"
 _TOKEN = re.compile(

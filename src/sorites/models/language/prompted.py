@@ -7,6 +7,8 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,7 @@ Keep = Callable[[int, Reply], None]
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|[!-/:-@\[-`{-~]{1,2}|\n+|\S")
 _TOKENS_AROUND_A_MESSAGE = 4
 _NOT_ASKED = Reply("Not asked, since the questions before it got no reply.", "failed")
+_OVER_THE_CAP = Reply("Not asked, since the token cap was reached.", "failed")
 _STORE_VERSION = 1
 # Asking stops when this many more replies are cut off than end. A model with 60% of its replies
 # whole gets that far behind in one run of 650.
@@ -34,6 +37,13 @@ _MOST_SURPLUS_CUT_OFF = 16
 
 class PromptTooLongError(InputError):
     """A prompt does not fit in the model's context."""
+
+
+class TokenCapError(InputError):
+    """The study has spent the tokens that it may."""
+
+    replies: list[Reply]
+    """One for each question. Those that were not asked have failed."""
 
 
 class PromptedModel(ABC):
@@ -58,6 +68,8 @@ class PromptedModel(ABC):
         self.style = style
         self._shots: Examples | None = None
         self._store = ReplyStore(None)
+        self._token_cap: int | None = None
+        self._spent = 0
         self._progress: Callable[[int, int], None] = lambda done, total: None
 
     def identity(self) -> dict[str, Any]:
@@ -67,7 +79,8 @@ class PromptedModel(ABC):
 
     def fit(self, train: Examples, context: Context) -> None:
         self._shots, self._store = train, ReplyStore(context.cache)
-        self._progress = context.progress
+        self._progress, self._token_cap = context.progress, context.token_cap
+        self._spent = self._store.tokens() if self._token_cap else 0
         if self.style.teach:
             replies = (answer_text(train, index, self.style) for index in range(len(train)))
             self._require_room_for(len(_TOKEN.findall(reply)) for reply in replies)
@@ -82,16 +95,26 @@ class PromptedModel(ABC):
         missing = sorted((key for key in prompts if key not in replies), key=self._store.has_failed)
 
         def keep(position: int, reply: Reply) -> None:
-            self._store.put(missing[position], reply)
-            replies[missing[position]] = reply
+            key = missing[position]
+            tokens = _tokens_taken(prompts[key], reply)
+            self._store.put(key, reply, tokens)
+            replies[key] = self._store.marked(key, reply)
+            self._spent += tokens
             self._statuses[reply.status] += 1
             self._progress(len(replies), len(prompts))
             if len(replies) < len(prompts):
                 self._stop_if_most_are_cut_off()
+                self._stop_at_the_cap()
 
-        if missing:
-            self._stop_if_most_are_cut_off()
-            self._ask([prompts[key] for key in missing], keep, sample)
+        try:
+            if missing:
+                self._stop_if_most_are_cut_off()
+                self._stop_at_the_cap()
+                self._ask([prompts[key] for key in missing], keep, sample)
+        except TokenCapError as stop:
+            if len(replies) < len(prompts):  # the requests under way may have been the last
+                stop.replies = [replies.get(key, _OVER_THE_CAP) for key, _ in keyed]
+                raise
         return [replies.get(key, _NOT_ASKED) for key, _ in keyed]
 
     def estimate(
@@ -111,6 +134,13 @@ class PromptedModel(ABC):
             raise InputError(
                 f"A reply that is taught has about {longest:,} tokens, so one like it would be cut "
                 f"off. Raise max_tokens from {self.max_tokens:,}."
+            )
+
+    def _stop_at_the_cap(self) -> None:
+        if self._token_cap is not None and self._spent >= self._token_cap:
+            raise TokenCapError(
+                f"The study has reached its cap of {self._token_cap:,} tokens. Every reply is "
+                "kept. To resume, run the same command with a higher --token-cap."
             )
 
     def _stop_if_most_are_cut_off(self) -> None:
@@ -159,15 +189,27 @@ class ReplyStore:
         match stored:
             case {"version": version, "text": str(), "status": "complete" | "truncated"}:
                 is_known = version == _STORE_VERSION
-                return Reply.from_json(stored).with_thinking_apart() if is_known else None
+                reply = Reply.from_json(stored).with_thinking_apart()
+                return self.marked(key, reply) if is_known else None
         return None
+
+    def marked(self, key: str, reply: Reply) -> Reply:
+        return reply if self._folder is None else replace(reply, request=key)
+
+    def tokens(self) -> int:
+        """Of all the stored replies and their prompts, whichever model gave them."""
+        total = 0
+        for path in self._folder.glob("*/*.json") if self._folder else ():
+            with suppress(OSError, ValueError, TypeError, KeyError):
+                total += int(json.loads(path.read_bytes())["tokens"])
+        return total
 
     def has_failed(self, key: str) -> bool:
         return self._folder is not None and _path(self._folder, key, has_failed=True).exists()
 
-    def put(self, key: str, reply: Reply) -> None:
+    def put(self, key: str, reply: Reply, tokens: int = 0) -> None:
         if self._folder is not None:
-            content = {"version": _STORE_VERSION} | reply.to_json()
+            content = {"version": _STORE_VERSION, "tokens": tokens} | reply.to_json()
             write_output(_path(self._folder, key, reply.status == "failed"), json.dumps(content))
 
 
@@ -179,6 +221,14 @@ def _path(folder: Path, key: str, has_failed: bool) -> Path:
 def estimated_tokens(asked: Prompt) -> int:
     """A token for six letters, two punctuation marks, a line break or any other character."""
     return sum(_TOKENS_AROUND_A_MESSAGE + len(_TOKEN.findall(turn)) for turn in asked.turns)
+
+
+def _tokens_taken(asked: Prompt, reply: Reply) -> int:
+    """Estimated where the server counts none, so that a cap still holds."""
+    if reply.status == "failed":
+        return 0
+    said = reply.completion_tokens or len(_TOKEN.findall(reply.reasoning + reply.text))
+    return (reply.prompt_tokens or estimated_tokens(asked)) + said
 
 
 def those_in_use(**settings: Any) -> dict[str, Any]:

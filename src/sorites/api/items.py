@@ -1,0 +1,107 @@
+"""Browse the single items of a study."""
+
+import textwrap
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sorites.base.errors import InputError, unknown_choice
+from sorites.base.files import write_output
+from sorites.base.progress import Progress
+from sorites.base.ragged import Ints
+from sorites.logic.verdict import Verdict, WrongStep
+from sorites.models.naming import split_list
+from sorites.models.registry import BASELINES
+from sorites.report.items import parts_of, title_of
+from sorites.report.wording import name_of, printable, printable_lines
+from sorites.study.folder import Folder
+from sorites.study.items import Item, Sheet, csv_parts, stored_sheets
+from sorites.study.manifest import RunEntry
+
+_WRONG = "wrong"
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Each part that is empty lets everything through."""
+
+    verdicts: Collection[str] = ()
+    steps: Collection[str] = ()
+    lengths: Collection[int] = ()
+    models: str = ""
+    tests: Collection[str] = ()
+
+
+def transcripts(path: Path, wanted: Filter) -> Iterator[dict[str, Any]]:
+    """Unless one is named, the baselines that a study added are left out."""
+    for sheet, items in _chosen(Folder(path), wanted, with_baselines=False):
+        yield from sheet.transcripts(items)
+
+
+def as_text(transcript: dict[str, Any]) -> str:
+    """Texts are indented, so that no reply can pass for a heading."""
+    lines = [printable(title_of(transcript))]
+    for name, text in parts_of(transcript):
+        shown = printable_lines(text)
+        gap, shown = ("\n", textwrap.indent(shown, " " * 4)) if "\n" in shown else (" ", shown)
+        lines.append(f"  {name}:{gap}{shown}")
+    return "\n".join(lines)
+
+
+def write_items(path: Path, wanted: Filter, out: Path) -> None:
+    if not out.name.lower().endswith((".csv", ".csv.gz")):
+        raise InputError.at(out, None, "the table is CSV. Name a .csv or .csv.gz file.")
+    folder = Folder(path)
+    if out.resolve() in (path.resolve() / name for name in ("results.csv", "measures.csv")):
+        raise InputError.at(out, None, "it is one of the study's own tables. Name another file.")
+    numbers = {run: number for number, run in enumerate(folder.study().runs)}
+    chosen = _chosen(folder, wanted, with_baselines=True)
+
+    def rows() -> Iterator[Item]:
+        with Progress("Runs", len(numbers)) as progress:
+            for sheet, items in chosen:
+                progress.show(numbers[sheet.run])
+                yield from sheet.rows(items)
+
+    write_output(out, csv_parts(rows(), compress=out.suffix.lower() == ".gz"))
+
+
+def _chosen(folder: Folder, wanted: Filter, with_baselines: bool) -> Iterator[tuple[Sheet, Ints]]:
+    manifest = folder.study()
+    labels = [model.label for model in manifest.models]
+    by_name = {name_of(label): label for label in labels} | {label: label for label in labels}
+    named = [wanted.models] if wanted.models in by_name else split_list(wanted.models)
+    models = {by_name[name] for name in _known("model in this study called", named, by_name)}
+    if not models and not with_baselines and manifest.kind == "test":
+        models = set(labels) - set(BASELINES)
+    held = dict.fromkeys(c.test for trial in manifest.trials for c in trial.conditions)
+    tests = _known("test in this study called", wanted.tests, held) or held
+    verdicts = _known("verdict", wanted.verdicts, [*Verdict, _WRONG])
+    is_wrong = {v: v not in (Verdict.CORRECT, Verdict.FAILED) for v in Verdict}
+    codes = [v.code for v in Verdict if v in verdicts or (_WRONG in verdicts and is_wrong[v])]
+    steps = _known("kind of step", (step.replace("-", " ") for step in wanted.steps), WrongStep)
+    kinds = [code for code, kind in enumerate(WrongStep) if kind in steps]
+
+    def is_wanted(run: RunEntry) -> bool:
+        has_test = any(c.test in tests for c in manifest.conditions_of(run))
+        return has_test and (not models or run.model in models)
+
+    def items_of(sheet: Sheet) -> Ints:
+        answered = sheet.answered
+        fits = np.isin(answered.verdicts, codes) | (not codes)
+        fits &= np.isin(answered.data.lengths, list(wanted.lengths)) | (not wanted.lengths)
+        return np.flatnonzero(fits & (np.isin(answered.wrong_steps.kinds, kinds) | (not kinds)))
+
+    sheets = stored_sheets(folder, is_wanted)
+    return ((sheet, items_of(sheet)) for sheet in sheets if sheet.cell.test in tests)
+
+
+def _known(kind: str, names: Iterable[str], known: Iterable[str]) -> list[str]:
+    given, choices = list(names), list(map(str, known))
+    for name in given:
+        if name not in choices:
+            raise unknown_choice(kind, name, choices)
+    return given

@@ -1,0 +1,47 @@
+"""What a study's replies cost."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from sorites.study.items import Sheet
+from sorites.text.reply import Reply
+
+
+class Spent(NamedTuple):
+    model: str
+    replies: int
+    uncounted: int
+    """The replies that came without a count of their tokens, which the sums therefore lack."""
+    prompt_tokens: int
+    completion_tokens: int
+    seconds: float
+    cost: float | None
+    versions: list[str]
+
+
+def spending(sheets: Iterable[Sheet]) -> list[Spent]:
+    """For each model whose tokens were counted. A reply that runs share counts once."""
+    paid: dict[str, list[Reply]] = {}
+    seen: set[Hashable] = set()
+    askings = {}
+    for sheet in sheets:
+        askings[sheet.run.model] = sheet.model.asking
+        for item, reply in enumerate(sheet.answered.replies):
+            request = reply.request or (sheet.run.key, sheet.answered.data.key, sheet.sample, item)
+            if reply.status != "failed" and request not in seen:
+                seen.add(request)
+                paid.setdefault(sheet.run.model, []).append(reply)
+    found = []
+    for model, replies in paid.items():
+        prompts = sum(reply.prompt_tokens or 0 for reply in replies)
+        completions = sum(reply.completion_tokens or 0 for reply in replies)
+        uncounted = sum(None in (r.prompt_tokens, r.completion_tokens) for r in replies)
+        asking = askings[model]
+        cost = asking.cost(prompts, completions) if asking else None
+        seconds = sum(reply.seconds or 0 for reply in replies)
+        versions = sorted({reply.model for reply in replies if reply.model})
+        if prompts or completions or cost is not None:
+            found.append(
+                Spent(model, len(replies), uncounted, prompts, completions, seconds, cost, versions)
+            )
+    return found
