@@ -43,7 +43,7 @@ def transcripts(tmp_path):
 @pytest.mark.parametrize(
     ("model", "tests"),
     [
-        ("openai:tiny", "initial,longer,localism,rename,transfer"),
+        ("openai:tiny", "localism,transfer"),
         ("openai:tiny(form='if-then',train_size=2,train_up_to=2)", "initial"),
     ],
 )

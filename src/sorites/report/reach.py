@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sorites.analysis.reach import Posterior, Reach, Tally, reach_of
-from sorites.report import about
+from sorites.report import about, items
 from sorites.report.document import (
     Cells,
     Document,
@@ -123,7 +123,7 @@ def reach_summary(graded: Graded) -> list[list[str]]:
 
 def reach_page(graded: Graded) -> Document:
     sections = _results(measured(graded), f"Reach under the protocol {protocol_of(graded)}")
-    sections += [about.gaps(graded), about.settings(graded)]
+    sections += [*items.sections(graded), about.gaps(graded), about.settings(graded)]
     return Document(graded.manifest.name.capitalize(), _LEAD, sections, about.run_notices(graded))
 
 
