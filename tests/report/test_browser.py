@@ -7,7 +7,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 from support.report_reading import csv_score, graded
 
+import sorites
 from sorites.report import write_comparison
+from sorites.report.document import Document
+from sorites.report.items import sections
+from sorites.report.writing import as_html
 
 PHONE, DESKTOP, A4_IN_PRINT = 360, 1280, 718
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
@@ -109,3 +113,32 @@ def test_the_papers_tables_equal_results_csv(page, reproduction):
             assert csv_score(reproduction, **where, **measure) == number(ours[0])
             score = csv_score(reproduction, **where, valid="true")
             assert valid == ["–"] if score is None else score == number(valid[0])
+
+
+MARKUP = "</pre></details><script>alert(1)</script><img src=x onerror=alert(1)> &lt; {{ 1 }}"
+
+
+class Talker:
+    def predict(self, questions):
+        return [
+            f"{MARKUP}\nAnswer: {'1' if q.hypothesis[0] % 2 else 'no proof'}" for q in questions
+        ]
+
+
+def test_transcripts_stay_text_and_are_filtered(page, quick, small_kb):
+    results = sorites.test({MARKUP: Talker}, kb=small_kb, tests="initial", out="study")
+    rows = [row for row in results.rows if row["model"] == MARKUP]
+    document = Document("Items", "", sections(graded(results.folder)))
+    results.report.write_text(as_html(document), encoding="utf-8")
+    page.goto(results.report.resolve().as_uri())
+    shown = page.locator("details:visible")
+    assert page.locator("script, img").count() == 0
+    assert shown.count() == sum(row["n"] for row in rows)
+    page.select_option("select[name=verdict]", "missed")
+    assert shown.count() == sum(row["missed"] for row in rows)
+    page.select_option("select[name=length]", "2")
+    assert 0 < shown.count() == sum(row["missed"] for row in rows if row["length"] == 2)
+    shown.first.click()
+    assert f"{MARKUP}\nAnswer: no proof" in shown.first.locator("pre").all_inner_texts()
+    page.set_viewport_size({"width": PHONE, "height": 900})
+    assert page.evaluate(OVERFLOW) == 0

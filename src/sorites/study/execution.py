@@ -35,7 +35,7 @@ from sorites.study.weights import Arrays, as_arrays, pack_weights
 @dataclass
 class Outcome:
     answers: dict[str, Answers] = field(default_factory=dict)
-    """By the key of the set, in the order of its questions."""
+    """By the names of `Job.questions`, in the order of those questions."""
     figures: list[Figure] = field(default_factory=list)
     weights: bytes | None = None
     failure: Failure | None = None
@@ -87,7 +87,7 @@ def _answer(model: Any, job: Job, watcher: Watcher, outcome: Outcome) -> None:
     watcher.asked_so_far = 0
     for key, questions in job.questions.items():
         with recording_failure(outcome):
-            _answer(model, key, questions, outcome)
+            _ask(model, key, questions, outcome)
         if outcome.failure is not None and job.model.reads_text:
             return
         watcher.asked_so_far += len(questions)
@@ -198,7 +198,7 @@ def _needs_second_argument(parameters: list[Parameter]) -> bool:
     )
 
 
-def _answer(model: Any, name: str, questions: Questions, outcome: Outcome) -> None:
+def _ask(model: Any, name: str, questions: Questions, outcome: Outcome) -> None:
     _, sample = set_and_sample(name)
     try:
         returned = model.predict(questions, sample=sample) if sample else model.predict(questions)

@@ -195,7 +195,7 @@ def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats |
         main, *others = (answered[key] for key in condition.sets)
         graded.rows.extend(tally(cell, main))
         figures = [*fit, *curves, *_figures(condition.test, main, others, overlaps)]
-        samples = (sample_name(condition.data, n) for n in range(graded.manifest.samples_of(run)))
+        samples = (sample_name(condition.data, n) for n in range(run.samples))
         figures += pass_figures([answered[name] for name in samples if name in answered])
         graded.measures.extend(Measure(*cell, *figure) for figure in figures)
         curves = []

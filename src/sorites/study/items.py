@@ -180,7 +180,7 @@ def sheets_of(
     shown = {condition.data for condition in conditions}
     for c in conditions:
         cell = Cell(run.model, trial.training, trial.kb, c.test, c.name, trial.seed)
-        own = [(c.data, sample) for sample in range(manifest.samples_of(run))]
+        own = [(c.data, sample) for sample in range(run.samples)]
         companions = [(key, 0) for key in dict.fromkeys(c.companions) if key not in shown]
         shown.update(c.companions)
         for key, sample in (*own, *companions):

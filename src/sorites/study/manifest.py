@@ -93,6 +93,8 @@ class RunEntry(Entry):
     """A position in `Manifest.trials`."""
     conditions: tuple[int, ...]
     """Positions of the trial's conditions that this model can take."""
+    samples: int = 1
+    """How often it answers each condition's own set."""
 
 
 class SkipEntry(Entry):
@@ -126,14 +128,10 @@ class Manifest(Entry):
         """The keys of the sets that the run must answer."""
         return list(dict.fromkeys(key for c in self.conditions_of(run) for key in c.sets))
 
-    def samples_of(self, run: RunEntry) -> int:
-        asking = next((m.asking for m in self.models if m.asking and m.label == run.model), None)
-        return asking.samples if asking else 1
-
     def answers_of(self, run: RunEntry) -> dict[str, str]:
         """The name of each list of answers that the run must give, with the key of its set."""
         sampled = [condition.data for condition in self.conditions_of(run)]
-        further = range(1, self.samples_of(run))
+        further = range(1, run.samples)
         first = {key: key for key in self.sets_of(run)}
         return first | {sample_name(key, sample): key for sample in further for key in sampled}
 

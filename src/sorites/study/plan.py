@@ -164,7 +164,10 @@ class _Draft:
             inputs = trial.train, trial.validation, trial.seed, self.study.settings.epochs
             key = digest(model.fingerprint, *inputs, widest.vocabulary, premises)
             self.bounds[key] = Bounds(widest.vocabulary, premises)
-            yield RunEntry(key=key, model=model.label, trial=number, conditions=tuple(taken))
+            samples = model.asking.samples if model.asking else 1
+            yield RunEntry(
+                key=key, model=model.label, trial=number, conditions=tuple(taken), samples=samples
+            )
 
     def _obstacle(self, model: ModelSpec, trial: TrialEntry, condition: ConditionEntry) -> str:
         """Why the model cannot take this condition; empty if it can."""

@@ -17,7 +17,7 @@ class Failure:
 @dataclass(frozen=True)
 class Record:
     answers: dict[str, Answers]
-    """By the key of the set, in the order of its items."""
+    """By the names in `Manifest.answers_of`, in the order of each set's items."""
     figures: list[Figure] = field(default_factory=list)
     """Of the training: its curves, and how well it fits."""
     failure: Failure | None = None
