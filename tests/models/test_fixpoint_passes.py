@@ -6,11 +6,10 @@ import pytest
 
 from sorites.base.ragged import Ragged
 from sorites.data.questions import Examples
-from sorites.models.fixpoint.graded import scores
-from sorites.models.fixpoint.graph import graph_of
+from sorites.models.fixpoint.descent import scores
 from sorites.models.fixpoint.lessons import draw_lessons
 from sorites.models.fixpoint.network import Network
-from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates, marks
+from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates, graph_of, marks
 from sorites.models.fixpoint.thinning import answer
 
 CONSTANTS = 9

@@ -16,11 +16,9 @@ from sorites.data.dataset import Dataset
 from sorites.data.generated import fresh_items
 from sorites.data.names import numbered_names
 from sorites.logic.interface import Recipe, get_logic
-from sorites.models.fixpoint.graph import graph_of
 from sorites.models.fixpoint.model import Fixpoint
-from sorites.models.fixpoint.packed import Gates, marks
-from sorites.models.fixpoint.walker import Layout
-from sorites.models.fixpoint.words import Words
+from sorites.models.fixpoint.packed import Gates, graph_of, marks
+from sorites.models.fixpoint.walker import Layout, Words
 
 LOGIC = get_logic("syllogistic")
 KINDS, TERMS = 4, 6

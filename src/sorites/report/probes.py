@@ -37,7 +37,7 @@ from sorites.report.wording import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from sorites.models.fixpoint.trace import Trace
+    from sorites.models.fixpoint.network import Trace
 
 SCORES = ("accuracy", "control", "untrained")
 _LONGEST_LAYER = 32

@@ -14,7 +14,7 @@ from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 
 if TYPE_CHECKING:
-    from sorites.models.fixpoint.trace import Trace
+    from sorites.models.fixpoint.network import Trace
 
 _PREMISES_IN_THE_EXAMPLE = 6
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sorites.base.ragged import Ints, Ragged
 from sorites.data.questions import Examples
-from sorites.models.fixpoint.graph import renumbered
+from sorites.models.fixpoint.packed import renumbered
 
 # Of each validity. Few examples are used several times, with other premises around them.
 _FEWEST, _MOST = 256, 4096

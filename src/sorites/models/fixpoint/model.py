@@ -11,12 +11,10 @@ from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
 from sorites.data.questions import Examples, Question, Questions
 from sorites.models.fixpoint.annealing import Annealing, initial_walkers
-from sorites.models.fixpoint.graph import graph_of, renumbered
-from sorites.models.fixpoint.network import Network
-from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates
+from sorites.models.fixpoint.descent import Training, initial_weights
+from sorites.models.fixpoint.network import Network, Trace
+from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates, graph_of, renumbered
 from sorites.models.fixpoint.thinning import answer
-from sorites.models.fixpoint.trace import Trace
-from sorites.models.fixpoint.training import Training, initial_weights
 from sorites.models.fixpoint.walker import Layout
 from sorites.models.hidden import known_layers
 from sorites.models.interface import Context

@@ -4,8 +4,7 @@ import numpy as np
 
 from sorites.base.jit import kernel
 from sorites.base.ragged import Ints
-from sorites.models.fixpoint.graph import Graph, graph_of, renumbered
-from sorites.models.fixpoint.packed import Gates, marks
+from sorites.models.fixpoint.packed import Gates, Graph, graph_of, marks, renumbered
 
 
 def answer(gates: Gates, graph: Graph, hypothesis: Ints) -> Ints:
