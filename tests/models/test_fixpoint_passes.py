@@ -6,11 +6,11 @@ import pytest
 
 from sorites.base.ragged import Ragged
 from sorites.data.questions import Examples
-from sorites.models.fixpoint.descent import scores
+from sorites.models.fixpoint.descent import pooled_scores, scores
 from sorites.models.fixpoint.lessons import draw_lessons
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates, graph_of, marks
-from sorites.models.fixpoint.thinning import answer
+from sorites.models.fixpoint.thinning import answer, needed_premises
 
 CONSTANTS = 9
 
@@ -21,47 +21,98 @@ def random_question(rng):
     return rng.permutation(pairs)[: rng.integers(25)], rng.permutation(pairs)[0]
 
 
-def random_weights(channels, rng):
-    return rng.normal(-np.log10(channels) - 0.3, 1, Network.size(channels))
+def random_rules(rng):
+    """Facts and rules of up to three conditions, with empty slots anywhere, and one constant."""
+    rows = rng.permuted(np.tile(np.arange(CONSTANTS, dtype=np.int32), (25, 1)), axis=1)[:, :4]
+    rows[:, :3][rng.random((25, 3)) < 0.55] = -1
+    return rows[: rng.integers(25)].copy(), np.array([-1, -1, -1, rows[-1, -1]], np.int32)
 
 
+def random_weights(channels, rng, pools=False):
+    return rng.normal(-np.log10(channels) - 0.3 - pools / 2, 1, Network.size(channels, pools))
+
+
+PASSES = pytest.mark.parametrize(
+    ("pools", "draw", "graded"),
+    [(False, random_question, scores), (True, random_rules, pooled_scores)],
+)
+
+
+@PASSES
 @pytest.mark.parametrize("channels", [1, 3, 8, MOST_CHANNELS])
-def test_the_three_passes_mark_the_same_premises(channels):
+def test_the_three_passes_mark_the_same_premises(channels, pools, draw, graded):
     rng, outcomes = np.random.default_rng(channels), set()
     for _ in range(100):
-        premises, hypothesis = random_question(rng)
-        weights = random_weights(channels, rng)
-        network, graph = Network.of(weights, channels), graph_of(premises, CONSTANTS)
+        premises, hypothesis = draw(rng)
+        weights = random_weights(channels, rng, pools)
+        network = Network.of(weights, channels)
+        graph = graph_of(premises, CONSTANTS, len(hypothesis))
         plain = network.run(premises, hypothesis, CONSTANTS)[1] >= 0
         assert (marks(Gates.of(network), graph, hypothesis) == plain).all()
         ranks = weights.argsort().argsort().astype(np.int16)
-        assert ((np.sort(weights)[scores(ranks, channels, graph, hypothesis)] > 0) == plain).all()
+        assert ((np.sort(weights)[graded(ranks, channels, graph, hypothesis)] > 0) == plain).all()
         outcomes.update(plain.tolist())
     assert outcomes == {False, True}
 
 
-def test_a_score_is_the_threshold_at_which_its_premise_loses_its_mark():
+@PASSES
+def test_a_score_is_the_threshold_at_which_its_premise_loses_its_mark(pools, draw, graded):
     rng = np.random.default_rng(0)
-    for _ in range(20):
-        premises, hypothesis = random_question(rng)
-        ranks = rng.permutation(Network.size(3)).astype(np.int16)
-        scored = scores(ranks, 3, graph_of(premises, CONSTANTS), hypothesis)
+    for _ in range(10):
+        premises, hypothesis = draw(rng)
+        ranks = rng.permutation(Network.size(3, pools)).astype(np.int16)
+        scored = graded(ranks, 3, graph_of(premises, CONSTANTS, len(hypothesis)), hypothesis)
         for threshold in range(len(ranks)):
             marked_at = Network.of(ranks - threshold, 3).run(premises, hypothesis, CONSTANTS)[1]
             assert ((scored > threshold) == (marked_at >= 0)).all()
 
 
-def test_thinning_leaves_one_path_where_the_network_marks_all_walks():
+@pytest.mark.parametrize(("pools", "draw"), [(False, random_question), (True, random_rules)])
+def test_the_needed_premises_are_those_without_which_nothing_is_marked(pools, draw):
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(300):
+        premises, hypothesis = draw(rng)
+        gates = Gates.of(Network.of(random_weights(3, rng, pools), 3))
+        whole, *parts = (
+            graph_of(rows, CONSTANTS, len(hypothesis))
+            for rows in [premises, *(np.delete(premises, p, axis=0) for p in range(len(premises)))]
+        )
+        expected = [not marks(gates, part, hypothesis).any() for part in parts]
+        assert needed_premises(gates, whole, hypothesis).tolist() == expected
+        found += len(set(expected)) == 2
+    assert found > 10
+
+
+def path_finder():
     network = Network.of(np.zeros(Network.size(2)), 2)
     network.start[0, 0] = network.start[1, 1] = 1
     network.carry[0, 0, 0] = network.carry[1, 1, 1] = network.read[0, 1] = 1
+    return network
+
+
+def test_thinning_a_long_proof_drops_the_first_premises_that_can_be_spared():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        jumps = [(c, c + rng.integers(2, 5)) for c in rng.choice(75, 8, replace=False)]
+        premises = rng.permutation([*((c, c + 1) for c in range(80)), *jumps]).astype(np.int32)
+        graph = nx.DiGraph(premises.tolist())
+        for premise in premises.tolist():
+            graph.remove_edge(*premise)
+            if not nx.has_path(graph, 0, 80):
+                graph.add_edge(*premise)
+        cited = answer(Gates.of(path_finder()), graph_of(premises, 81, 2), np.int32([0, 80]))
+        assert set(map(tuple, premises[cited].tolist())) == set(graph.edges)
+
+
+def test_thinning_leaves_one_path_where_the_network_marks_all_walks():
+    network = path_finder()
     rng, several = np.random.default_rng(0), 0
     for _ in range(300):
         premises, hypothesis = random_question(rng)
         graph = nx.DiGraph(premises.tolist())
         graph.add_nodes_from(range(CONSTANTS))
         paths = [set(path) for path in nx.all_simple_edge_paths(graph, *hypothesis.tolist())]
-        cited = answer(Gates.of(network), graph_of(premises, CONSTANTS), hypothesis)
+        cited = answer(Gates.of(network), graph_of(premises, CONSTANTS, 2), hypothesis)
         assert set(map(tuple, premises[cited].tolist())) in (paths or [set()])
         several += len(paths) > 1
     assert several > 50
@@ -72,7 +123,7 @@ def test_thinning_cites_only_what_the_network_marks():
     for _ in range(200):
         premises, hypothesis = random_question(rng)
         gates = Gates.of(Network.of(random_weights(3, rng), 3))
-        graph = graph_of(premises, CONSTANTS)
+        graph = graph_of(premises, CONSTANTS, 2)
         marked, cited = marks(gates, graph, hypothesis), answer(gates, graph, hypothesis)
         assert marked[cited].all()
         assert bool(len(cited)) == marked.any()

@@ -170,7 +170,9 @@ def test_a_walkers_network_marks_the_premises_of_its_accepted_walks():
         expected = np.isin(np.arange(10), [p for *_, p in useful.edges(data="premise")])
         network = layout.network(walker)
         assert ((network.run(premises, hypothesis, TERMS)[1] >= 0) == expected).all()
-        assert (marks(Gates.of(network), graph_of(premises, TERMS), hypothesis) == expected).all()
+        assert (
+            marks(Gates.of(network), graph_of(premises, TERMS, 2), hypothesis) == expected
+        ).all()
         outcomes.update(expected.tolist())
     assert outcomes == {False, True}
 

@@ -1,6 +1,7 @@
 """Each training example cut down to a few premises, so that a large KB costs no more."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,12 +9,18 @@ import numpy as np
 
 from sorites.base.ragged import Ints, Ragged
 from sorites.data.questions import Examples
-from sorites.models.fixpoint.packed import renumbered
+from sorites.logic.syntax import NO_NAME
+from sorites.models.fixpoint.packed import depth_first, graph_of, renumbered
 
 # Of each validity. Few examples are used several times, with other premises around them.
 _FEWEST, _MOST = 256, 4096
 _OTHER_PREMISES = 12
 _TRIES = 64
+_RULES_KEPT = 24
+"""Of the KB of an invalid example, where premises have several conditions."""
+
+_Cut = tuple[Ints, Ints, int]
+"""A lesson's premises, its hypothesis and the size of its answer."""
 
 
 class Lessons(NamedTuple):
@@ -40,25 +47,46 @@ def draw_lessons(train: Examples, rng: np.random.Generator) -> Lessons:
         hypotheses=train.hypotheses[chosen],
         proofs=train.proofs.take(chosen),
     )
+    slots = train.syntax.slots
     kbs, hypotheses, constants, answer_sizes = [], [], [], []
+    for kept, hypothesis, size in (_of_rules if slots > 2 else _of_chains)(sample, rng):
+        few, asked, mentioned = renumbered(kept, hypothesis, slots)
+        kbs.append(few)
+        hypotheses.append(asked[0])
+        constants.append(len(mentioned))
+        answer_sizes.append(size)
+    joined = Ragged.of(kbs)
+    rows, asked = joined.values.reshape(-1, slots), np.array(hypotheses)
+    # Most slots of a wide logic are never filled, and would only slow each pass.
+    used = (rows != NO_NAME).any(axis=0) | (asked != NO_NAME).any(axis=0)
+    rows, asked = rows.compress(used, axis=1), asked.compress(used, axis=1)
+    return Lessons(joined.offsets, rows, asked, np.array(constants), np.array(answer_sizes))
+
+
+def _of_chains(sample: Examples, rng: np.random.Generator) -> Iterator[_Cut]:
     for premises, indices in sample.by_kb():
         kb = _Surroundings(premises)
         for index in indices:
             hypothesis, proof = sample.hypotheses[index], sample.proofs[index]
-            kept = kb.around(hypothesis, proof, rng)
-            few, asked, mentioned = renumbered(premises[kept], hypothesis)
-            kbs.append(few)
-            hypotheses.append(asked[0])
-            constants.append(len(mentioned))
-            answer_sizes.append(len(proof))
-    joined = Ragged.of(kbs)
-    return Lessons(
-        joined.offsets,
-        joined.values.reshape(-1, 2),
-        np.array(hypotheses),
-        np.array(constants),
-        np.array(answer_sizes),
-    )
+            yield premises[kb.around(hypothesis, proof, rng)], hypothesis, len(proof)
+
+
+def _of_rules(sample: Examples, rng: np.random.Generator) -> Iterator[_Cut]:
+    """An answer stands alone, since any fact beside it could bring a second proof.
+
+    It has no premise to spare, so without one of them it is a lesson in what to refuse.
+    """
+    slots = sample.syntax.slots
+    for premises, indices in sample.by_kb():
+        rows, hypotheses, constants = renumbered(premises, sample.hypotheses[indices], slots)
+        graph = graph_of(rows, len(constants), slots)
+        for index, hypothesis in zip(indices, hypotheses, strict=True):
+            proof = np.sort(sample.proofs[index])
+            if len(proof):
+                yield rows[proof], hypothesis, len(proof)
+                yield rows[np.delete(proof, rng.integers(len(proof)))], hypothesis, 0
+            else:
+                yield rows[depth_first(graph, hypothesis, _RULES_KEPT)], hypothesis, 0
 
 
 class _Surroundings:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ints
 from sorites.data.questions import Examples, Question, Questions
+from sorites.logic.syntax import NO_NAME, Syntax
 from sorites.models.fixpoint.annealing import Annealing, initial_walkers
 from sorites.models.fixpoint.descent import Training, initial_weights
-from sorites.models.fixpoint.network import Network, Trace
+from sorites.models.fixpoint.network import Network, Trace, pooled
 from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates, graph_of, renumbered
 from sorites.models.fixpoint.thinning import answer
 from sorites.models.fixpoint.walker import Layout
@@ -35,7 +36,6 @@ class Fixpoint:
     """
 
     sees_names = False
-    most_slots = 2
 
     def __init__(self, *, channels: int = 8, restarts: int = 48, epochs: int | None = None) -> None:
         require_counts(channels=channels, restarts=restarts)
@@ -54,11 +54,11 @@ class Fixpoint:
         """With `context.epochs` at 0, this draws a network and leaves it untrained."""
         if not len(train):
             raise InputError("fixpoint has no examples to train on. Use a larger KB.")
-        kinds = _count_kinds(train)
+        kinds, pools = _layout_of(train)
         epochs = next(e for e in (self.epochs, context.epochs, _DEFAULT_EPOCHS) if e is not None)
         training: Training | Annealing
         if kinds == 1:
-            weights = initial_weights(self.channels, self.restarts, context.seed)
+            weights = initial_weights(self.channels, pools, self.restarts, context.seed)
             self._network = Network.of(weights[0].copy(), self.channels)
             training = Training(weights, self.channels, train, context.seed)
         else:
@@ -78,11 +78,12 @@ class Fixpoint:
 
     def predict(self, questions: Questions) -> list[Ints]:
         """For each question, the ascending positions of the premises in its answer."""
-        gates = Gates.of(self._built_for(questions.hypotheses))
+        network = self._built_for(questions.hypotheses, questions.syntax)
+        gates, slots = Gates.of(network), _slots(network, questions.hypotheses)
         answers = {}
         for kb, indices in questions.by_kb():
-            premises, hypotheses, constants = renumbered(kb, questions.hypotheses[indices])
-            graph = graph_of(premises, len(constants))
+            premises, hypotheses, constants = renumbered(kb, questions.hypotheses[indices], slots)
+            graph = graph_of(premises, len(constants), slots)
             for index, hypothesis in zip(indices.tolist(), hypotheses, strict=True):
                 answers[index] = answer(gates, graph, hypothesis)
         return [answers[index] for index in range(len(questions))]
@@ -90,26 +91,29 @@ class Fixpoint:
     def trace(self, question: Question) -> Trace:
         """The states and marks at every step, with all constants updated at once."""
         network = self._built_for(question.hypothesis)
-        premises, (hypothesis,), constants = renumbered(question.premises, question.hypothesis)
+        slots = _slots(network, question.hypothesis)
+        premises, (hypothesis,), constants = renumbered(
+            question.premises, question.hypothesis, slots
+        )
         on_at, marked_at = network.run(premises, hypothesis, len(constants))
-        cited = answer(Gates.of(network), graph_of(premises, len(constants)), hypothesis)
+        cited = answer(Gates.of(network), graph_of(premises, len(constants), slots), hypothesis)
         return Trace(constants, on_at, marked_at, cited)
 
     def hidden_states(self, questions: Questions, layers: Sequence[str] = ()) -> dict[str, Any]:
-        """A premise's state is the channels of its two ends, which is all that marks it."""
+        """A premise's state is what its gates see: the channels of its two ends, or if it can
+        have several conditions, the channels at any of them, at all, and at its conclusion."""
         names = known_layers(layers, [*_STEPS, _MARKS]) or _USUAL_LAYERS
         found: dict[str, list[Any]] = {name: [] for name in names}
         for question in questions:
             trace = self.trace(question)
-            ends = np.searchsorted(trace.constants, questions.syntax.names(question.premises))
-            last = trace.steps - 1
+            slots, last = questions.syntax.names(question.premises), trace.steps - 1
+            ends = np.where(slots == NO_NAME, NO_NAME, np.searchsorted(trace.constants, slots))
             for name, states in found.items():
-                state = (
-                    trace.marks(last)
-                    if name == _MARKS
-                    else trace.state(min(_STEPS[name], last))[ends]
-                )
-                states.append(state.reshape(len(ends), -1))
+                if name == _MARKS:
+                    states.append(trace.marks(last)[:, None])
+                else:
+                    signals = pooled(trace.state(min(_STEPS[name], last)), ends)
+                    states.append(signals if self._built().pools else signals[:, self.channels :])
         return found
 
     def probe_views(self, questions: Questions) -> dict[str, Trace]:
@@ -121,9 +125,9 @@ class Fixpoint:
 
     def restore(self, weights: Mapping[str, NDArray[Any]]) -> None:
         """Take over the `weights()` of a model with as many channels."""
-        blank = Network.of(np.zeros(Network.size(self.channels)), self.channels)
-        shapes = {name: layer.shape for name, layer in blank._asdict().items()}
-        kinds = np.shape(weights.get("read", ()))[:-2][:1]
+        read = np.shape(weights.get("read", ()))
+        kinds, pools = read[:-2][:1], read == (2 * self.channels, self.channels)
+        shapes = dict(zip(Network._fields, Network.shapes(self.channels, pools), strict=True))
         if kinds > (1,):
             shapes = {name: kinds + shape for name, shape in shapes.items()}
         if {name: np.shape(layer) for name, layer in weights.items()} != shapes:
@@ -138,9 +142,11 @@ class Fixpoint:
             raise RuntimeError("fixpoint has no weights yet. Call fit or restore first.")
         return self._network
 
-    def _built_for(self, hypotheses: Ints) -> Network:
+    def _built_for(self, hypotheses: Ints, syntax: Syntax | None = None) -> Network:
         network = self._built()
-        if (network.kinds > 1) != (hypotheses.shape[-1] > 2):
+        slots = _slots(network, hypotheses)
+        fits = slots > 2 if network.pools else slots == 2
+        if not fits or (syntax is not None and syntax.kinds != network.kinds):
             raise InputError(
                 "fixpoint was trained on another logic, and has no gates for these formulas. "
                 "Train it on this one."
@@ -148,11 +154,24 @@ class Fixpoint:
         return network
 
 
-def _count_kinds(train: Examples) -> int:
-    """From the syntax, since a question may have a kind that no example has."""
-    if train.syntax.width != train.hypotheses.shape[-1]:
+def _slots(network: Network, formulas: Ints) -> int:
+    return int(formulas.shape[-1]) - (network.kinds > 1)
+
+
+def _layout_of(train: Examples) -> tuple[int, bool]:
+    """The number of kinds, and whether a premise can have several conditions.
+
+    Both come from the syntax, since a question may have a form that no example has.
+    """
+    syntax = train.syntax
+    if syntax.width != train.hypotheses.shape[-1]:
         raise InputError(
             f"These formulas are not those of the {train.logic} logic. "
             "Give the examples the name of their own."
         )
-    return train.syntax.kinds
+    if syntax.kinds > 1 and syntax.slots > 2:
+        raise InputError(
+            f"fixpoint has no gates for the {train.logic} logic, whose formulas have both several "
+            "kinds and more than two constants. Use another model."
+        )
+    return syntax.kinds, syntax.slots > 2
