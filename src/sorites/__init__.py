@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sorites.api.studies import run as run
     from sorites.api.studies import sets as sets
     from sorites.api.studies import test as test
+    from sorites.api.training import as_dataset as as_dataset
     from sorites.base.errors import InputError as InputError
     from sorites.data.questions import Examples as Examples
     from sorites.data.questions import Questions as Questions
@@ -49,6 +50,7 @@ _HOMES = {
     "InputError": "base.errors",
     "generate": "api.data",
     "stream": "api.data",
+    "as_dataset": "api.training",
     "sample": "api.data",
     "grade": "api.data",
     "reach": "api.reach",

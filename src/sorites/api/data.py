@@ -2,19 +2,18 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
-from numbers import Real
+from dataclasses import dataclass, field
 from typing import Any, NoReturn, Self
 
 from sorites.analysis.answered import Answered
 from sorites.analysis.grading import Grading
 from sorites.base import seeds
 from sorites.base.declaring import takes
-from sorites.base.errors import InputError, unknown_choice
+from sorites.base.errors import InputError
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Examples, Questions
-from sorites.data.twins import Twins, TwinsOf
-from sorites.logic.dials import SPLITS, Dials, Split, checked_lengths, whole
+from sorites.data.twins import MOST_SEED, Twins, invalid_share, require_kb, twins_for
+from sorites.logic.dials import Dials, Split, checked_lengths, whole
 from sorites.logic.interface import Problems, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
@@ -26,7 +25,6 @@ Lengths = int | Iterable[int]
 _MOST_ITEMS = 20_000_000
 _MOST_STEPS = 10**10
 _MOST_RANKS = 100_000
-_MOST_SEED = 2**64 - 1
 
 
 _DIALS = TwinDials, (Shape, "constants premises")
@@ -57,8 +55,8 @@ def generate(
         seed: The same seed gives the same questions.
         logic: The logic of the fresh KBs.
     """
-    twins = _twins({"length": length, **dials}, kb, split, seed, logic)
-    return twins.batch(whole("size", size, 0, _MOST_ITEMS), 0, _share(invalid))
+    twins = twins_for({"length": length, **dials}, kb, split, seed, logic)
+    return twins.batch(whole("size", size, 0, _MOST_ITEMS), 0, invalid_share(invalid))
 
 
 def stream(
@@ -108,7 +106,7 @@ def stream(
         whole("size", size, 1, _MOST_ITEMS),
         dials,
         (kb, split, seed, logic),
-        _share(invalid),
+        invalid_share(invalid),
         whole("start", start, 0, _MOST_STEPS),
         whole("rank", rank, 0, world_size - 1),
         world_size,
@@ -173,7 +171,7 @@ class Stream:
 
     def _at(self, step: int) -> Twins:
         dials = {name: dial(step) if callable(dial) else dial for name, dial in self._dials.items()}
-        return _twins(dials, *self._source)
+        return twins_for(dials, *self._source)
 
 
 def sample(
@@ -195,8 +193,8 @@ def sample(
         lengths: Keep the valid ones to these lengths.
         seed: The same seed gives the same hypotheses, which are those of `sorites kb sample`.
     """
-    _require_kb(kb)
-    rng = seeds.stream(whole("seed", seed, 0, _MOST_SEED), "sample")
+    require_kb(kb)
+    rng = seeds.stream(whole("seed", seed, 0, MOST_SEED), "sample")
     hypotheses, labels = get_logic(kb.logic).sample(
         kb.rows,
         whole("per_length", per_length, 0, sys.maxsize),
@@ -237,32 +235,3 @@ def grade(data: Questions, answers: Any) -> Grading:
         )
     given = read_answers(answers, data, "grade was given")
     return Grading(Answered.of(Dataset.proved(data), given))
-
-
-def _twins(
-    dials: dict[str, Any], kb: KnowledgeBase | None, split: Split, seed: int, logic: str
-) -> Twins:
-    seed = whole("seed", seed, 0, _MOST_SEED)
-    if split not in SPLITS:
-        raise unknown_choice("split", str(split), SPLITS)
-    known = [dial.name for dial in fields(Dials)]
-    for name in dials:
-        if name not in known:
-            raise unknown_choice("dial", name, known)
-        if kb is not None and name not in ("length", "order"):
-            raise InputError(f"Twins of a given KB have that KB's shape. Leave out {name}.")
-    if kb is None:
-        return Twins(Dials(**dials), seed, split, logic)
-    _require_kb(kb)
-    return TwinsOf(Dials(**dials), seed, split, kb.logic, kb=kb)
-
-
-def _share(invalid: Any) -> float:
-    if not isinstance(invalid, Real) or not 0 <= float(invalid) <= 1:
-        raise InputError("invalid is the share of invalid questions, so it must be from 0 to 1.")
-    return float(invalid)
-
-
-def _require_kb(kb: Any) -> None:
-    if not isinstance(kb, KnowledgeBase):
-        raise InputError(f"The KB is a {type(kb).__name__}. Get one from sorites.load or parse.")

@@ -128,7 +128,7 @@ def export(study_file: Path | None = None, /, *, to: str = "jsonl", **given: Any
 
     Args:
         study_file: A study file whose data to export. Its models are not run.
-        to: Some of jsonl, chat, datasets, lm-eval and inspect, with commas between.
+        to: Some of jsonl, chat, datasets, lm-eval, inspect and verl, with commas between.
     """
     from sorites.api.export import export_study
     from sorites.api.studies import study

@@ -1,22 +1,25 @@
 """Twin pairs with the prover's labels. Each pair has a KB of its own."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorites.base.errors import InputError
+from sorites.base.errors import InputError, unknown_choice
 from sorites.base.ragged import Bools, Ints, Ragged
 from sorites.base.seeds import stream
 from sorites.data.dataset import Dataset
 from sorites.data.names import numbered_names
 from sorites.data.questions import Examples
-from sorites.logic.dials import Dials, Split, require_room
+from sorites.logic.dials import SPLITS, Dials, Split, require_room, whole
 from sorites.logic.interface import Labels, Problems, get_logic
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC
 
+MOST_SEED = 2**64 - 1
 _HYPOTHESES_TO_LIFT = 10_000
 """Of each length, in a given KB."""
 
@@ -145,3 +148,33 @@ def _of_length(kb: KnowledgeBase, length: int, seed: int) -> Ints:
             f"The KB has no proof of length {length:,}. See `kb.stats().lengths` for its lengths."
         )
     return found
+
+
+def twins_for(
+    dials: dict[str, Any], kb: KnowledgeBase | None, split: Split, seed: int, logic: str
+) -> Twins:
+    """From a user's arguments, which are checked."""
+    seed = whole("seed", seed, 0, MOST_SEED)
+    if split not in SPLITS:
+        raise unknown_choice("split", str(split), SPLITS)
+    known = [dial.name for dial in fields(Dials)]
+    for name in dials:
+        if name not in known:
+            raise unknown_choice("dial", name, known)
+        if kb is not None and name not in ("length", "order"):
+            raise InputError(f"Twins of a given KB have that KB's shape. Leave out {name}.")
+    if kb is None:
+        return Twins(Dials(**dials), seed, split, logic)
+    require_kb(kb)
+    return TwinsOf(Dials(**dials), seed, split, kb.logic, kb=kb)
+
+
+def invalid_share(invalid: Any) -> float:
+    if not isinstance(invalid, Real) or not 0 <= float(invalid) <= 1:
+        raise InputError("invalid is the share of invalid questions, so it must be from 0 to 1.")
+    return float(invalid)
+
+
+def require_kb(kb: Any) -> None:
+    if not isinstance(kb, KnowledgeBase):
+        raise InputError(f"The KB is a {type(kb).__name__}. Get one from sorites.load or parse.")

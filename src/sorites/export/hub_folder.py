@@ -102,8 +102,7 @@ def _packed(records: Iterable[Record]) -> tuple[bytes, int]:
     buffer, count = io.BytesIO(), 0
     with gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=6, mtime=0) as file:
         for record in records:
-            words = {"prompt": record.prompt.messages, "completion": record.completion}
-            file.write(json.dumps({"id": record.id} | words | record.about).encode() + b"\n")
+            file.write(json.dumps(record.row).encode() + b"\n")
             count += 1
     return buffer.getvalue(), count
 

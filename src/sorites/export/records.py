@@ -1,4 +1,4 @@
-"""A study's examples and questions in words: what every export for a language model is made of."""
+"""Examples and questions in words: what every export for a language model is made of."""
 
 import json
 from collections.abc import Iterator
@@ -30,6 +30,26 @@ class Record:
     @property
     def completion(self) -> list[dict[str, str]]:
         return [{"role": "assistant", "content": self.answer}]
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """With the columns that TRL's trainers take."""
+        words = {"prompt": self.prompt.messages, "completion": self.completion}
+        return {"id": self.id} | words | self.about
+
+
+def record_of(examples: Examples, index: int, style: Style) -> Record:
+    """An example that belongs to no study."""
+    example = examples[index]
+    about = {
+        "valid": bool(len(example.proof)),
+        "length": len(example.proof)
+        if examples.twin_lengths is None
+        else int(examples.twin_lengths[index]),
+        "problem": problem_text(examples, index),
+    }
+    asked = prompt(examples, index, None, style)
+    return Record(example.id, asked, answer_text(examples, index, style), about)
 
 
 class Records:

@@ -7,6 +7,7 @@ from sorites.export.harness import write_lm_eval
 from sorites.export.hub_folder import write_datasets
 from sorites.export.inspect_samples import write_inspect
 from sorites.export.lines import write_chat, write_jsonl
+from sorites.export.verl import write_verl
 from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
@@ -16,4 +17,5 @@ EXPORTS: dict[str, Callable[[Folder, Style], Path]] = {
     "datasets": write_datasets,
     "lm-eval": write_lm_eval,
     "inspect": write_inspect,
+    "verl": write_verl,
 }

@@ -1,0 +1,66 @@
+"""Examples and streams in words, for the libraries that post-train language models."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Any, Literal
+
+from sorites.api.data import Stream
+from sorites.base.errors import InputError, import_extra, unknown_choice
+from sorites.data.questions import Examples
+from sorites.export.records import record_of
+from sorites.export.verl import verl_row
+from sorites.settings import Teaching
+from sorites.text.prompts import Style
+
+_LAYOUTS = ("trl", "verl")
+
+
+def as_dataset(
+    data: Stream | Examples,
+    *,
+    teach: Teaching = "answer",
+    form: str | None = None,
+    template: str | None = None,
+    layout: Literal["trl", "verl"] = "trl",
+) -> Any:
+    """The questions in words, as a Hugging Face dataset whose prompts suit `strict_reward`.
+
+    Args:
+        data: A `stream` gives an endless `IterableDataset`, which is the same in every process,
+            since a trainer shares out the rows itself. `Examples` give a `Dataset`.
+        teach: What each row's completion shows before its answer: "answer" for nothing, "steps"
+            for the proof, or "search" for a search with its dead ends.
+        form: How premises are written: "symbols", "if-then" or "all-are".
+        template: The text of a prompt template, in place of ours.
+        layout: "trl" gives the columns `id`, `prompt`, `completion`, `valid`, `length` and
+            `problem`. "verl" gives those that verl reads.
+    """
+    datasets = import_extra("datasets", "datasets", "as_dataset")
+    if not isinstance(data, Stream | Examples):
+        raise InputError(
+            f"The data is a {type(data).__name__}. Pass what sorites.stream or generate returns."
+        )
+    if layout not in _LAYOUTS:
+        raise unknown_choice("layout", str(layout), _LAYOUTS)
+    style = Style(form, template, teach or "answer")
+    if isinstance(data, Examples):
+        style.require_logic(data.logic)
+        return datasets.Dataset.from_list(list(_rows(data, style, layout)))
+    whole = replace(data, rank=0, world_size=1)
+    # The first row also tries the style, before a trainer has loaded its model.
+    features = datasets.Dataset.from_list([next(_rows(whole[0], style, layout))]).features
+    rows = partial(_endless_rows, whole, style, layout)
+    return datasets.IterableDataset.from_generator(rows, features)
+
+
+def _endless_rows(stream: Stream, style: Style, layout: str) -> Iterator[dict[str, Any]]:
+    for step in count():
+        yield from _rows(stream[step], style, layout, (stream.start + step) * stream.size)
+
+
+def _rows(data: Examples, style: Style, layout: str, first: int = 0) -> Iterator[dict[str, Any]]:
+    for index in range(len(data)):
+        record = record_of(data, index, style)
+        yield verl_row(record, first + index) if layout == "verl" else record.row

@@ -1,0 +1,113 @@
+"""Twins as a dataset of reasoning-gym. Importing this module registers it as "sorites"."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sorites.base.errors import InputError, import_extra
+from sorites.data.twins import Twins, invalid_share, twins_for
+from sorites.export.grader import strict_reward
+from sorites.export.records import record_of
+from sorites.logic.dials import MOST_LENGTH, Split, whole
+from sorites.logic.registry import DEFAULT_LOGIC
+from sorites.settings import TwinDials
+from sorites.text.prompts import Style
+
+import_extra("reasoning_gym", "reasoning-gym", "The reasoning-gym dataset")
+
+from reasoning_gym import coaching, register_dataset  # noqa: E402
+from reasoning_gym.dataset import ProceduralDataset  # noqa: E402
+
+NAME = "sorites"
+# Its trainers ask for tags around the answer, and hand over only what stands between them.
+_TEMPLATE = """\
+Find the premises that prove the hypothesis, and no others. {rules} Your final answer is one line \
+of plain text: only those premises, as written or by number, with commas between. If there is no \
+proof, it is "no proof".
+
+Premises:
+{premises}
+
+Hypothesis: {hypothesis}"""
+
+
+@dataclass
+class SoritesConfig:
+    """The arguments of `sorites.generate`, with the lengths as a range that includes both ends."""
+
+    min_length: int = 1
+    max_length: int = 5
+    forks: int = TwinDials.forks
+    distractors: int = TwinDials.distractors
+    order: str = TwinDials.order
+    conditions: int | None = None
+    invalid: float = 0.5
+    logic: str = DEFAULT_LOGIC
+    form: str | None = None
+    split: Split = "train"
+    seed: int | None = None
+    size: int = 500
+
+    def validate(self) -> None:
+        invalid_share(self.invalid)
+        whole("size", self.size, 0, 10**10)
+        self.twins(self.seed or 0).pairs([0])  # which tries the dials
+        Style(self.form).require_logic(self.logic)
+
+    def twins(self, seed: int) -> Twins:
+        least = whole("min_length", self.min_length, 1, MOST_LENGTH)
+        most = whole("max_length", self.max_length, least, MOST_LENGTH)
+        dials = {f.name: getattr(self, f.name) for f in fields(TwinDials) if f.name != "length"}
+        dials["length"] = range(least, most + 1)
+        return twins_for(dials, None, self.split, seed, self.logic)
+
+
+class SoritesDataset(ProceduralDataset):
+    """Each item is one question on a KB of its own, and depends only on the seed and its index."""
+
+    category = "logic"
+
+    def __init__(self, config: SoritesConfig) -> None:
+        super().__init__(config, config.seed, config.size)
+        self._twins, self._style = config.twins(self.seed), Style(config.form, _TEMPLATE)
+
+    def __getitem__(self, idx: int) -> dict[str, Any]:
+        config = self.config
+        data = self._twins.batch(1, whole("The index", idx, 0, 10**10), float(config.invalid))
+        record = record_of(data, 0, self._style)
+        difficulty = {"length": (config.min_length, config.max_length), "forks": config.forks}
+        place = {"source_dataset": NAME, "source_index": idx, "difficulty": difficulty}
+        return {
+            "question": record.prompt.turns[0],
+            "answer": record.answer,
+            "metadata": place | record.about,
+        }
+
+    def score_answer(self, answer: str | None, entry: dict[str, Any]) -> float:
+        """1.0 for a correct answer with nothing else around it, and 0.0 for any other."""
+        if "problem" not in entry.get("metadata", ()):
+            raise InputError("The entry has no problem in its metadata. Pass the dataset's entry.")
+        reply = f"Answer: {answer.strip()}" if isinstance(answer, str) else None
+        return strict_reward([reply], [entry["metadata"]["problem"]])[0]
+
+
+class SoritesCurriculum(coaching.BaseCurriculum):
+    def __init__(self) -> None:
+        super().__init__(type(self).__name__, SoritesConfig)
+        self._define_attributes(
+            coaching.RangeAttributeDefinition(
+                name="length",
+                levels=[1, 2, 3, 5, 8, 12, 20, 30, 50],
+                description="The steps in a proof",
+                lower_field_name="min_length",
+                upper_field_name="max_length",
+            ),
+            coaching.ScalarAttributeDefinition(
+                name="forks",
+                levels=[1, 1, 2, 2, 3, 4],
+                description="The dead ends that leave a proof",
+                field_name="forks",
+            ),
+        )
+
+
+register_dataset(NAME, SoritesDataset, SoritesConfig, SoritesCurriculum)
