@@ -1,0 +1,233 @@
+"""From each benchmark's records to questions. A record is recognised by its keys."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from sorites.base.errors import InputError, excerpt
+from sorites.formats.benchmarks.english import English, sentences, unreadable
+from sorites.formats.interface import listed
+from sorites.logic.horn.syntax import Clause, statement_of
+from sorites.logic.registry import DEFAULT_LOGIC
+from sorites.logic.syntax import Statement, get_syntax, logic_shown_by
+
+Record = dict[str, Any]
+
+_TRUTHS = {"true": "true", "1": "true", "false": "false", "0": "false"}
+_ANSWERS = _TRUTHS | {"unknown": "unknown", "uncertain": "unknown"}
+# RuleTaker's sets have ProofWriter's names, with no mark of a world.
+_CLOSED_WORLD = re.compile(r"\bCWA\b|(?:Att|Rel)(?:Neg|Noneg)(?:NatLang)?-D?\d")
+_MEMBERSHIP = re.compile(r"(?:(?:Every|Each) )?([\w-]+) is an? ([\w-]+)\.")
+_CHOICE = re.compile(r"Is ([\w-]+) an? ([\w-]+) or (?:an? )?([\w-]+)\?")
+
+
+@dataclass(frozen=True)
+class Question:
+    """One of a benchmark's own questions, which may stand for several hypotheses."""
+
+    logic: str
+    premises: Sequence[Statement]
+    candidates: dict[str, Statement]
+    """For each answer, the hypothesis that must follow for it to be right."""
+    otherwise: str
+    """The right answer where no candidate follows."""
+    label: str
+    """The file's answer."""
+    depth: int | None = None
+    """The file's depth of the proof."""
+    id: str = ""
+
+
+@dataclass
+class Context:
+    """What an importer may need besides its record."""
+
+    text: str
+    logic: str | None
+
+    @cached_property
+    def english(self) -> English:
+        return English(self.text)
+
+
+def questions_of(record: Any, context: Context) -> tuple[str, list[Question]]:
+    """The name of the record's form, and its questions."""
+    if not isinstance(record, dict):
+        raise InputError(f"{excerpt(str(record))} is not an object. {_FORMS}")
+    is_ruletaker = record.keys() >= {"context", "questions"} or (
+        record.keys() >= {"context", "question", "label", "config"}
+    )
+    if is_ruletaker or _CLOSED_WORLD.search(str(record.get("id", ""))):
+        raise InputError(
+            "it is from a closed-world set (RuleTaker, or ProofWriter's CWA), whose labels rest on "
+            "negation as failure, for which a proof could cite nothing. Use ProofWriter's "
+            "open-world (OWA) files."
+        )
+    for keys, (name, importer) in _IMPORTERS.items():
+        if record.keys() >= set(keys.split()):
+            return name, list(importer(record, context))
+    raise InputError(f"its keys ({listed(record)}) are those of no known benchmark. {_FORMS}")
+
+
+def _own(record: Record, context: Context) -> Iterator[Question]:
+    premises = _texts(record, "premises")
+    asked = (
+        {"valid": _text(record, "hypothesis")}
+        if "hypothesis" in record
+        else {text: text for text in _texts(record, "candidates")}
+    )
+    logic = _text(record, "logic") if "logic" in record else context.logic
+    shown = {logic_shown_by(text) for text in [*premises, *asked.values()]} - {DEFAULT_LOGIC}
+    syntax = get_syntax(logic := logic or next(iter(shown), DEFAULT_LOGIC))
+    try:
+        candidates = {answer: syntax.parse(text) for answer, text in asked.items()}
+        stated = list(map(syntax.parse, premises))
+    except InputError as error:
+        hint = ' For facts and rules, add "logic": "horn".' * (logic == DEFAULT_LOGIC)
+        raise InputError(f"{error}{hint}") from None
+    for hypothesis in candidates.values():
+        syntax.require_hypothesis(hypothesis)
+    if "hypothesis" in record:
+        label = _choice(record, "valid", {"true": "valid", "false": "invalid"})
+        yield Question(logic, stated, candidates, "invalid", label, _depth(record, "depth"))
+        return
+    if not asked or (label := _text(record, "answer")) not in (*asked, "none"):
+        raise InputError('"answer" should repeat one of the candidates, or be "none".')
+    yield Question(logic, stated, candidates, "none", label, _depth(record, "depth"))
+
+
+def _simplelogic(record: Record, context: Context) -> Iterator[Question]:
+    premises = [statement_of((), fact) for fact in _texts(record, "facts")]
+    for rule in _field(record, "rules", list, "a list"):
+        match rule:
+            case [[*body], str(head)] if all(isinstance(atom, str) for atom in body):
+                premises.append(statement_of(body, head))
+            case _:
+                raise InputError(f'{excerpt(str(rule))} should be a rule, as [["a", "b"], "c"].')
+    goal, label = statement_of((), _text(record, "query")), _choice(record, "label", _TRUTHS)
+    yield Question("horn", premises, {"true": goal}, "false", label, _depth(record, "depth"))
+
+
+def _proofwriter(record: Record, context: Context) -> Iterator[Question]:
+    """The facts and rules keep to the templates even where `theory` is a paraphrase."""
+    parts = [
+        part for key in ("triples", "rules") if key in record for part in _parts(record, key)
+    ]
+    theory = " ".join(_text(part, "text") for _, part in parts) or _text(record, "theory")
+    premises = _premises(context.english.theory(sentences(theory)))
+    for name, asked in _parts(record, "questions"):
+        yield replace(_true_or_false(premises, asked, "question", context), id=name)
+
+
+def _proofwriter_row(record: Record, context: Context) -> Iterator[Question]:
+    premises = _premises(context.english.theory(sentences(_text(record, "theory"))))
+    yield _true_or_false(premises, record, "question", context)
+
+
+def _multiple_choice(record: Record, context: Context) -> Iterator[Question]:
+    """ProofWriter and PrOntoQA as Logic-LLM gives them, with a letter for the answer."""
+    options = _texts(record, "options") if "options" in record else []
+    by_letter = {option[:1]: option[2:].strip() for option in options}
+    answer = by_letter.get(str(record["answer"]), record["answer"])
+    premises = _premises(context.english.theory(sentences(_text(record, "context"))))
+    yield _true_or_false(premises, record | {"answer": answer}, "question", context)
+
+
+def _prontoqa(record: Record, context: Context) -> Iterator[Question]:
+    if "Assume " in str(record.get("chain_of_thought")):
+        raise InputError(
+            "it needs a proof by cases or by contradiction, which Horn rules cannot give. Use "
+            "PrOntoQA's files for the other deduction rules."
+        )
+    clauses = context.english.theory(sentences(_text(record, "question")))
+    if not (query := _text(record, "query")).startswith("Prove: "):
+        yield _true_or_false(_premises(clauses), record, "query", context)
+        return
+    goal, ways = context.english.goal(query.removeprefix("Prove: "))
+    candidates = {"provable": statement_of((), goal)}
+    yield Question("horn", _premises(clauses + ways), candidates, "unprovable", "provable")
+
+
+def _prosqa(record: Record, context: Context) -> Iterator[Question]:
+    """An entity is a constant like any other, so "Tom is a terpus" is `Tom -> terpus`."""
+
+    def pair(sentence: str) -> Statement:
+        if (match := _MEMBERSHIP.fullmatch(sentence)) is None:
+            raise unreadable(sentence)
+        return match.groups()
+
+    *stated, asked = sentences(_text(record, "question")) or [""]
+    if (choice := _CHOICE.fullmatch(asked)) is None:
+        raise unreadable(asked)
+    candidates: dict[str, Statement] = {name: (choice[1], name) for name in choice.groups()[1:]}
+    for hypothesis in candidates.values():
+        get_syntax(DEFAULT_LOGIC).require_hypothesis(hypothesis)
+    label = pair(_text(record, "answer"))[1]
+    yield Question(DEFAULT_LOGIC, list(map(pair, stated)), candidates, "neither", label)
+
+
+def _true_or_false(
+    premises: list[Statement], record: Record, key: str, context: Context
+) -> Question:
+    claim = re.split(r"[?:] ", _text(record, key).strip())[-1]
+    true, false = (statement_of((), atom) for atom in context.english.opposites(claim))
+    label, depth = _choice(record, "answer", _ANSWERS), _depth(record, "QDep")
+    return Question("horn", premises, {"true": true, "false": false}, "unknown", label, depth)
+
+
+def _premises(clauses: list[Clause]) -> list[Statement]:
+    return [statement_of(clause.conditions, clause.conclusion) for clause in clauses]
+
+
+def _field(record: Record, key: str, kind: Any, described: str) -> Any:
+    if not isinstance(value := record.get(key), kind):
+        found = f"is {excerpt(str(value))}" if key in record else "is missing"
+        raise InputError(f'"{key}" {found}, and should be {described}.')
+    return value
+
+
+def _text(record: Record, key: str) -> str:
+    return _field(record, key, str, "text")
+
+
+def _texts(record: Record, key: str) -> list[str]:
+    return [_text({key: text}, key) for text in _field(record, key, list, "a list of texts")]
+
+
+def _parts(record: Record, key: str) -> list[tuple[str, Record]]:
+    """Tables with fixed columns fill the unused places with null."""
+    parts = _field(record, key, dict, "an object")
+    return [(name, _field(parts, name, dict, "an object")) for name in parts if parts[name]]
+
+
+def _choice(record: Record, key: str, meanings: dict[str, str]) -> str:
+    value = str(_field(record, key, str | bool, f"one of {listed(meanings)}"))
+    if value.lower() not in meanings:
+        raise InputError(f'"{key}" is {excerpt(value)}, and should be one of {listed(meanings)}.')
+    return meanings[value.lower()]
+
+
+def _depth(record: Record, key: str) -> int | None:
+    if record.get(key) in (None, ""):
+        return None
+    if not re.fullmatch(r"[0-9]{1,9}", depth := str(record[key])):
+        raise InputError(f'"{key}" is {excerpt(depth)}, and should be a whole number.')
+    return int(depth)
+
+
+_IMPORTERS: dict[str, tuple[str, Callable[[Record, Context], Iterator[Question]]]] = {
+    "premises hypothesis": ("formulas", _own),
+    "premises candidates": ("formulas", _own),
+    "rules facts query": ("SimpleLogic", _simplelogic),
+    "theory questions": ("ProofWriter", _proofwriter),
+    "theory question": ("ProofWriter", _proofwriter_row),
+    "context question answer": ("ProofWriter or PrOntoQA", _multiple_choice),
+    "question query": ("PrOntoQA", _prontoqa),
+    "question answer steps": ("ProsQA", _prosqa),
+}
+_FORMS = (
+    "sorites reads SimpleLogic, ProofWriter, PrOntoQA, ProsQA, and lines such as "
+    '{"premises": ["a -> b", "b -> c"], "hypothesis": "a -> c", "valid": true}.'
+)
