@@ -51,6 +51,10 @@ class Data:
         repeated=True,
     )
     split: Path | None = setting("A file of the hypotheses to train on, in place of a random 75%.")
+    items: Path | None = setting(
+        "A benchmark's file, in place of a KB: SimpleLogic, ProofWriter, PrOntoQA, ProsQA, or "
+        "JSON Lines of your own."
+    )
     train_set: Any = setting("Your own training set, in place of a KB: a file of saved Examples.")
     test_set: Any = setting("Your own test set, to go with it. It may be repeated.", repeated=True)
     training: tuple[Training, ...] = setting(
@@ -76,6 +80,11 @@ class Reading:
     )
     sheet: str | int | None = setting("The worksheet, by name or by number from 1.")
     reduce: bool = setting("Drop the premises that the others imply.", False)
+    fact: tuple[str, ...] = setting(
+        "A name to add as a fact to a Horn KB, such as a class. It may be repeated.",
+        (),
+        repeated=True,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -76,6 +76,20 @@ def surface_features(data: Dataset) -> Features:
     return {name: parts.astype(float) for name, parts in features.items() if parts.shape[1]}
 
 
+def candidate_counts(data: Dataset) -> dict[str, Ints]:
+    """Counts around each hypothesis's last constant, by which two candidates can be compared."""
+    rows, ends, nodes = _as_one_kb(data)
+    _, sources, targets = data.syntax.edges(rows)
+    mentions = np.bincount(data.syntax.mentions(rows).constant, minlength=nodes)
+    counts = {
+        "mentions": mentions,
+        "incoming edges": np.bincount(targets, minlength=nodes),
+        "outgoing edges": np.bincount(sources, minlength=nodes),
+        "mentions of its conditions": np.bincount(targets, mentions[sources], nodes).astype(int),
+    }
+    return {name: count[ends[:, -1]] for name, count in counts.items()}
+
+
 def voted(known: Floats, known_valid: Bools, new: Floats) -> Bools:
     """Guess validity from one feature, by a vote within each group of like values."""
     both = np.vstack([known, new])

@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sorites.analysis.audit import Audit, audit
+from sorites.analysis.benchmark_audit import BenchmarkAudit, audit_benchmark
 from sorites.api.results import Results, publish
-from sorites.base.declaring import chosen, require_known, takes
+from sorites.base.declaring import checked, chosen, require_known, takes
 from sorites.base.errors import InputError
 from sorites.data.questions import Examples
+from sorites.formats.original import original_files
 from sorites.models.asking import set_and_sample
 from sorites.models.registry import PAPER_MODELS
 from sorites.report.items import money
 from sorites.settings import PAPER, Data, Reading, Sampling, Settings, Shape, Tests, TwinDials
 from sorites.study.backends import Cluster, Place
 from sorites.study.config import Study, paper_study, study_of
+from sorites.study.data import benchmark_of
 from sorites.study.folder import Folder
 from sorites.study.job import pack, widened
 from sorites.study.manifest import RunEntry
@@ -58,16 +61,21 @@ def run(study_file: str | os.PathLike[str], **settings: Any) -> Results:
 
 @takes(*PAPER)
 def reproduce(
-    *, models: Names = PAPER_MODELS, only: Names | None = None, **settings: Any
+    *,
+    models: Names = PAPER_MODELS,
+    only: Names | None = None,
+    original: bool = False,
+    **settings: Any,
 ) -> Results:
     """Run the paper's experiments, as `sorites reproduce` does.
 
     Args:
         models: mlp, rnn or both.
         only: Some of the experiments initial, longer, shorter and rename.
+        original: Use the authors' own KB and split, which are downloaded once into a cache.
     """
     require_known(settings, chosen(PAPER))
-    return conduct(reproduction(models, only, **settings))
+    return conduct(reproduction(models, only, original, **settings))
 
 
 class TestSets(NamedTuple):
@@ -107,7 +115,13 @@ def study(file: str | os.PathLike[str] | None = None, /, **settings: Any) -> Stu
     return study_of(settings, None if file is None else Path(file).expanduser())
 
 
-def reproduction(models: Names, only: Names | None, **settings: Any) -> Study:
+def reproduction(
+    models: Names, only: Names | None, original: bool = False, **settings: Any
+) -> Study:
+    if original:
+        if settings.get("kb") is not None or settings.get("split") is not None:
+            raise InputError("--original names the KB and the split. Leave out --kb and --split.")
+        settings["kb"], settings["split"] = original_files()
     return paper_study(settings | {"models": models, "tests": only})
 
 
@@ -133,6 +147,12 @@ def audit_split(study: Study, seed: int) -> Audit:
             f"{data.entry.name} has too few hypotheses to hold any out. Use a larger KB."
         )
     return audit(source.initial.seen, source.held_out)
+
+
+def audit_items(seed: int, **values: Any) -> BenchmarkAudit:
+    """Of the benchmark that the setting `items` names."""
+    settings = checked(Settings, values)
+    return audit_benchmark(benchmark_of(settings, Path(values["items"])), seed)
 
 
 def dry_run(study: Study) -> Iterator[str]:

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from sorites.api import InputError, listed, note, settings
+from sorites.api import InputError, excerpt, listed, note, settings
 from sorites.cli.options import Json, Seed, StudyFolder, options
 
 if TYPE_CHECKING:
-    from sorites.api.studies import Study
+    from sorites.api.studies import BenchmarkAudit, Study
 
 DryRun = Annotated[bool, Parameter(help="List the runs, and start none.")]
 
+_MOST_LISTED = 50
 _DATA = (settings.Data, settings.Shape, settings.TwinDials, settings.Reading)
 
 
@@ -25,6 +26,7 @@ def reproduce(
     *,
     models: str = "mlp,rnn",
     only: str = "initial,longer,shorter,rename",
+    original: bool = False,
     dry_run: DryRun = False,
     **given: Any,
 ) -> int:
@@ -33,10 +35,11 @@ def reproduce(
     Args:
         models: One of the paper's two models, or both.
         only: The experiments to run.
+        original: Download the authors' own KB and split, and use them in place of the stand-in.
     """
     from sorites.api.studies import reproduction
 
-    return _conduct(reproduction(models, only, **given), dry_run)
+    return _conduct(reproduction(models, only, original, **given), dry_run)
 
 
 @options(settings.Settings)
@@ -95,15 +98,18 @@ def report(
 
 @options(*_DATA, (settings.Sampling, "per_length examples hard invalid_share names"))
 def audit(file: Path | None = None, /, *, seed: Seed = 0, json: Json = False, **given: Any) -> None:
-    """Say what would let a model score on a split without reasoning.
+    """Say what would let a model score without reasoning, and prove a benchmark's labels again.
 
     Args:
         file: The same as --kb.
     """
-    from sorites.api.studies import audit_split, study
+    from sorites.api.studies import audit_items, audit_split, study
 
     if file is not None and given.setdefault("kb", file) is not file:
         raise InputError("Two KBs are named. Give FILE or --kb, not both.")
+    if given.get("items") is not None:
+        _print_benchmark_audit(audit_items(seed, **given), json)
+        return
     found = audit_split(study(models=[], **given), seed)
     if json:
         print(dumps(asdict(found) | {"findings": found.findings}))
@@ -155,6 +161,37 @@ def score(
     from sorites.api.export import score_answers
 
     print(score_answers(folder, [answers, *more], name or answers.stem))
+
+
+def _print_benchmark_audit(found: "BenchmarkAudit", json: bool) -> None:
+    if json:
+        print(dumps(asdict(found) | {"findings": found.findings}))
+        return
+    print(f"Read {found.items:,} questions on {found.kbs:,} KBs, as {found.form}.")
+    print(f"Labels confirmed: {found.labels_confirmed:,} of {found.items:,}")
+    if found.depths_given:
+        print(f"Depths confirmed: {found.depths_confirmed:,} of {found.depths_given:,}")
+    if wrong := found.disagreements + found.depth_disagreements:
+        print("\nDisagreements:")
+    for each in wrong[:_MOST_LISTED]:
+        theirs, ours = (
+            excerpt(answer) + ("" if depth is None else f" at depth {depth}")
+            for answer, depth in ((each.label, each.depth), (each.proved, each.proved_depth))
+        )
+        heading = f"  {excerpt(each.id)}: the file says {theirs}, and the prover says {ours}."
+        print(heading, *each.proof, sep="\n      ")
+    if len(wrong) > _MOST_LISTED:
+        print(f"  There are {len(wrong) - _MOST_LISTED:,} more, which --json lists.")
+    predictors = found.predictors | ({"all together": found.combined} if found.combined else {})
+    for heading, shares in (
+        ("How often the right one of two candidates has", found.comparisons),
+        ("How well each feature predicts validity on unseen KBs", predictors),
+    ):
+        if shares:
+            print(f"\n{heading} (chance is 50%):")
+            print(*(f"  {name:<36}{share:>7.1%}" for name, share in shares.items()), sep="\n")
+    none = "None." if predictors else "There are too few items of each kind to look for shortcuts."
+    print("\nFindings:", *found.findings or [none], sep="\n  ")
 
 
 def _conduct(study: "Study", is_dry: bool) -> int:

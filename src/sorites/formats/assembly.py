@@ -10,6 +10,7 @@ from sorites.base.hashing import scramble
 from sorites.base.ragged import Bools, Ints
 from sorites.formats.interface import InputFile, Pair, RawPremises, counted, listed
 from sorites.formats.packed_names import PackedNames, take
+from sorites.logic.horn.syntax import Clause
 from sorites.logic.implication import structure
 from sorites.logic.kb import KnowledgeBase, kb_class
 from sorites.logic.registry import DEFAULT_LOGIC
@@ -20,7 +21,13 @@ _MOST_COMPARED = 100_000
 
 
 def assemble(
-    file: InputFile, raw: RawPremises, logic: str | None, *, reverse: bool, reduce: bool
+    file: InputFile,
+    raw: RawPremises,
+    logic: str | None,
+    *,
+    reverse: bool,
+    reduce: bool,
+    facts: Sequence[str] = (),
 ) -> KnowledgeBase:
     """Plain pairs are inclusions, which every logic can state."""
     chosen = kb_class(logic or raw.logic)
@@ -36,9 +43,18 @@ def assemble(
         raise file.error(None, f"{option} does not apply to {raw.logic} formulas. Leave it out.")
     else:
         names, rows = _formulas(file, raw)
-    if chosen.logic == "horn" and (rows[:, 0] != NO_NAME).all():
-        file.notices.append("Found no facts, so nothing follows. A fact is a name on its own line.")
     labels = _labels(file, names, raw)
+    if facts and chosen.logic != "horn":
+        raise file.error(None, "--fact applies only to facts and rules. Add --logic horn.")
+    if facts:
+        kb = chosen(names, rows, labels)
+        rows = np.vstack([rows, *(kb.hypothesis_row(Clause((), name)) for name in facts)])
+        rows = np.delete(rows, _repeats(kb.syntax.canonical(rows)), axis=0)
+    elif chosen.logic == "horn" and (rows[:, 0] != NO_NAME).all():
+        file.notices.append(
+            "Found no facts, so nothing follows. Add one with --fact NAME. In a file of rules, a "
+            "fact is a name on its own line."
+        )
     try:
         return chosen(names, rows, labels, file.notices)
     except InputError as error:

@@ -149,7 +149,7 @@ def parser(
 
 def collect(
     file: InputFile,
-    texts: Iterable[tuple[int | None, str]],
+    texts: Iterable[tuple[int | None, object]],
     parse: Callable[..., Statement],
     logic: str | None,
 ) -> RawPremises:

@@ -33,7 +33,8 @@ def load(source: str | os.PathLike[str] | Iterable[Any], **reading: Any) -> Know
         if how.format is not None:
             raise InputError("--format applies only to files. Leave it out.")
         origin, raw = objects.read(source, options)
-    return assemble(origin, raw, how.logic, reverse=how.reverse, reduce=how.reduce)
+    facts = (how.fact,) if isinstance(how.fact, str) else tuple(how.fact or ())
+    return assemble(origin, raw, how.logic, reverse=how.reverse, reduce=how.reduce, facts=facts)
 
 
 def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from sorites.base.errors import InputError, excerpt
+from sorites.formats.definitions import ClassAxiom, rules_of
 from sorites.formats.edges import chosen_relations, note_imports
 from sorites.formats.interface import InputFile, Options, RawPremises, counted, named_pairs
 from sorites.logic.kb import KnowledgeBase
@@ -17,6 +18,7 @@ _LABEL = re.compile(r"(?:[^\\!]++|\\.|(?<=\S)!)*+")
 _MODIFIERS = re.compile(r"\s\{[^{}=]*+=[^{}]*+\}$")
 # With gci_relation and gci_filler, a link holds only under a condition, such as in one species.
 _CONDITION = re.compile(r"[{,]\s*+gci_\w++\s*+=")
+_CARDINALITY = re.compile(r"[{,]\s*+(?:\w*[cC]ardinality|all_only)\s*+=")
 _ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 _WRITABLE = re.compile(r"[^\s\\!{]+")
 
@@ -28,8 +30,13 @@ class _Stanza:
     id: str = ""
     name: str = ""
     is_obsolete: bool = False
-    is_defined: bool = False
+    is_annotation: bool = False
+    """Of a relation that says nothing about a class's members."""
+    members: list[list[str]] = field(default_factory=list)
+    """The words of each intersection_of; none where modifiers may change their meaning."""
     links: list[tuple[str, str]] = field(default_factory=list)
+    restrictions: list[tuple[str, str]] = field(default_factory=list)
+    """The links that mean "R some C"."""
     conditional: int = 0
     imports: list[str] = field(default_factory=list)
 
@@ -43,6 +50,12 @@ def read(file: InputFile, options: Options) -> RawPremises:
         if not term.id:
             raise file.error(term.line, "this [Term] has no id. Add a line such as id: X:1.")
     obsolete = {term.id for term in terms if term.is_obsolete}
+    if options.logic == "horn" and not options.relation:
+        note_imports(file, stanzas[0].imports)
+        labels = {stanza.id: stanza.name for stanza in stanzas if stanza.name}
+        annotations = {stanza.id for stanza in stanzas if stanza.is_annotation}
+        current = [term for term in terms if term.id not in obsolete]
+        return rules_of(file, _axioms(current, annotations), labels)
     links = [(t.id, *link) for t in terms if t.id not in obsolete for link in t.links]
     seen = Counter(relation for _, relation, _ in links)
 
@@ -56,7 +69,7 @@ def read(file: InputFile, options: Options) -> RawPremises:
     if dropped := {term.id for term in terms if term.id in obsolete and term.links}:
         file.notices.append(f"Left out the links of {counted(len(dropped), 'obsolete term')}.")
     placed = obsolete | {term for term, relation, _ in links if relation == "is_a"}
-    if unplaced := {term.id for term in terms if term.is_defined} - placed:
+    if unplaced := {term.id for term in terms if term.members} - placed:
         file.notices.append(
             f"Did not read intersection_of, which stands in place of is_a in "
             f"{counted(len(unplaced), 'term')}. A reasoned release of the ontology has both."
@@ -65,6 +78,22 @@ def read(file: InputFile, options: Options) -> RawPremises:
         ((term, target) for term, relation, target in links if relation in chosen),
         {term.id: term.name for term in terms if term.name},
     )
+
+
+def _axioms(terms: list[_Stanza], annotations: set[str]) -> Iterator[ClassAxiom]:
+    definitions: dict[str, list[list[str]]] = {}
+    for term in terms:
+        parents = [target for relation, target in term.links if relation == "is_a"]
+        restrictions = [link for link in term.restrictions if link[0] not in annotations]
+        yield ClassAxiom(term.id, False, 0, parents, restrictions)
+        if term.members:  # a term may have several stanzas
+            definitions.setdefault(term.id, []).extend(term.members)
+    for name, members in definitions.items():
+        classes = [words[0] for words in members if len(words) == 1]
+        restrictions = [(words[0], words[1]) for words in members if len(words) == 2]
+        # OBO requires two members, so a lone one is a part of a definition.
+        others = max(len(members), 2) - len(classes) - len(restrictions)
+        yield ClassAxiom(name, True, 0, classes, restrictions, others)
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -116,7 +145,10 @@ def _stanzas(file: InputFile) -> Iterator[_Stanza]:
             case "is_obsolete":
                 stanza.is_obsolete = _start(_VALUE, value).strip().lower() == "true"
             case "intersection_of":
-                stanza.is_defined = True
+                words = [] if _CARDINALITY.search(value) else _start(_VALUE, value).split()
+                stanza.members.append(list(map(_unescaped, words)))
+            case "is_metadata_tag" | "is_class_level":
+                stanza.is_annotation |= _start(_VALUE, value).strip().lower() == "true"
             case "is_a" | "relationship" if _CONDITION.search(value):
                 stanza.conditional += 1
             case "is_a":
@@ -125,6 +157,8 @@ def _stanzas(file: InputFile) -> Iterator[_Stanza]:
                 words = _start(_VALUE, value).split()
                 if len(words) > 1:
                     stanza.links.append((words[0], _unescaped(words[1])))
+                    if not _CARDINALITY.search(value):
+                        stanza.restrictions.append(stanza.links[-1])
             case _ if re.match(r"is_a\s", line):
                 raise file.error(number, f"{excerpt(line)} lacks a colon. Write is_a: X:1.")
     yield stanza

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from sorites.base.errors import excerpt, suggestion
+from sorites.base.errors import InputError, excerpt, suggestion
 from sorites.base.ragged import Ints
 from sorites.formats import formulas, json_text
 from sorites.formats.interface import InputFile, RawPremises, counted
@@ -58,16 +58,18 @@ def read_split(path: str | os.PathLike[str], kb: KnowledgeBase) -> Ints:
     is_json = Path(path).suffix.lower() == ".json" or re.match(rb'\s*\{\s*"', file.data)
     rows: dict[tuple[int, ...], None] = {}
     for line, text, proofs in _stated(file, kb) if is_json else _listed(file):
-        first, second, *kind = parse(line, text)
-        for name in (first, second):
-            if name not in numbers:
+        statement = parse(line, text)
+        for name in statement[: kb.syntax.slots]:
+            if name is not None and name not in numbers:
                 hint = suggestion(name, kb.constants)
                 raise file.error(
                     line, f"the knowledge base has no constant {excerpt(name)}.{hint} {_FIX}"
                 )
-        if first == second:
-            raise file.error(line, f"{excerpt(text)} names one constant twice. Remove it.")
-        row = (numbers[first], numbers[second], *kind)
+        try:
+            kb.syntax.require_hypothesis(statement)
+        except InputError as error:
+            raise file.error(line, str(error)) from None
+        row = kb.syntax.row(statement, numbers.__getitem__)
         if proofs is not _UNSTATED:
             _check_proofs(file, kb, kb.formula(np.array(row)), proofs)
         rows[row] = None

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
 
@@ -10,6 +9,7 @@ import pyoxigraph as ox
 
 from sorites.base.errors import excerpt
 from sorites.formats import limits
+from sorites.formats.definitions import ClassAxiom, rules_of
 from sorites.formats.edges import (
     by_label,
     last_part,
@@ -18,7 +18,7 @@ from sorites.formats.edges import (
     note_imports,
     unknown_relation,
 )
-from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, listed, tally
+from sorites.formats.interface import InputFile, Options, RawPremises, counted, listed, tally
 
 PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -47,22 +47,6 @@ _BROADER, _NARROWER = _iri("skos:broader"), _iri("skos:narrower")
 _HIERARCHY = {SUBCLASS, _BROADER, _NARROWER}
 _DOWNWARDS = {_NARROWER, _iri("skos:narrowerTransitive"), _iri("skos:narrowMatch")}
 _LABELS = {_iri("skos:prefLabel"): 0, LABEL: 1}
-
-
-@dataclass
-class ClassAxiom:
-    """The class `name` is within an intersection, or equal to it if this is a definition."""
-
-    name: str
-    is_definition: bool
-    position: int
-    """How many of the ontology's links come before it in the file."""
-    classes: list[str] = field(default_factory=list)
-    """The members that are named classes."""
-    restrictions: list[Pair] = field(default_factory=list)
-    """The members "p some B", as (p, B)."""
-    others: int = 0
-    """How many members are of another kind, such as a union."""
 
 
 class Ontology:
@@ -145,6 +129,8 @@ class Ontology:
 
 def hierarchy(file: InputFile, quads: Iterable[ox.Quad], options: Options) -> RawPremises:
     """A class's parents are those that Protégé shows without a reasoner."""
+    if options.logic == "horn" and not options.relation:
+        return _rules(file, Ontology(file, quads, keep_all=True))
     ontology = Ontology(file, quads, keep_all=bool(options.relation))
     anonymous, definitions = ontology.anonymous, 0
     equivalences = ontology.counts[_EQUIVALENT]
@@ -193,6 +179,21 @@ def hierarchy(file: InputFile, quads: Iterable[ox.Quad], options: Options) -> Ra
             "intersection. To read what they imply, export the inferred hierarchy from a reasoner."
         )
     note_deprecated(file, raw, ontology.deprecated)
+    note_imports(file, ontology.imports)
+    return raw
+
+
+def _rules(file: InputFile, ontology: Ontology) -> RawPremises:
+    named = [
+        ClassAxiom(o if p == _NARROWER else s, p == _EQUIVALENT, 0, [s if p == _NARROWER else o])
+        for s, p, o in ontology.links
+        if p in _HIERARCHY or p == _EQUIVALENT
+    ]
+    raw = rules_of(file, [*named, *ontology.class_axioms()], ontology.labels)
+    if ontology.anonymous:
+        file.notices.append(
+            f"Left out {counted(ontology.anonymous, 'link')} from a class with no IRI."
+        )
     note_imports(file, ontology.imports)
     return raw
 

@@ -23,6 +23,7 @@ _WORST_NAMED = 3
 _ORIGINS = {
     "default": "built in",
     "file": "given",
+    "items": "the items of a benchmark",
     "generated": "generated",
     "twins": "twins",
     "sets": "given sets",

@@ -81,6 +81,7 @@ class Study:
             **given(self.settings, Sampling),
             transfer_to=tuple((kb.name, kb.target) for kb in self.transfer_to),
             paper=self.kind == "reproduce",
+            is_zero_shot=self.settings.shots == 0,
             balances_invalid=is_cut and not self.keeps_unbalanced_sets,
         )
 

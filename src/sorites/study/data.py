@@ -12,11 +12,15 @@ import numpy as np
 from sorites.base.declaring import checked, given
 from sorites.base.errors import InputError
 from sorites.base.hashing import digest
+from sorites.base.progress import note
 from sorites.base.ragged import Ints
+from sorites.data.dataset import Dataset
 from sorites.data.generated import generated_kb
 from sorites.data.questions import Examples
 from sorites.data.twins import twin_vocabulary
+from sorites.formats.benchmarks.reading import Benchmark, read_benchmark
 from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, means_default
+from sorites.formats.interface import counted
 from sorites.formats.loading import load
 from sorites.formats.paper_files import read_split
 from sorites.logic.dials import Dials
@@ -37,6 +41,7 @@ from sorites.settings import (
 )
 from sorites.study.manifest import KBEntry, Origin, dial_values
 from sorites.study.toml import as_table, grid
+from sorites.suite.benchmark import BenchmarkItems
 from sorites.suite.own import GivenSets
 from sorites.suite.source import CopiesOfKB, Design, FreshKBs, OneKB, Source, Target
 from sorites.suite.twins import TwinKBs
@@ -123,6 +128,8 @@ class NamedKB:
 
 def study_data(settings: Settings, folders: Mapping[str, Path]) -> list[StudyData]:
     """Each KB with each way of training on it. `folders` says where each setting's paths start."""
+    if settings.items is not None:
+        return [_benchmark_items(settings, folders["items"] / settings.items.expanduser())]
     if settings.train_set is not None or settings.test_set is not None:
         return [_given_sets(settings, folders)]
     kbs = study_kbs(settings, folders)
@@ -180,6 +187,34 @@ def usual_kb(training: Training, logic: str | None, shape: str | None = None) ->
     return _generated(KBTable(shape=shape, logic=logic, name="generated"))
 
 
+def benchmark_of(settings: Settings, file: Path) -> Benchmark:
+    """The file of the setting `items`, once no other setting contradicts it."""
+    others = (Data, "kb split train_set test_set"), Shape, TwinDials, Reading
+    for name in given(settings, *others, (Sampling, "examples hard invalid_share")):
+        if name != "logic":
+            raise InputError(f"The setting {name} does not apply to items. Leave it out.")
+    if "one" in settings.training:
+        raise InputError("Each item of a benchmark has a KB of its own. Leave out training.")
+    return read_benchmark(file, settings.logic)
+
+
+def _benchmark_items(settings: Settings, file: Path) -> StudyData:
+    benchmark = benchmark_of(settings, file)
+    items = Dataset.labelled(benchmark.logic, benchmark.vocabulary, benchmark.problems)
+    if not (has_premises := items.kbs.sizes[items.kb_index] > 0).all():
+        note(f"Left out {counted(int((~has_premises).sum()), 'item')} with no premises to cite.")
+        items = items.take(has_premises)
+    if not items.valid.any():
+        raise InputError.at(file, None, "has no provable item, so there is no proof to ask for.")
+    if items.kbs.sizes.max() > MOST_PREMISES or len(items.vocabulary) > 2 * MOST_PREMISES:
+        raise InputError(
+            f"{file}: a study takes up to {MOST_PREMISES:,} premises in an item, and "
+            f"{2 * MOST_PREMISES:,} names in all. Use a part of the file."
+        )
+    entry = KBEntry(name=file.stem, key=items.key, origin="items")
+    return StudyData(entry, "many", items.logic, partial(BenchmarkItems, items))
+
+
 def _given_sets(settings: Settings, folders: Mapping[str, Path]) -> StudyData:
     if settings.train_set is None or settings.test_set is None:
         raise InputError("train_set and test_set go together. Give both.")
@@ -224,7 +259,7 @@ def _tables(entries: Any) -> Iterator[dict[str, Any]]:
         listed = [listed]
     for entry in listed:
         table = as_table(entry)
-        yield from [{"path": entry}] if table is None else grid(table, ("path", "relation"))
+        yield from [{"path": entry}] if table is None else grid(table, ("path", "relation", "fact"))
 
 
 def _is_entry(value: Any) -> bool:
@@ -265,7 +300,9 @@ def _from_file(table: KBTable, folder: Path) -> NamedKB:
     else:
         kb = load(source, **reading)
     if get_logic(kb.logic).rests_on_facts and not kb.stats().valid:
-        raise InputError(f"{name} has no facts, so no hypothesis is valid. Add facts to it.")
+        raise InputError(
+            f"{name} has no facts, so no hypothesis is valid. Add some with --fact NAME."
+        )
     split = None if table.split is None else read_split(folder / table.split, kb)
     return NamedKB(table.name or name, kb.logic, kb, origin, split)
 

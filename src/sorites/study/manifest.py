@@ -12,7 +12,7 @@ from sorites.suite.registry import TESTS
 
 FORMAT = 2
 
-Origin = Literal["default", "file", "generated", "twins", "sets"]
+Origin = Literal["default", "file", "generated", "twins", "sets", "items"]
 DialValues = dict[str, int | str]
 
 

@@ -48,6 +48,8 @@ class Design(Sampling):
     """Further named conditions of `transfer`."""
     paper: bool = False
     """Keep to the paper's own conditions."""
+    is_zero_shot: bool = False
+    """No model gets an example, so a benchmark's items may all be test items."""
     balances_invalid: bool = False
     """Keep as many invalid items as valid ones, where `per_length` would count them as a length."""
 

@@ -27,6 +27,8 @@ _MOST_LENGTHS = 40
 def transfer(source: Source) -> Iterator[Trial | Skip]:
     targets = {name: source.scaled(scale) for name, scale in SCALES.items()}
     targets |= {name: [target] for name, target in source.design.transfer_to}
+    if not any(targets.values()):
+        yield Skip("no more KBs like these can be made; name one with --transfer-to")
     # Each condition's vocabulary extends the last, so that a constant keeps its number in all.
     vocabulary = source.pool.vocabulary
     conditions = []

@@ -20,7 +20,8 @@ _VARIABLES = {"something", "someone", "it", "they"}
 _GRAMMAR = (
     "a an the is are do does not no and or if then unless but all every each some most many few "
     "only any none both either neither nor that which who when except everything everyone nothing "
-    "nobody everybody somebody anything anyone something someone it they he she may might never"
+    "nobody everybody somebody anything anyone something someone it they he she may might never "
+    "can cannot could must will rarely seldom often sometimes usually probably hardly"
 )
 _WORD = rf"(?!(?i:{'|'.join(_GRAMMAR.split())})(?![\w-]))\w[\w-]*+"
 _NOUN = rf"{_WORD}(?: {_WORD}){{0,2}}?"

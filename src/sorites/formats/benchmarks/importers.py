@@ -112,9 +112,7 @@ def _simplelogic(record: Record, context: Context) -> Iterator[Question]:
 
 def _proofwriter(record: Record, context: Context) -> Iterator[Question]:
     """The facts and rules keep to the templates even where `theory` is a paraphrase."""
-    parts = [
-        part for key in ("triples", "rules") if key in record for part in _parts(record, key)
-    ]
+    parts = [part for key in ("triples", "rules") if key in record for part in _parts(record, key)]
     theory = " ".join(_text(part, "text") for _, part in parts) or _text(record, "theory")
     premises = _premises(context.english.theory(sentences(theory)))
     for name, asked in _parts(record, "questions"):

@@ -1,0 +1,57 @@
+"""An ontology's class axioms as Horn rules. "R some C" is one atom: sound, but not complete."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from sorites.formats import formulas
+from sorites.formats.edges import last_part
+from sorites.formats.interface import InputFile, Pair, RawPremises, counted
+from sorites.logic.horn.syntax import MOST_CONDITIONS, statement_of
+
+
+@dataclass
+class ClassAxiom:
+    """The class `name` is within an intersection, or equal to it if this is a definition."""
+
+    name: str
+    is_definition: bool
+    position: int = 0
+    """How many of the ontology's links come before it in the file."""
+    classes: list[str] = field(default_factory=list)
+    """The members that are named classes."""
+    restrictions: list[Pair] = field(default_factory=list)
+    """The members "p some B", as (p, B)."""
+    others: int = 0
+    """How many members are of another kind, such as a union."""
+
+
+def rules_of(
+    file: InputFile, axioms: Iterable[ClassAxiom], labels: Mapping[str, str]
+) -> RawPremises:
+    """A class implies each member. All the members of a definition together imply the class."""
+    rules: dict[tuple[tuple[str, ...], str], None] = {}
+    shown, both_ways, one_way = dict(labels), 0, 0
+    for axiom in axioms:
+        members = dict.fromkeys(axiom.classes)
+        for pair in axiom.restrictions:
+            members[atom := " some ".join(pair)] = None
+            shown[atom] = " some ".join(labels.get(name) or last_part(name) for name in pair)
+        rules |= {((axiom.name,), member): None for member in members}
+        # Without one of its members, a definition would claim too much.
+        if axiom.is_definition and not axiom.others and 0 < len(members) <= MOST_CONDITIONS:
+            rules[tuple(members), axiom.name] = None
+            both_ways += 1
+        else:
+            one_way += axiom.is_definition
+    file.notices.append(
+        f'Read each class -> its parents, with "R some C" as one name, and '
+        f"{counted(both_ways, 'definition')} in both directions."
+    )
+    if one_way:
+        file.notices.append(
+            f"No rule concludes the class of {counted(one_way, 'definition')} that cannot be read "
+            f"whole, such as one with a union or with over {MOST_CONDITIONS} members."
+        )
+    stated = ((None, rule) for rule in rules)
+    raw = formulas.collect(file, stated, lambda _, rule: statement_of(*rule), "horn")
+    return replace(raw, labels=shown)

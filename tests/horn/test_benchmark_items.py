@@ -1,0 +1,216 @@
+"""Other people's benchmarks: reading them, proving their labels again, and testing on them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.studies import ROOT
+
+import sorites
+from sorites.analysis.benchmark_audit import audit_benchmark
+from sorites.api.studies import study
+from sorites.formats.benchmarks.english import English
+from sorites.formats.benchmarks.reading import read_benchmark
+from sorites.study.plan import plan
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(*records):
+        path = tmp_path / "items.jsonl"
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "items", "depths", "shortcut"),
+    [
+        ("simplelogic", 900, 369, None),
+        ("proofwriter_dev", 600, 0, None),
+        ("prontoqa_dev", 500, 0, ("more mentions of its conditions", 1)),
+        ("prontoqa_native", 4500, 0, None),
+        ("prosqa_valid", 300, 0, ("fewer incoming edges", 2 / 3)),
+    ],
+)
+def test_published_files(shared_data, monkeypatch, name, items, depths, shortcut):
+    if shortcut is None:  # the trees take most of the time
+        monkeypatch.setattr("sorites.analysis.benchmark_audit._predictors", lambda *_: ({}, None))
+    found = audit_benchmark(read_benchmark(shared_data / "benchmarks" / f"{name}.json"))
+    assert (found.items, found.labels_confirmed) == (items, items)
+    assert (found.depths_given, found.depths_confirmed) == (depths, depths)
+    if shortcut:
+        assert found.comparisons[shortcut[0]] == pytest.approx(shortcut[1], abs=0.01)
+        assert any(shortcut[0] in finding for finding in found.findings) and found.combined > 0.7
+
+
+def test_the_example_has_one_wrong_label(cli):
+    status, out, _ = cli("audit", "--items", ROOT / "examples" / "items.jsonl")
+    page = (ROOT / "docs" / "benchmark-audit.md").read_text(encoding="utf-8")
+    assert status == 0 and page.split("```text\n")[1].split("```")[0] in out
+    found = json.loads(cli("audit", "--items", ROOT / "examples" / "items.jsonl", "--json")[1])
+    assert (found["items"], found["labels_confirmed"]) == (5, 4)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "clauses"),
+    [
+        ("All big, red things are not kind.", ["Al is big & Al is red -> Al is not kind"]),
+        ("Big people are kind.", ["Al is big -> Al is kind"]),
+        (
+            "If someone is big and not red then they are x.",
+            ["Al is big & Al is not red -> Al is x"],
+        ),
+        (
+            "If someone does not chase the bald eagle then they watch Al.",
+            ["Al does not chase the bald eagle -> Al watches Al"],
+        ),
+        ("If the cat has the key then Al is rich.", ["the cat has the key -> Al is rich"]),
+        ("Tabbies are sheep. Every sheep is x.", ["Al is a tabby -> Al is a sheep", None]),
+        ("Cats are sheep. Sheep are x.", ["Al is a cat -> Al is a sheep", None]),
+        ("Worpus are luminous.", ["Al is a worpus -> Al is luminous"]),
+        ("Mosses are not fishes.", ["Al is a moss -> Al is not a fish"]),
+        ("Houses are roses. Al is a house.", ["Al is a house -> Al is a rose", None]),
+        ("Prime numbers are prime.", ["Al is a prime number -> Al is prime"]),
+        (
+            "Impuses are red, tumpuses, and cats.",
+            [f"Al is an impus -> Al is {what}" for what in ("red", "a tumpus", "a cat")],
+        ),
+        ("Everything that is red and a cat is a pet.", ["Al is red & Al is a cat -> Al is a pet"]),
+        (
+            "Everything that is a cat or a dog is a pet.",
+            ["Al is a cat -> Al is a pet", "Al is a dog -> Al is a pet"],
+        ),
+    ],
+)
+def test_templates(sentence, clauses):
+    stated = ["Al is here.", *sentence.replace(". ", ".\n").splitlines()]
+    read = [str(clause) for clause in English(sentence).theory(stated)[1:]]
+    assert [text if known else None for text, known in zip(read, clauses, strict=True)] == clauses
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Most cats are furry.",
+        "No cat is a dog.",
+        "Nobody is red.",
+        "Something is red.",
+        "Bob is probably red.",
+        "Bob is red or big.",
+        "Bob is red unless Anne is big.",
+        "Bob never sees the cat.",
+        "The cat rarely sees the dog.",
+        "The cat is bigger than the dog.",
+        "If something is red then something is big.",
+        "If Bob is red then it is big.",
+        "If Bob is red or big and round then Bob is kind.",
+        "Colourless green ideas sleep furiously.",
+    ],
+)
+def test_an_unreadable_sentence_is_quoted(cli, written, sentence):
+    item = {"context": f"Bob is big. {sentence}", "question": "Bob is big.", "answer": "True"}
+    status, _, err = cli("audit", "--items", written(item))
+    assert status == 2 and f'"{sentence}"' in err and "item 1" in err
+
+
+def test_native_proofwriter(written):
+    theory = {
+        "id": "RelNeg-OWA-D2-1",
+        "theory": "The cow is big. If something is big then it does not see the dog.",
+        "questions": {
+            "Q1": {"question": "The cow sees the dog.", "answer": False, "QDep": 1},
+            "Q2": {"question": "The dog is big.", "answer": "Unknown", "QDep": 3},
+            "Q3": {"question": "The cow is big.", "answer": True, "QDep": 2},
+            "Q4": {"question": "The cow is not big.", "answer": True, "QDep": 0},
+            "Q5": None,
+        },
+    }
+    found = audit_benchmark(read_benchmark(written(theory)))
+    assert (found.items, found.labels_confirmed, found.depths_confirmed) == (4, 3, 1)
+    assert [(d.id[-2:], d.proved) for d in found.disagreements] == [("Q4", "false")]
+    assert [(d.id[-2:], d.proved_depth) for d in found.depth_disagreements] == [("Q3", 0)]
+
+
+def test_other_forms(written):
+    def proved(*records):
+        found = audit_benchmark(read_benchmark(written(*records)))
+        return [each.proved for each in found.disagreements]
+
+    both = {"question": "Al is red. Al is not red.", "query": "True or false: Al is red."}
+    assert proved(both | {"answer": "True"}) == ["true and false"]
+    goals = ("Al is a pet and red.", "Al is a dog or a pet.", "Al is a dog and a pet.")
+    theory = {"question": "Al is a cat. Cats are pets. Each pet is red."}
+    assert proved(*(theory | {"query": f"Prove: {goal}"} for goal in goals)) == ["unprovable"]
+    assert proved({"rules": [], "facts": [], "query": "a", "label": 1}) == ["false"]
+    syllogism = {"premises": ["all a are b", "no b are c"], "hypothesis": "no c are a"}
+    assert proved(syllogism | {"valid": False}) == ["valid"]
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"id": "AttNeg-CWA-D1-1", "theory": "", "questions": {}}, "negation as failure"),
+        ({"id": "AttNeg-D1-1", "context": "", "questions": []}, "RuleTaker"),
+        ({"question": "", "query": "", "chain_of_thought": ["Assume Al is a cat."]}, "by cases"),
+        ({"colour": "red"}, "no known benchmark"),
+        ({"premises": ["a"], "hypothesis": "a", "valid": True}, '"logic": "horn"'),
+        ({"premises": ["a -> b"], "hypothesis": "a -> b"}, '"valid" is missing'),
+        ({"premises": [["a"]], "hypothesis": "a -> b", "valid": 1}, "should be text"),
+        ({"premises": [], "candidates": ["a -> b"], "answer": "c"}, "one of the candidates"),
+        ({"rules": [["a", "b"]], "facts": [], "query": "a", "label": 1}, "should be a rule"),
+        ({"rules": [], "facts": [], "query": "a", "label": 1, "depth": -1}, "whole number"),
+        ([], "no questions"),
+    ],
+)
+def test_bad_items(cli, written, record, message):
+    status, _, err = cli("audit", "--items", written(record))
+    assert status == 2 and message in err
+
+
+@pytest.fixture
+def shared_kbs(written):
+    """Forty KBs, each asked about five times in five orders, with labels that are all "valid"."""
+    rng, records = np.random.default_rng(0), []
+    for _ in range(40):
+        a, b, c, d, e, f = (f"word{n}" for n in rng.permutation(12)[:6])
+        premises = [a, f"{a} -> {b}", f"{a} & {b} -> {c}", f"{c} -> {d}", f"{d} & {e} -> {f}"]
+        records += [
+            {"premises": rng.permutation(premises).tolist(), "hypothesis": goal, "valid": True}
+            for goal in (b, c, d, e, f)
+        ]
+    return written(*records)
+
+
+def kbs_of(data):
+    return {frozenset(map(tuple, rows.tolist())) for rows in data.kbs}
+
+
+def test_no_kb_is_on_two_sides(shared_kbs):
+    planned = plan(study(models=[], items=shared_kbs, logic="horn"))
+    tested = set()
+    for trial in planned.manifest.trials:
+        train, validation = (kbs_of(planned.sets[key]) for key in (trial.train, trial.validation))
+        assert train and not train & validation
+        for condition in (c for c in trial.conditions if c.test != "exceptions"):
+            assert not kbs_of(planned.sets[condition.data]) & (train | validation)
+            tested.add(condition.test)
+    assert tested >= {"initial", "longer", "shorter", "rename", "reorder", "rewire", "localism"}
+    assert {skip.test for skip in planned.manifest.skips} >= {"recombine", "transfer"}
+
+
+def test_with_no_shots_the_whole_file_is_tested(shared_kbs):
+    planned = plan(study(models=[], items=shared_kbs, logic="horn", shots=0, tests="initial"))
+    (trial,) = planned.manifest.trials
+    data = planned.sets[trial.conditions[0].data]
+    assert (len(data), data.valid.sum(), len(planned.sets[trial.train])) == (200, 120, 0)
+    assert set(data.vocabulary) == {f"word{n}" for n in range(12)}
+
+
+def test_a_study_file_runs_on_items(quick, shared_kbs):
+    Path("study.toml").write_text('models = "oracle"\nitems = "items.jsonl"\nlogic = "horn"')
+    assert not sorites.run("study.toml", tests="initial").failures
+    with pytest.raises(sorites.InputError, match="kb does not apply to items"):
+        sorites.test("oracle", items=shared_kbs, kb="default")
