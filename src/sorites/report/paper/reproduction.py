@@ -90,7 +90,7 @@ class Reproduction:
             title = "The built-in KB stands in for the authors'."
             text = (
                 "It has their size and exactly their Table 1, but other premises, so expect "
-                "the same trends and not the same figures. For their data, use --kb and --split."
+                "the same trends and not the same figures. For their data, use --original."
             )
         elif self.is_authors_split:
             title = "This is the authors' KB and split, to judge by its counts."
