@@ -46,37 +46,42 @@ def study(out: Path, transcripts: int, thoughts: int) -> tuple[Path, float]:
     return rebuild(out).report, time.perf_counter() - start
 
 
-def measure(page: Page, report: Path) -> tuple[int, float, float]:
-    """The transcripts on the page, and the seconds to open it and to filter it."""
+def measure(page: Page, report: Path) -> tuple[int, float, float, float]:
+    """The transcripts on the page, its seconds and CPU seconds to open, and those to filter."""
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable")
+
+    def cpu() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
+
     start = time.perf_counter()
     page.goto(report.as_uri(), timeout=0)
     page.evaluate(PAINTED)
-    opened = time.perf_counter()
+    seconds, opened = time.perf_counter() - start, cpu()
     page.select_option("select[name=verdict]", "missed")
     page.evaluate(PAINTED)
-    filtered = time.perf_counter()
-    return page.locator("details").count(), opened - start, filtered - opened
+    filtered = cpu()
+    return page.locator("details").count(), seconds, opened, filtered - opened
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        cases = [(50, 10), (5000, 10), (5000, 200)]
+        cases = [(50, 10), (5000, 200)]
         made = [study(Path(scratch) / str(n), *case) for n, case in enumerate(cases)]
-        print(
-            "| transcripts | reasoning | page | writing | opening | against the first | filtering |"
-        )
-        print("|---|---|---|---|---|---|---|")
+        print("| items | reasoning | page | writing | opening | its CPU | ratio | filter's CPU |")
+        print("|---|---|---|---|---|---|---|---|")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             first = 0.0
             for (_, thoughts), (report, writing) in zip(cases, made, strict=True):
                 page = browser.new_page()
-                count, opening, filtering = measure(page, report)
+                count, seconds, opening, filtering = measure(page, report)
                 page.close()
                 first = first or opening
                 print(
-                    f"| {count:,} | {thoughts * len(THOUGHT):,} characters "
-                    f"| {report.stat().st_size / 1e6:.1f} MB | {writing:.1f} s | {opening:.1f} s "
+                    f"| {count:,} | {thoughts} lines | {report.stat().st_size / 1e6:.1f} MB "
+                    f"| {writing:.1f} s | {seconds:.1f} s | {opening:.1f} s "
                     f"| {opening / first:.1f} times | {filtering:.2f} s |"
                 )
 

@@ -5,7 +5,7 @@ hypothesis are given. Whether a step follows is judged from all that the answer 
 decides only which fault comes first, and whether the proof is written from the goal backwards.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from sorites.logic.verdict import REVERSED, WrongStep
 
 _BRANCH, _SKIPPED, _BACKWARDS, _INVENTED, _REPEAT, _STOP = range(len(WrongStep))
 _ABSENT, _GIVEN = -2, -1
+
+# Callers cast their arguments to one type, since Numba compiles a kernel again for each literal.
+_Number = int | np.integer[Any]
 
 
 class _Links(NamedTuple):
@@ -49,7 +52,8 @@ def wrong_steps(problems: Problems, written: Ragged, items: Ints) -> WrongSteps:
     _find_all(
         *(offsets, rows, kb_index, hypotheses, written.offsets, written.values),
         items[np.lexsort((hypotheses[items, 0], kb_index[items]))],
-        *(links, derivable, useful, derived, needed, reached, np.zeros(most, bool), *found),
+        *(links, derivable, useful, derived, needed, reached),
+        *(np.zeros(most, bool), found.kinds, found.places),
     )
     return found
 
@@ -62,7 +66,7 @@ def _clear(found: _Found) -> None:
 
 
 @kernel()
-def _add(found: _Found, constant: int, by: int) -> None:
+def _add(found: _Found, constant: _Number, by: _Number) -> None:
     if constant >= 0 and found.by[constant] == _ABSENT:
         found.by[constant], found.members[found.size[0]] = by, constant
         found.size[0] += 1
@@ -110,7 +114,7 @@ def _need(kb: Ints, links: _Links, allowed: Bools, by: Ints, is_proof: bool, fou
 
 
 @kernel()
-def _link(kb: Ints, links: _Links, is_on: bool) -> None:
+def _link(kb: Ints, links: _Links, is_on: np.bool_) -> None:
     for premise in range(len(kb)):
         for column in range(kb.shape[1]):
             constant, slot = kb[premise, column], premise * kb.shape[1] + column

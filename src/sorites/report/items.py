@@ -31,7 +31,7 @@ from sorites.suite.registry import TESTS
 
 _MOST_TRANSCRIPTS = 5_000
 # These keep the page small enough to open quickly, however long the texts are.
-_MOST_CHARACTERS = 30_000_000
+_MOST_CHARACTERS = 15_000_000
 _MOST_IN_A_TRANSCRIPT = 60_000
 _MOST_LENGTHS = 20
 _MOST_LENGTH_CHOICES = 40
@@ -246,7 +246,7 @@ def parts_of(transcript: Mapping[str, Any]) -> list[tuple[str, str]]:
     cited = ", ".join(text or "(not in the KB)" for text in t["cited"] or ()) or "no proof"
     kinds = ("prompt", "completion", "reasoning")
     usage = [f"{n:,} {kind} tokens" for kind in kinds if (n := t[f"{kind}_tokens"]) is not None]
-    usage += [t["seconds"] is not None and f"{t['seconds']:.2f} s", t["model_version"]]
+    usage += ["" if t["seconds"] is None else f"{t['seconds']:.2f} s", t["model_version"]]
     turns = [f"[{turn['role']}]\n{turn['content']}" for turn in t["prompt"] or ()]
     parts = {
         "Item": ", ".join(filter(None, where)),

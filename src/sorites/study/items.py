@@ -103,9 +103,9 @@ class Sheet:
             kb = data.kbs[data.kb_index[item]]
             reply = answered.replies[item] if answered.replies else _NO_REPLY
             messages = self._messages(item)
+            cited = [self._text(kb[p]) if 0 <= p < len(kb) else None for p in row.answer or ()]
             yield row._asdict() | {
-                "cited": row.answer
-                and [self._text(kb[p]) if 0 <= p < len(kb) else None for p in row.answer],
+                "cited": None if row.answer is None else cited,
                 "proof": list(map(self._text, kb[data.proofs[item]])),
                 "premises": None if messages else list(map(self._text, kb)),
                 "prompt": messages,
@@ -168,8 +168,10 @@ def _asking_in_format_1(manifest: Manifest, model: ModelEntry) -> Asking | None:
         return None
     own = parse_model(model.label)[1] if model.label.startswith(f"{model.name}(") else {}
     known = manifest.settings | own
-    style, cuts = Style(known.get("form"), known.get("template")), ("train_from", "train_up_to")
-    return Asking(style, not known.get("finetune"), *map(known.get, cuts))
+    style = Style(known.get("form"), known.get("template"))
+    return Asking(
+        style, not known.get("finetune"), known.get("train_from"), known.get("train_up_to")
+    )
 
 
 def sheets_of(
