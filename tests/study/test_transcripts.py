@@ -193,3 +193,13 @@ def test_a_file_of_answers_keeps_its_order(quick, cli, small_kb, tmp_path):
     answers = {(i["model"], *i["answer"]) for i in items if i["model"] in ("up", "down")}
     assert answers == {("up", 3, 5), ("down", 5, 3, 5)}
     assert all(any(each.endswith(item["id"]) for each in ids) for item in items)
+
+
+def test_a_reach_stops_at_the_cap_and_keeps_transcripts(quick, cli, server, tmp_path):
+    command = ("reach", "--models", "openai:tiny", "--base-url", server.url, "--out", "study")
+    command += ("--budget", 20, "--longest", 4, "--shots", 2, *PRICES)
+    assert cli(*command, "--token-cap", 3000)[0] == 2
+    assert len(server.requests) < 10
+    status, out, _ = cli(*command)
+    assert status == 0 and f"cost {len(server.requests) / 4:.2f} at" in " ".join(out.split())
+    assert Counter(json.dumps(each["prompt"]) for each in transcripts(tmp_path)) == server.asked
