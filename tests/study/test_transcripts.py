@@ -200,6 +200,7 @@ def test_a_reach_stops_at_the_cap_and_keeps_transcripts(quick, cli, server, tmp_
     command += ("--budget", 20, "--longest", 4, "--shots", 2, *PRICES)
     assert cli(*command, "--token-cap", 3000)[0] == 2
     assert len(server.requests) < 10
-    status, out, _ = cli(*command)
-    assert status == 0 and f"cost {len(server.requests) / 4:.2f} at" in " ".join(out.split())
+    status, out, err = cli(*command)
+    assert status == 0, err
+    assert f"cost {len(server.requests) / 4:.2f} at" in " ".join(out.split())
     assert Counter(json.dumps(each["prompt"]) for each in transcripts(tmp_path)) == server.asked
