@@ -112,7 +112,8 @@ def _with_earlier_rounds(old: Manifest, new: Manifest) -> Manifest:
     """`reach` plans each round from those before it, so they all carry over, for every model."""
     named = {model.label: model for model in new.models}
     models = {model.label: model for model in old.models} | named
-    runs = [run for run in old.runs if models[run.model] in old.models]
+    same = {m.label for m in old.models if m.fingerprint == models[m.label].fingerprint}
+    runs = [run for run in old.runs if run.model in same]
     return new.model_copy(
         update={
             "models": tuple(models.values()),
