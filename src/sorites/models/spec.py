@@ -46,6 +46,8 @@ class ModelSpec:
     sees_names: bool
     most_slots: int | None
     """The most constants that a formula may have for it; None for any number."""
+    fits_together: bool
+    """Whether it has `seeds_at_once` and `fit_together`, to train several seeds in one call."""
     longest_proof: int | None
     """The longest that `reach` asks of it by default, where very long ones would cost too much."""
     reads_text: bool
@@ -69,6 +71,11 @@ class ModelSpec:
 
     def build(self) -> Any:
         return _build(self.load(), self.settings)
+
+    def seeds_at_once(self, device: str) -> int:
+        if not self.fits_together:
+            return 1
+        return _build_or_explain(self.load, self.settings, self.label).seeds_at_once(device)
 
 
 def specify(
@@ -140,6 +147,7 @@ def specify(
         any_size=bool(getattr(built, "any_size", True)),
         sees_names=bool(getattr(built, "sees_names", True)),
         most_slots=getattr(built, "most_slots", None),
+        fits_together=hasattr(built, "seeds_at_once"),
         longest_proof=getattr(built, "longest_proof", None),
         reads_text=reads_text,
         in_context=bool(getattr(built, "in_context", False)),

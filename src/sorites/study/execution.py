@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from inspect import Parameter
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from sorites.analysis.answered import Answers
 from sorites.analysis.tables import Figure
 from sorites.base.errors import InputError
 from sorites.base.seeds import stream
-from sorites.data.questions import Questions
+from sorites.data.questions import Examples, Questions
 from sorites.models.answers import read_answers
 from sorites.models.asking import set_and_sample
 from sorites.models.interface import Context
@@ -43,18 +44,39 @@ class Outcome:
     unseen: dict[int, Answers] = field(default_factory=dict)
     """By epoch: what the weights of that checkpoint answered to `Job.unseen`."""
     companions: list["Outcome"] = field(default_factory=list)
-    """One for each of the job's."""
+    """One for each of the job's, and then for each of its other seeds and their companions."""
 
 
 def execute(job: Job) -> Outcome:
     """Whatever the model raises is part of the outcome."""
-    jobs = [job, *job.companions]
-    outcomes = [Outcome() for _ in jobs]
-    _share_training(jobs, outcomes)
-    return replace(outcomes[0], companions=outcomes[1:])
+    seeds = [job, *job.other_seeds]
+    outcomes = [[Outcome() for _ in range(1 + len(seed.companions))] for seed in seeds]
+    ready = _fitted_together(seeds, [own[0] for own in outcomes]) if job.other_seeds else []
+    for seed, own, model in zip_longest(seeds, outcomes, ready):
+        _share_training([seed, *seed.companions], own, model)
+    first, *others = chain.from_iterable(outcomes)
+    return replace(first, companions=others)
 
 
-def _share_training(jobs: list[Job], outcomes: list[Outcome]) -> None:
+def _fitted_together(jobs: list[Job], outcomes: list[Outcome]) -> list[tuple[Any, Watcher]]:
+    """None if it fails. Each is then fitted alone, so that one seed's fault costs no other run."""
+    attempt = Outcome()
+    figures: list[list[Figure]] = [[] for _ in jobs]
+    with _timed(attempt):
+        models = [build_seeded(job.model, job.seed) for job in jobs]
+        watchers = list(map(Watcher, models, jobs, figures))
+        trains, contexts = zip(*map(_fit_arguments, jobs, watchers), strict=True)
+        models[0].fit_together(models, trains, contexts)
+    if attempt.failure is not None:
+        return []
+    for outcome, own in zip(outcomes, figures, strict=True):
+        outcome.figures, outcome.seconds = own, attempt.seconds / len(jobs)
+    return list(zip(models, watchers, strict=True))
+
+
+def _share_training(
+    jobs: list[Job], outcomes: list[Outcome], ready: tuple[Any, Watcher] | None
+) -> None:
     """The jobs differ only in prediction settings. The first is fitted, unless one came trained."""
     first, training = jobs[0], jobs[0].trained
     with _timed(outcomes[0]):
@@ -63,7 +85,7 @@ def _share_training(jobs: list[Job], outcomes: list[Outcome]) -> None:
                 f"A worker has sorites {_own_version()}. Install {first.version} there."
             )
         if training is None:
-            model, watcher = fitted(first, outcomes[0].figures)
+            model, watcher = ready or fitted(first, outcomes[0].figures)
             if len(jobs) > 1:  # before any answer, which might change the weights
                 losses = [figure for figure in outcomes[0].figures if figure.measure == "loss"]
                 training = Trained(as_arrays(model.weights()), losses, watcher.checkpoints)
@@ -123,7 +145,7 @@ def _timed(outcome: Outcome) -> Iterator[None]:
     start = time.perf_counter()
     with recording_failure(outcome):
         yield
-    outcome.seconds = round(time.perf_counter() - start, 3)
+    outcome.seconds = round(outcome.seconds + time.perf_counter() - start, 3)
     outcome.failure = outcome.failure or _failed_replies(outcome)
 
 
@@ -166,11 +188,11 @@ def _seed_process(seed: int) -> None:
         torch.manual_seed(number)
 
 
-def _fit(model: Any, job: Job, watcher: Watcher) -> None:
+def _fit_arguments(job: Job, watcher: Watcher) -> tuple[Examples, Context]:
     train, validation = (
         widened(data.examples(), job.bounds) for data in (job.train, job.validation)
     )
-    context = Context(
+    return train, Context(
         seed=job.seed,
         validation=validation,
         vocabulary=job.bounds.vocabulary,
@@ -182,6 +204,10 @@ def _fit(model: Any, job: Job, watcher: Watcher) -> None:
         cache=job.cache,
         token_cap=job.model.asking.token_cap if job.model.asking else None,
     )
+
+
+def _fit(model: Any, job: Job, watcher: Watcher) -> None:
+    train, context = _fit_arguments(job, watcher)
     parameters = inspect.signature(model.fit).parameters
     if "context" in parameters and parameters["context"].kind != Parameter.POSITIONAL_ONLY:
         model.fit(train, context=context)

@@ -59,6 +59,8 @@ class Job:
     """From a finished run, so that neither this job nor its companions need fitting."""
     companions: tuple["Job", ...] = ()
     """Further runs for the same worker."""
+    other_seeds: tuple["Job", ...] = ()
+    """Jobs that the model's `fit_together` trains with this one."""
 
 
 def pack(plan: Plan, model: ModelSpec, runs: list[RunEntry], device: str) -> Job:

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import zip_longest
+from functools import cache
+from itertools import chain, groupby, zip_longest
 from pathlib import Path
 
 import loky
@@ -135,7 +136,18 @@ class _Runner:
         groups: dict[Hashable, list[str]] = {}
         for key in keys:
             groups.setdefault(self._training(key), []).append(key)
-        return list(groups.values())
+        most_seeds = cache(lambda label: self._models[label].seeds_at_once(self._device))
+        stacks: list[list[list[str]]] = []
+        latest: dict[Hashable, list[list[str]]] = {}
+        for group in groups.values():
+            run = self.runs[group[0]][0]
+            trial = self._plan.manifest.trials[run.trial]
+            kind = run.model, trial.kb, trial.training, trial.title  # all but the seed
+            if kind not in latest or len(latest[kind]) >= most_seeds(run.model):
+                stacks.append([])
+                latest[kind] = stacks[-1]
+            latest[kind].append(group)
+        return [list(chain.from_iterable(stack)) for stack in stacks]
 
     def _training(self, key: str) -> Hashable:
         """Equal for runs that differ only in their model's prediction settings."""
@@ -144,6 +156,11 @@ class _Runner:
         return model.training_fingerprint, trial.train, trial.validation, trial.seed, bounds
 
     def _job(self, group: list[str], is_local: bool) -> Job:
+        seeds = groupby(group, self._training)
+        first, *others = (self._job_of_seed(list(keys), is_local) for _, keys in seeds)
+        return replace(first, other_seeds=tuple(others))
+
+    def _job_of_seed(self, group: list[str], is_local: bool) -> Job:
         first, *others = (
             pack(self._plan, self.model_of(key), self.runs[key], self._device) for key in group
         )
