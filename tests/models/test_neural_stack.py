@@ -9,6 +9,7 @@ from support.neural_examples import chains, flat, subset
 
 from sorites.models.interface import Context
 from sorites.models.neural.cnn import CNN
+from sorites.models.neural.decoder import Decoder
 from sorites.models.neural.training import train_alone
 from sorites.models.neural.transformer import Transformer
 
@@ -18,6 +19,7 @@ MODELS = {
     "learned": partial(Transformer, heads=2, encoding="learned", positions="rotary", **SMALL),
     "name-free": partial(Transformer, heads=2, encoding="name-free", looped=True, **SMALL),
     "cnn": partial(CNN, encoding="binary", **SMALL),
+    "decoder": partial(Decoder, heads=2, **SMALL),
 }
 # Of different sizes, so that the seeds differ in padding, last batches and numbers of steps.
 TRAINS = [chains(2, 3, 4), chains(5, 1), subset(chains(3), range(7))]

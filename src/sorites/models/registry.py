@@ -26,6 +26,7 @@ MODELS = {
     "mlp": Builtin("sorites.models.paper.mlp:MLP"),
     "rnn": Builtin("sorites.models.paper.rnn:RNN", cost=1.7),
     "transformer": Builtin("sorites.models.neural.transformer:Transformer", cost=3),
+    "decoder": Builtin("sorites.models.neural.decoder:Decoder", cost=6),
     "lstm": Builtin("sorites.models.neural.recurrent:LSTM", cost=3),
     "gru": Builtin("sorites.models.neural.recurrent:GRU", cost=3),
     "cnn": Builtin("sorites.models.neural.cnn:CNN", cost=3),

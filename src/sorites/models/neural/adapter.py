@@ -47,6 +47,7 @@ class TorchModel:
     _budget: ClassVar[int] = 5_000_000
     """How many premises training reads, unless a number of epochs is given."""
     _footprint = Footprint()
+    _network_class: ClassVar[type[Network]] = Network
     _stacks: ClassVar[bool] = False
     """Whether the module takes a mask, and `vmap` and a CUDA graph can run it."""
     restarts = 1
@@ -263,7 +264,7 @@ class TorchModel:
     ) -> Network:
         require_room(self._footprint.weights(), self._name, "Lower its width or its layers.")
         sizes = Sizes.of(self.encoding, constants, premises, columns, roles)
-        return Network(self._blueprint.build(sizes), self.encoding, sizes)
+        return self._network_class(self._blueprint.build(sizes), self.encoding, sizes)
 
     def _built(self) -> Network:
         if self._network is None:

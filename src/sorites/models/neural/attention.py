@@ -32,7 +32,7 @@ class Outlook(NamedTuple):
     bias: Tensor
     """Added to the scores: (batch, heads or 1, attending tokens or 1, tokens)."""
     scale: Tensor | None
-    """Multiplies the queries, keys and values: (batch, 1, 3, 1, 1)."""
+    """Multiplies the queries, keys and values: (batch, tokens or 1, 3, 1, 1)."""
 
 
 class Block(nn.Module):
@@ -83,14 +83,13 @@ class Attention(nn.Module):
             relations = itself if relations is None else torch.cat([relations, itself], dim=1)
         if relations is not None and self.relation_bias is not None:
             gains = (_RELATION_GAIN * self.relation_bias).expand(batch, -1, -1)
+            learned = (gains @ relations.flatten(2)).unflatten(2, (tokens, tokens))
             if self.focused:
                 sharpness = visible.sum(2, keepdim=True).log() / _USUAL_LOG_SIZE
                 is_query = torch.arange(3, device=bias.device) == 0
-                gains, scale = (
-                    gains * sharpness,
-                    torch.where(is_query, sharpness, 1)[..., None, None],
-                )
-            bias = bias + (gains @ relations.flatten(2)).unflatten(2, (tokens, tokens))
+                scale = torch.where(is_query, sharpness, 1)[..., None, None]
+                learned = learned * sharpness[:, None]
+            bias = bias + learned
         if noise:
             bias = bias + noise * torch.randn(batch, self.heads, tokens, tokens, device=bias.device)
         return Outlook(lanewise.questions_last(bias) if self._is_lanewise(bias) else bias, scale)

@@ -52,6 +52,11 @@ class Sizes:
         return KINDS * (self.columns - self.slots)
 
     @property
+    def relations(self) -> int:
+        """The ways in which two formulas can share a constant."""
+        return len(set(self.roles)) ** 2
+
+    @property
     def role_slots(self) -> list[slice]:
         starts = [self.roles.index(role) for role in sorted(set(self.roles))]
         return [slice(*ends) for ends in pairwise([*starts, self.slots])]
@@ -110,6 +115,27 @@ def shared_constants(rows: Tensor, others: Tensor, role_slots: list[slice]) -> T
         matches = (names == slot[:, None, None] for slot in others[..., other].unbind(-1))
         pairs.append(reduce(torch.logical_or, matches).any(1))
     return torch.stack(pairs, dim=1).float()
+
+
+def nameless_width(sizes: Sizes) -> int:
+    return sizes.relations + 2 * sizes.kind_features + sizes.slots * _has_empty_slots(sizes)
+
+
+def nameless_features(rows: Tensor, hypothesis: Tensor, sizes: Sizes) -> Tensor:
+    """What each row shares with the hypothesis, their kinds, and how many slots the row fills."""
+    features = [
+        shared_constants(rows, hypothesis[:, None], sizes.role_slots)[..., 0].mT,
+        kind_features(rows, sizes.slots),
+        kind_features(hypothesis[:, None].expand_as(rows), sizes.slots),
+    ]
+    if _has_empty_slots(sizes):
+        filled = (rows[..., : sizes.slots] != NO_NAME).sum(-1, keepdim=True)
+        features.append((torch.arange(sizes.slots, device=rows.device) < filled).float())
+    return torch.cat(features, dim=-1)
+
+
+def _has_empty_slots(sizes: Sizes) -> bool:
+    return sizes.slots > len(sizes.role_slots)
 
 
 def renumbered(formulas: Ints, slots: int) -> Ints:

@@ -13,11 +13,16 @@ from torch import Tensor, nn
 from sorites.base.errors import InputError
 from sorites.base.ragged import Floats, Ints
 from sorites.data.questions import Examples, Questions
-from sorites.logic.syntax import NO_NAME
 from sorites.models.neural import checks
 from sorites.models.neural.adapter import TorchModel
 from sorites.models.neural.attention import Attention, Block, require_whole_heads
-from sorites.models.neural.encodings import Encoding, Sizes, kind_features, shared_constants
+from sorites.models.neural.encodings import (
+    Encoding,
+    Sizes,
+    nameless_features,
+    nameless_width,
+    shared_constants,
+)
 from sorites.models.neural.footprint import Footprint
 from sorites.models.neural.layers import Scorer, taps
 
@@ -141,9 +146,7 @@ class _Encoder(nn.Module):
         self.sizes, self.design = sizes, design
         width, features, relations = design.width, sizes.features, 0
         if self.relational:
-            relations = len(sizes.role_slots) ** 2
-            counted_slots = sizes.slots if sizes.slots > len(sizes.role_slots) else 0
-            features = relations + 2 * sizes.kind_features + counted_slots
+            features, relations = nameless_width(sizes), sizes.relations
         self.embedding = nn.Sequential(nn.Linear(features + design.latches, width))
         if not design.latches:
             self.embedding.append(nn.LayerNorm(width))
@@ -226,14 +229,5 @@ class RelationalEncoder(_Encoder):
     relational = True
 
     def forward(self, premises: Tensor, hypothesis: Tensor, mask: Tensor) -> Tensor:
-        slots, role_slots = self.sizes.slots, self.sizes.role_slots
-        features = [
-            shared_constants(premises, hypothesis[:, None], role_slots)[..., 0].mT,
-            kind_features(premises, slots),
-            kind_features(hypothesis[:, None].expand_as(premises), slots),
-        ]
-        if slots > len(role_slots):
-            filled = (premises[..., :slots] != NO_NAME).sum(-1, keepdim=True)
-            features.append((torch.arange(slots, device=mask.device) < filled).float())
-        relations = shared_constants(premises, premises, role_slots)
-        return self.score(torch.cat(features, dim=-1), mask, relations)
+        relations = shared_constants(premises, premises, self.sizes.role_slots)
+        return self.score(nameless_features(premises, hypothesis, self.sizes), mask, relations)
