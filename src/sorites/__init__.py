@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sorites.api.comparing import compare as compare
     from sorites.api.data import generate as generate
     from sorites.api.data import grade as grade
     from sorites.api.data import sample as sample
@@ -58,6 +59,7 @@ _HOMES = {
     "test": "api.studies",
     "reproduce": "api.studies",
     "run": "api.studies",
+    "compare": "api.comparing",
     "open_results": "api.results",
     "Results": "api.results",
     "Questions": "data.questions",

@@ -26,12 +26,12 @@ def estimate(values: Sequence[float], *, most: float = 1, questions: int | None 
     is_thin = questions is not None and questions < FEWEST_QUESTIONS
     if len(values) < 2 or is_thin:
         return Estimate(mean, None, len(values), is_thin)
-    margin = _t_quantile(len(values) - 1) * float(np.std(values, ddof=1)) / len(values) ** 0.5
+    margin = t_quantile(len(values) - 1) * float(np.std(values, ddof=1)) / len(values) ** 0.5
     return Estimate(mean, (max(0.0, mean - margin), min(most, mean + margin)), len(values))
 
 
 @functools.cache
-def _t_quantile(degrees_of_freedom: int) -> float:
+def t_quantile(degrees_of_freedom: int) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(degrees_of_freedom, 0.975))

@@ -49,6 +49,11 @@ class Row(NamedTuple):
     """The mean over the answers that could be read; NaN if none could."""
     reader: int | None = None
     """The version of the reader that read the replies; None for answers that were not words."""
+    forks: int | None = None
+    distractors: int | None = None
+    order: str | None = None
+    conditions: int | None = None
+    """These four are the dials of the test set, where it is of twins."""
 
 
 class Figure(NamedTuple):
@@ -78,6 +83,13 @@ class Measure(NamedTuple):
     valid: bool | None
     length: int | None
     at: float | None
+    forks: int | None = None
+    distractors: int | None = None
+    order: str | None = None
+    conditions: int | None = None
+
+
+DIALS = Row._fields[-4:]
 
 
 def tally(cell: Cell, answered: Answered) -> Iterator[Row]:
@@ -91,7 +103,8 @@ def tally(cell: Cell, answered: Answered) -> Iterator[Row]:
         stratum = types[data.types[item]], int(data.lengths[item]), bool(data.valid[item])
         read = sum(verdicts[: Verdict.UNREADABLE.code])
         mean = distance / read if read else math.nan
-        yield Row._make((*cell, *stratum, sum(verdicts), *verdicts, mean, answered.reader))
+        values = (*cell, *stratum, sum(verdicts), *verdicts, mean, answered.reader)
+        yield Row._make((*values, *[None] * len(DIALS)))
 
 
 def shares(

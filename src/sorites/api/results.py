@@ -1,14 +1,14 @@
 """A study's results, for a script or notebook."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sorites.analysis.tables import Measure, Row
-from sorites.base.errors import InputError, import_extra
+from sorites.base.errors import import_extra
 from sorites.base.progress import note
-from sorites.report import summary, write_comparison, write_report
+from sorites.report import summary, write_report
 from sorites.study.folder import Folder
 from sorites.study.grading import FAILURES, Graded, grade_study
 from sorites.study.items import Item, stored_sheets
@@ -93,12 +93,6 @@ def rebuild(path: Path) -> Results:
     folder.study()  # before the lock, which would make the folder
     with folder.locked():
         return Results(publish(folder))
-
-
-def compare(folders: Sequence[Path], page: Path) -> None:
-    if page.suffix.lower() not in (".html", ".htm"):
-        raise InputError.at(page, None, "the comparison is a web page. Name an .html file.")
-    write_comparison([grade_study(Folder(path)) for path in folders], page)
 
 
 def exit_status(results: Results) -> int:

@@ -80,20 +80,22 @@ def report(
     /,
     *others: Annotated[Path, Parameter(help="Further study folders, to compare with it.")],
     out: Path | None = None,
+    models: str | None = None,
 ) -> None:
     """Grade a study's stored answers again and rebuild its report, or compare several studies.
 
     Args:
         out: The page that compares them. By default, results/comparison.html.
+        models: Compare the first of these models with each of the others, on the same items.
     """
-    from sorites.api.results import compare, rebuild
+    from sorites.api.comparing import compare_folders
+    from sorites.api.results import rebuild
 
-    if not others and out is None:
+    if not others and out is None and models is None:
         print(rebuild(folder))
         return
     page = out or Path("results/comparison.html")
-    compare([folder, *others], page)
-    print(f"Comparison: {page}")
+    print(*compare_folders([folder, *others], models, page), f"Comparison: {page}", sep="\n")
 
 
 @options(*_DATA, (settings.Sampling, "per_length examples hard invalid_share names"))

@@ -8,6 +8,7 @@ from typing import Any
 
 from sorites.analysis.intervals import FEWEST_QUESTIONS
 from sorites.analysis.scores import FITS_FROM, asked
+from sorites.logic.interface import get_logic
 from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
@@ -34,26 +35,38 @@ def task(graded: Graded) -> str:
     """What a reader must know first."""
     logic = graded.folder.set(graded.manifest.trials[0].train).logic
     plain, *others = (form.format(*ascii_uppercase) for form in get_syntax(logic).templates())
+    length = f"its number of premises{' of that form' if others else ''}"
+    if get_logic(logic).usual_conditions is not None:
+        length = "its depth: the most rules on a path from a fact to the hypothesis. A fact has 0"
+    twins = (
+        " Twins are a pair of hypotheses about a KB of their own, one valid and one invalid, that "
+        "only the whole proof tells apart. Both have that proof's length, and a pair is right if "
+        "both answers are."
+    )
     return (
         f"A model is shown a knowledge base (KB) of premises such as “{plain}”, and a hypothesis. "
         "If the hypothesis follows, it is valid, and the model must name the premises that prove "
-        "it. If not, it is invalid, and the model must name none. A proof's length is its number "
-        f"of premises{' of that form' if others else ''}."
-    )
+        f"it. If not, it is invalid, and the model must name none. A proof's length is {length}."
+    ) + twins * any(graded.families.values())
+
+
+def _most_kbs(manifest: Manifest) -> int:
+    """That any one result is a mean over."""
+    families = {kb.name: kb.family for kb in manifest.kbs}
+    grounds = {(trial.training, trial.kb) for trial in manifest.trials}
+    return max(Counter((training, families[kb]) for training, kb in grounds).values())
 
 
 def extent(manifest: Manifest) -> str:
     """What a study's intervals are over."""
     seeds = counted(len({trial.seed for trial in manifest.trials}), "seed")
-    grounds = {(trial.training, trial.kb) for trial in manifest.trials}
-    kbs = max(Counter(training for training, _ in grounds).values())
+    kbs = _most_kbs(manifest)
     return seeds if kbs == 1 else f"{seeds} on each of {kbs:,} KBs"
 
 
 def is_single(manifest: Manifest) -> bool:
     """Whether each result rests on one run."""
-    runs = {(trial.training, trial.kb, trial.seed) for trial in manifest.trials}
-    return len(runs) == len({trial.training for trial in manifest.trials})
+    return _most_kbs(manifest) == 1 == len({trial.seed for trial in manifest.trials})
 
 
 def basis(graded: Graded) -> str:
@@ -89,10 +102,11 @@ def run_notices(graded: Graded) -> list[Notice]:
     if (shots := graded.manifest.settings.get("shots")) and graded.manifest.kind == "test":
         title = f"Every model got only the {counted(shots, 'example')} of a prompt."
         notices.append(Notice(title, "The baselines and any trained model got no more."))
-    counts: Counter[tuple[str, str, str, bool]] = Counter()
+    counts: Counter[tuple[str, str, str, str, bool]] = Counter()
     for row in graded.rows:
         if not TESTS[row.test].diagnostic:
-            counts[row.model, row.training, row.test, row.valid] += asked([row])
+            family = graded.families[row.kb]
+            counts[row.model, row.training, family, row.test, row.valid] += asked([row])
     for (*_, valid), fewest in counts.most_common()[-1:]:
         if fewest < FEWEST_QUESTIONS and graded.manifest.kind == "test":
             items = counted(fewest, "valid item" if valid else "invalid item")
@@ -102,6 +116,25 @@ def run_notices(graded: Graded) -> list[Notice]:
             )
             notices.append(Notice(f"Some scores rest on as few as {items}.", text))
     return notices
+
+
+def leaks(graded: Graded) -> list[Notice]:
+    """Of data that is not twins, where the audit found a leak or had no examples to look with."""
+    advice = "Twins have no such leak: use --training many --shape twin."
+    audits = [audit for audit in graded.audits.values() if audit.twins_would_help]
+    found = [x for a in audits for x in (a.combined, *a.predictors.values()) if x and a.leaks(x)]
+    if found:
+        text = f"They predict it at {percent(max(found))}, where chance is 50%. {advice}"
+        return [Notice("Surface features give validity away in this data.", text)]
+    generated = {kb.name for kb in graded.manifest.kbs if kb.origin == "generated"}
+    for trial in graded.manifest.trials:
+        audit = graded.audits.get((trial.kb, trial.training))
+        is_unchecked = trial.kb in generated and (audit is None or audit.combined is None)
+        if is_unchecked and get_logic(graded.folder.set(trial.train).logic).has_twins:
+            return [
+                Notice("In KBs of this shape, surface features may give validity away.", advice)
+            ]
+    return []
 
 
 def gaps(graded: Graded) -> Section:

@@ -1,14 +1,16 @@
 """Several studies on one page."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sorites.report import about
-from sorites.report.document import Cells, Document, Entry, Heading, Notice, Section, Table
+from sorites.report.document import Block, Cells, Document, Entry, Heading, Notice, Section, Table
+from sorites.report.lengths import curve_of, length_chart, length_table
+from sorites.report.paired import Paired, paired_table
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
 from sorites.report.pictures import Chart, Series, plotted
-from sorites.report.results import MOST_SERIES, accuracy_of, by_length, by_training
+from sorites.report.results import MOST_SERIES, Sides, accuracy_of, by_length, parts_of
 from sorites.report.scorecard import Scorecard, subject_of
 from sorites.report.study_page import KEY, MOST_AT_A_GLANCE, figures, judged
 from sorites.report.wording import (
@@ -26,21 +28,22 @@ Cards = list[tuple[str, Scorecard]]
 _MOST_WITH_INTERVALS = 40
 
 
-def comparison(gradeds: Sequence[Graded]) -> Document:
-    studies = dict(zip(_names(gradeds), gradeds, strict=True))
-    cards = [(name, Scorecard(r)) for name, graded in studies.items() for r in by_training(graded)]
+def comparison(gradeds: Sequence[Graded], paired: Sequence[Paired]) -> Document:
+    studies = dict(zip(study_names(gradeds), gradeds, strict=True))
+    cards = [(name, Scorecard(r)) for name, graded in studies.items() for r in parts_of(graded)]
     tests = TESTS.in_order({test for _, card in cards for test in card.results.scored_tests})
     notices = [
         Notice(f"{name}: {notice.title}", notice.text)
         for name, graded in studies.items()
-        for notice in about.run_notices(graded)
+        for notice in [*about.run_notices(graded), *about.leaks(graded)]
     ]
     return Document(
-        f"{len(studies)} studies compared",
+        f"{len(studies)} studies compared" if len(studies) > 1 else "Models compared",
         about.task(gradeds[0]),
         [
             Section("lengths", "Accuracy by proof length", plotted(_by_length(cards))),
             Section("scores", "Scorecard", [_at_a_glance(cards, tests)] if tests else []),
+            Section("paired", "Paired comparison", paired_table(paired)),
             Section("tests", "Test by test", [_by_test(cards, tests)] if tests else []),
             Section("findings", "The paper's claims", _claims(studies)),
             Section("about", "Settings and versions", [_settings(studies)]),
@@ -49,7 +52,7 @@ def comparison(gradeds: Sequence[Graded]) -> Document:
     )
 
 
-def _names(gradeds: Sequence[Graded]) -> list[str]:
+def study_names(gradeds: Sequence[Graded]) -> list[str]:
     names = [graded.folder.path.resolve().name for graded in gradeds]
     uses = Counter(names)
     return [name if uses[name] == 1 else f"{name} ({n})" for n, name in enumerate(names, 1)]
@@ -105,7 +108,7 @@ def _by_test(cards: Cards, tests: list[str]) -> Table:
 
 
 def _by_length(cards: Cards) -> Chart:
-    trainings = {card.results.training for _, card in cards}
+    trainings = {(card.results.training, card.results.family) for _, card in cards}
     curves = [
         (f"{name}: {name_of(model)}" + f", {card.results.title}" * (len(trainings) > 1), rows)
         for name, card in cards
@@ -118,6 +121,30 @@ def _by_length(cards: Cards) -> Chart:
     ]
     caption = f"Accuracy on held-out hypotheses. {left_out(len(curves), MOST_SERIES, 'models')}"
     return Chart("accuracy-by-length", caption, LENGTH_AXIS, "percent right", series, "length")
+
+
+def loop_comparison(
+    models: Mapping[str, Sides], trained: set[int], paired: Sequence[Paired]
+) -> Document:
+    """Of answers that were graded outside any study."""
+    shown = dict(list(models.items())[:MOST_SERIES])
+    of_pairs = all(sides["pairs"] for sides in shown.values())
+    series = [Series(m, curve_of(own, of_pairs), n) for n, (m, own) in enumerate(shown.items())]
+    name, caption = "accuracy-by-length", "Percent right by proof length"
+    blocks: list[Block] = [
+        *plotted(length_chart(name, caption, series, trained, of_pairs)),
+        length_table(
+            f"{name}-table", caption, shown, trained, left_out(len(models), MOST_SERIES, "models")
+        ),
+    ]
+    return Document(
+        "Models compared",
+        "Results are means over seeds. With several, ranges are 95% intervals (Student's t).",
+        [
+            Section("lengths", "Accuracy by proof length", blocks),
+            Section("paired", "Paired comparison", paired_table(paired)),
+        ],
+    )
 
 
 def _claims(studies: dict[str, Graded]) -> list[Table]:

@@ -46,16 +46,13 @@ def sizes(results: Results) -> list[Block]:
         Series(f.name, {n: accuracy_of(side(rows, True)) for n, rows in f.rows.items()}, style)
         for style, f in enumerate(families)
     ]
-    name, caption = f"data-size-{results.training}", "Accuracy on valid hypotheses by data size"
+    name, caption = f"data-size-{results.key}", "Accuracy on valid hypotheses by data size"
     return [
         f"These models differ only in how many examples they were trained on. The test is "
         f"“{test}”, which asks about {TESTS[test].subject}.",
         *plotted(Chart(name, caption, "training examples", "percent right", series, "size")),
-        _smallest_sizes(f"data-size-table-{results.training}", families),
-        *(
-            _by_length(f"data-size-by-length-{results.training}-{slug(f.name)}", f)
-            for f in families
-        ),
+        _smallest_sizes(f"data-size-table-{results.key}", families),
+        *(_by_length(f"data-size-by-length-{results.key}-{slug(f.name)}", f) for f in families),
     ]
 
 
@@ -84,8 +81,7 @@ def _without_size(entry: ModelEntry) -> str:
 
 
 def _training_examples(results: Results, test: str) -> int:
-    trials = (t for t in results.graded.manifest.trials if t.training == results.training)
-    keys = [t.train for t in trials if any(condition.test == test for condition in t.conditions)]
+    keys = [t.train for t in results.trials if any(c.test == test for c in t.conditions)]
     return round(fmean(len(results.graded.folder.set(key)) for key in keys))
 
 

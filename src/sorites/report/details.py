@@ -43,7 +43,7 @@ def overlap(card: Scorecard) -> list[Block]:
         return {at: mean_of(group) for at, group in groups.items()}
 
     chart = Chart(
-        f"accuracy-by-overlap-{card.results.training}",
+        f"accuracy-by-overlap-{card.results.key}",
         "Accuracy on held-out proofs, by overlap",
         "percent of the proof's parts that are training proofs",
         "percent right",
@@ -74,7 +74,7 @@ def errors(results: Results) -> list[Block]:
         body += [[test, *_error_shares(rows, kinds)] for test, rows in tests.items()]
     return [
         Table(
-            f"errors-{results.training}",
+            f"errors-{results.key}",
             "Percent of each test's wrong answers that are of each kind, over all runs",
             ["test", "asked", "wrong", *kinds],
             body,
@@ -106,7 +106,7 @@ def learning(results: Results) -> list[Block]:
         losses.append(Series(model, _curve(parts.get(None, []), math.inf), style))
         accuracies.append(Series(model, _curve(parts.get(True, [])), style))
     name = f"{test} {condition}" if TESTS[test].needs_examples else test
-    training = results.training
+    training = results.key
     return [
         f"These curves show the training for the test “{name}”. The validation examples are held "
         "out from the training set, and none of them is a test question.",
@@ -120,6 +120,36 @@ def learning(results: Results) -> list[Block]:
                 accuracies,
             ),
         ),
+        *_unseen_curves(results),
+    ]
+
+
+def _unseen_curves(results: Results) -> list[Block]:
+    """Of the training that saw the fewest lengths."""
+    found = [
+        grouped(
+            (m for t in results.tests for m in results.measures(model, t, "unseen_accuracy")),
+            lambda m: (m.test, m.condition),
+        )
+        for model in results.detailed
+    ]
+    trainings = [training for own in found for training in own]
+    if not trainings:
+        return []
+    test, condition = min(
+        (t for t in trainings if t[0] == trainings[0][0]),
+        key=lambda training: len(results.trained_lengths(*training)),
+    )
+    series = [
+        Series(model, _curve(m for m in own.get((test, condition), []) if m.valid), style)
+        for style, (model, own) in enumerate(zip(results.detailed, found, strict=True))
+    ]
+    caption = f"Accuracy on proofs of unseen lengths, in the test “{test}” ({condition})"
+    name = f"unseen-lengths-in-training-{results.key}"
+    return [
+        "The weights of each checkpoint answered a sample of test questions after the training had "
+        "ended. Do not choose the number of epochs by this curve: that would tune on the test.",
+        *plotted(Chart(name, caption, "epoch", "percent right", series)),
     ]
 
 
@@ -138,14 +168,14 @@ def exceptions(results: Results) -> list[Block]:
             rows.append([name_of(model), *map(share_entry, final)])
     if not rows:
         return []
-    name = f"exceptions-{results.training}"
+    name = f"exceptions-{results.key}"
     columns = ["model", "follows the rule", "follows the exception"]
     return [
         "A few valid hypotheses were taught as invalid. A model that has learned the rule proves "
         "them all the same, at least for a while; one that memorises repeats the false label. "
         "This scores training examples, so it is not in the scorecard.",
         Table(
-            f"exceptions-table-{results.training}",
+            f"exceptions-table-{results.key}",
             "Percent of the exceptions, at the end of training",
             columns,
             rows,
@@ -168,7 +198,8 @@ def _curve(measures: Iterable[Measure], most: float = 1) -> dict[float, Estimate
 
 
 def audits(results: Results) -> list[Block]:
-    found = {kb: a for (kb, way), a in results.graded.audits.items() if way == results.training}
+    audited = results.graded.audits.items()
+    found = {kb: a for (kb, way), a in audited if way == results.training and kb in results.kbs}
     shown = dict(list(found.items())[:_MOST_KBS])
     if not shown or not results.is_fitted:
         return []
@@ -201,7 +232,7 @@ def audits(results: Results) -> list[Block]:
         f"the first seed's split for “{CONTROL}”{'' if findings else ', and finds nothing'}.",
         *([Bullets(findings)] if findings else []),
         Table(
-            f"audit-{results.training}",
+            f"audit-{results.key}",
             "The split",
             ["", *shown],
             rows,
@@ -224,8 +255,8 @@ def _accuracy(audit: Audit, accuracy: float | None) -> Entry:
 def mistakes(results: Results) -> list[Block]:
     models = results.detailed[:_MOST_PICTURES]
     each = min(_MOST_FOR_A_MODEL, _MOST_PICTURES // len(models))
-    found = (results.graded.mistakes.get((model, results.training), {}) for model in models)
-    pictures = [_drawn(*pair) for own in found for pair in islice(own.items(), each)]
+    found = (results.graded.mistakes.get((m, results.training, results.family), {}) for m in models)
+    pictures = [_drawn(*pair, results.key) for own in found for pair in islice(own.items(), each)]
     text = (
         "Each picture shows one real answer of middling length, on the part of the KB around it. "
         "The hypothesis's constants have a double border. A thick arrow is a premise that the "
@@ -235,7 +266,7 @@ def mistakes(results: Results) -> list[Block]:
     return [text, Pictures(pictures)] if pictures else []
 
 
-def _drawn(kind: Verdict, mistake: Mistake) -> Picture:
+def _drawn(kind: Verdict, mistake: Mistake, key: str) -> Picture:
     cell, data, item = mistake.cell, mistake.data, mistake.item
     kb, asked, proof = data.kb_of(item), data.hypotheses[item], data.proofs[item].tolist()
     ends = kb.syntax.constants(asked).tolist()
@@ -248,4 +279,4 @@ def _drawn(kind: Verdict, mistake: Mistake) -> Picture:
         f"{_ERRORS[kind]} ({cell.test}, {cell.condition}, seed {cell.seed})."
     )
     graph = graph_of(kb, neighbourhood(kb, marks, ends, each=2), marks, ends)
-    return graph_picture(f"mistake-{cell.training}-{slug(cell.model)}-{kind}", caption, graph)
+    return graph_picture(f"mistake-{key}-{slug(cell.model)}-{kind}", caption, graph)

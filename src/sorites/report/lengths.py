@@ -1,16 +1,17 @@
 """Results by proof length: the charts that open a report, and the heat maps."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 
 from sorites.analysis.comparisons import SCORES
 from sorites.analysis.intervals import Estimate
+from sorites.analysis.paired import SIDES
 from sorites.analysis.tables import Row
 from sorites.report.document import Block, Cells, Entry, Heading, Table
 from sorites.report.pictures import Chart, Series, plotted
 from sorites.report.results import (
+    INVALID,
     Results,
+    Sides,
     accuracy_of,
     by_length,
     group_name,
@@ -23,10 +24,12 @@ from sorites.report.scorecard import Scorecard, subject_of
 from sorites.report.wording import (
     HAMMING,
     LENGTH_AXIS,
+    SIDE_NAMES,
     heat_entry,
     left_out,
     listed,
     name_of,
+    share_entry,
     slug,
 )
 from sorites.suite.registry import TESTS
@@ -34,45 +37,92 @@ from sorites.suite.registry import TESTS
 _MOST_COLUMNS = 20
 _MOST_RANGES = 15
 _TRAINED = Entry("·", quiet=True)
+_VALIDATED = "Any score at a trained length is on the validation examples."
 
 Line = tuple[str, list[Row]]
 """A row of a heat map: its name and its results."""
 
 
 def opening(card: Scorecard) -> list[Block]:
-    """The first test, and beside it the test of unseen lengths that trained on the fewest."""
-    results = card.results
-    ranged = [test for test in results.scored_tests if _holds_out_lengths(test)]
+    return [*plotted(*(_accuracy(card, *each) for each in _opening_tests(card.results)))]
+
+
+def _opening_tests(results: Results) -> Iterator[tuple[str, str, dict[str, set[int]]]]:
+    """The first test, and the test of unseen lengths that trained on the fewest.
+
+    Each comes with a name for its files, and with the trained lengths of its conditions.
+    """
+    ranged = [test for test in results.scored_tests if TESTS[test].is_a_range]
     tests = dict.fromkeys([*results.scored_tests[:1], *ranged[: 0 if results.is_untrained else 1]])
-    names = "accuracy-by-length", "accuracy-on-unseen-lengths"
-    return [*plotted(*map(partial(_accuracy, card), names, tests))]
+    for name, test in zip(
+        ("accuracy-by-length", "accuracy-on-unseen-lengths"), tests, strict=False
+    ):
+        rows = (row for model in results.detailed for row in results.rows(model, test))
+        trained = {row.condition: results.trained_lengths(test, row.condition) for row in rows}
+        if trained and TESTS[test].is_a_range:
+            narrowest = min(trained, key=lambda condition: len(trained[condition]))
+            trained = {narrowest: trained[narrowest]}
+        yield f"{name}-{results.key}", test, trained
 
 
-def _accuracy(card: Scorecard, name: str, test: str) -> Chart:
+def _accuracy(card: Scorecard, name: str, test: str, trained: dict[str, set[int]]) -> Chart:
     results = card.results
-    conditions = grouped(
-        (r for m in results.detailed for r in results.rows(m, test)), lambda r: r.condition
-    )
-    trained = {condition: results.trained_lengths(test, condition) for condition in conditions}
-    if trained and _holds_out_lengths(test):
-        narrowest = min(trained, key=lambda condition: len(trained[condition]))
-        trained = {narrowest: trained[narrowest]}
-
-    def curve(model: str) -> dict[float, Estimate | None]:
-        rows = (row for row in results.rows(model, test) if row.condition in trained)
-        return by_length(rows, accuracy_of)
-
+    sides = {model: results.sides(model, test, trained) for model in results.detailed}
+    has_pairs = any(own["pairs"] for own in sides.values())
+    series = series_of(card, test, lambda m: curve_of(results.sides(m, test, trained), has_pairs))
     subject = subject_of(test, results.is_untrained)
     caption = f"The test “{test}”{subject and ': '}{subject}"
-    series, lengths = series_of(card, test, curve), set().union(*trained.values())
-    chart = Chart(
-        f"{name}-{results.training}", caption, LENGTH_AXIS, "percent right", series, "length"
-    )
-    return replace(chart, trained=(min(lengths), max(lengths))) if lengths else chart
+    caption += f". {_VALIDATED}" * TESTS[test].is_a_range
+    return length_chart(name, caption, series, set().union(*trained.values()), has_pairs)
 
 
-def _holds_out_lengths(test: str) -> bool:
-    return TESTS[test].needs_examples and bool(TESTS[test].condition_title)
+def curve_of(sides: Sides, of_pairs: bool) -> dict[float, Estimate | None]:
+    invalid = [row._replace(valid=False) for row in sides["invalid"]]
+    return by_length(sides["pairs"] if of_pairs else sides["valid"] + invalid, accuracy_of)
+
+
+def length_chart(
+    name: str, caption: str, series: list[Series], trained: set[int], of_pairs: bool
+) -> Chart:
+    label = "percent of pairs right" if of_pairs else "percent right"
+    shaded = (min(trained), max(trained)) if trained else None
+    return Chart(name, caption, LENGTH_AXIS, label, series, "length", trained=shaded)
+
+
+def length_table(
+    name: str, caption: str, models: Mapping[str, Sides], trained: set[int], note: str = ""
+) -> Table:
+    """A column for each model, so that a paper's page holds any number of lengths."""
+    body: list[Cells | Heading] = []
+    for side in SIDES:
+        every = [row for sides in models.values() for row in sides[side]]
+        lengths = set(map(length_of, every))
+        # No group joins trained lengths with unseen ones.
+        parts = (lengths & trained, lengths - trained)
+        groups = {
+            length: (is_unseen, group)
+            for is_unseen, part in enumerate(parts)
+            for length, group in length_groups(part, _MOST_COLUMNS).items()
+        }
+        cells = [grouped(own[side], lambda r: groups[length_of(r)]) for own in models.values()]  # noqa: B023
+        body += [Heading(SIDE_NAMES[side])] * bool(every)
+        for key, members in grouped(sorted(lengths), groups.__getitem__).items():
+            span = range(members[0], members[-1] + 1)
+            seen = "" if INVALID in span else ("trained", "unseen")[key[0]]
+            shares = (share_entry(accuracy_of(own.get(key, []))) for own in cells)
+            body.append(
+                ["any" if INVALID in span else group_name(span), *[seen] * bool(trained), *shares]
+            )
+    columns = ["length", *[""] * bool(trained), *models]
+    return Table(name, caption, columns, body, words=range(1 + bool(trained)), note=note)
+
+
+def _tables(results: Results) -> Iterator[Table]:
+    for name, test, trained in _opening_tests(results):
+        models = {name_of(m): results.sides(m, test, trained) for m in results.detailed}
+        caption = f"Percent right by proof length in the test “{test}”"
+        note = _VALIDATED * TESTS[test].is_a_range
+        yield length_table(f"{name}-table", caption, models, set().union(*trained.values()), note)
 
 
 def series_of(
@@ -108,11 +158,11 @@ def lengths(card: Scorecard) -> list[Block]:
     test = results.scored_tests[0]
     series = series_of(card, test, lambda m: by_length(results.rows(m, test), hamming_of))
     name, caption = (
-        f"hamming-by-length-{results.training}",
+        f"hamming-by-length-{results.key}",
         f"Hamming distance in the test “{test}”",
     )
     chart = Chart(name, caption, LENGTH_AXIS, "mean Hamming distance", series, "length", "amount")
-    return [*blocks, HAMMING, *plotted(chart)]
+    return [*blocks, *_tables(results), HAMMING, *plotted(chart)]
 
 
 def _lines(results: Results, model: str) -> dict[str, list[Line]]:
@@ -153,7 +203,7 @@ def _heat_map(results: Results, suffix: str, start: str, parts: dict[str, list[L
     if paired := [t for t in dict.fromkeys(r.test for r in every) if TESTS[t].comparison in SCORES]:
         note += f" Here each answer counts by itself, even in {listed(paired)}."
     return Table(
-        f"heat-map-{results.training}{suffix}",
+        f"heat-map-{results.key}{suffix}",
         f"{start} right by proof length",
         ["", *map(group_name, columns)],
         body,

@@ -2,23 +2,29 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from functools import cached_property
+from itertools import product
 from statistics import fmean
 from typing import TypeVar
 
 from sorites.analysis.intervals import Estimate, estimate
+from sorites.analysis.paired import Marks, Side
 from sorites.analysis.scores import accuracy, asked
-from sorites.analysis.tables import Measure, Row
+from sorites.analysis.tables import Cell, Measure, Row
+from sorites.logic.verdict import Verdict
 from sorites.models.registry import BASELINES, SHORTCUTS
-from sorites.report.wording import TRAININGS, counted
-from sorites.study.grading import Graded
+from sorites.report.wording import counted, slug
+from sorites.study.grading import PAIRS_RIGHT, Graded
+from sorites.study.manifest import DialValues, TrialEntry
+from sorites.study.watching import TRAINED_ACCURACY, TRAINED_PAIRS
 from sorites.suite.registry import TESTS
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Run = tuple[str, int]
 """A KB and a seed."""
+Sides = dict[Side, list[Row]]
 
 INVALID = -1
 MOST_SERIES = 8
@@ -34,12 +40,17 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 
 class Results:
-    """The part of a study that was trained in one way."""
+    """The part of a study that may be pooled: one way of training, on one family of KBs."""
 
-    def __init__(self, graded: Graded, training: str) -> None:
-        self.graded, self.training = graded, training
-        rows = (row for row in graded.rows if row.training == training)
-        measures = (m for m in graded.measures if m.training == training)
+    def __init__(self, graded: Graded, training: str, family: str = "") -> None:
+        self.graded, self.training, self.family = graded, training, family
+        self.kbs = {kb.name: kb for kb in graded.manifest.kbs if kb.family == family}
+        self.trials = [trial for trial in graded.manifest.trials if self._owns(trial)]
+        self.is_only_family = len(self.kbs) == len(graded.manifest.kbs)
+        self.key = training if self.is_only_family or not family else f"{training}-{slug(family)}"
+        """What ends the names of its tables and pictures."""
+        rows, measures = filter(self._owns, graded.rows), filter(self._owns, graded.measures)
+        self._cells = grouped(filter(self._owns, graded.marks), lambda c: (c.model, c.test))
         self._rows = grouped(rows, lambda row: (row.model, row.test))
         self._measures = grouped(measures, lambda m: (m.model, m.test))
         models, tests = ({key[part] for key in self._rows} for part in (0, 1))
@@ -60,30 +71,47 @@ class Results:
         self.scored_tests = [name for name in self.tests if not TESTS[name].diagnostic]
         self.from_files = {entry.label for entry in entries if not entry.fingerprint}
 
+    def _owns(self, item: TrialEntry | Cell | Row | Measure) -> bool:
+        return (
+            item.training == self.training and self.graded.families.get(item.kb, "") == self.family
+        )
+
+    @cached_property
+    def has_pairs(self) -> bool:
+        return any(self.measures(model, test, PAIRS_RIGHT) for model, test in self._rows)
+
     @cached_property
     def unfinished(self) -> set[tuple[str, str]]:
         """Each model and test with a test set that a failed or missing run left unanswered."""
         manifest, gaps = self.graded.manifest, set()
         for run in [*(run for run, _ in self.graded.failures), *self.graded.unfinished]:
             trial = manifest.trials[run.trial]
-            for condition in manifest.conditions_of(run) if trial.training == self.training else ():
+            for condition in manifest.conditions_of(run) if self._owns(trial) else ():
                 rows = self.rows(run.model, condition.test)
                 cells = {(row.kb, row.seed, row.condition) for row in rows if row.n > row.failed}
                 if (trial.kb, trial.seed, condition.name) not in cells:
                     gaps.add((run.model, condition.test))
         return gaps
 
+    @cached_property
+    def dials(self) -> DialValues:
+        return next((kb.dials for kb in self.kbs.values() if kb.dials), {})
+
     @property
     def title(self) -> str:
-        if self.is_fitted:
-            return TRAININGS[self.training]
+        data = self.family or ("one KB" if self.training == "one" else "many KBs")
+        for name, value in self.dials.items():  # a name leaves out the dials at their defaults
+            if f"{name}=" not in data and any(
+                f"{name}=" in f for f in self.graded.families.values()
+            ):
+                data += f" {name}={value}"
         examples = "no training" if self.is_untrained else counted(self.shots or 0, "example")
-        return f"with {examples}, on {'one KB' if self.training == 'one' else 'many KBs'}"
+        return f"trained on {data}" if self.is_fitted else f"with {examples}, on {data}"
 
     def trained_lengths(self, test: str, condition: str) -> set[int]:
         """Empty where the models were not trained, or not all on the same lengths."""
         known = {} if self.is_untrained or self._is_cut else self.graded.trained_lengths
-        return known.get((self.training, test, condition), set())
+        return known.get((self.training, self.family, test, condition), set())
 
     def rows(self, model: str, test: str) -> list[Row]:
         return self._rows.get((model, test), [])
@@ -91,10 +119,45 @@ class Results:
     def measures(self, model: str, test: str, *names: str) -> list[Measure]:
         return [m for m in self._measures.get((model, test), []) if m.measure in names]
 
+    def marks(self, model: str, test: str) -> list[Marks]:
+        return [self.graded.marks[cell] for cell in self._cells.get((model, test), [])]
 
-def by_training(graded: Graded) -> list[Results]:
-    trainings = {row.training for row in graded.rows}
-    return [Results(graded, training) for training in ("one", "many") if training in trainings]
+    def pairs(self, model: str, test: str) -> list[Row]:
+        """Of twins. Each pair counts as one valid item."""
+        return [as_row(m) for m in self.measures(model, test, PAIRS_RIGHT)]
+
+    def sides(self, model: str, test: str, conditions: Container[str]) -> Sides:
+        """The validation examples stand in at the trained lengths, which the test does not ask."""
+        sides = {}
+        for rows, name in (
+            (self.rows(model, test), TRAINED_ACCURACY),
+            (self.pairs(model, test), TRAINED_PAIRS),
+        ):
+            asked = {(row.condition, row.length, row.valid) for row in rows}
+            others = map(as_row, self.measures(model, test, name) if rows else [])
+            rows = [*rows, *(r for r in others if (r.condition, r.length, r.valid) not in asked)]
+            sides[name] = [row for row in rows if row.condition in conditions]
+        return sides_of(sides[TRAINED_ACCURACY], sides[TRAINED_PAIRS])
+
+
+def parts_of(graded: Graded) -> list[Results]:
+    found = {(row.training, graded.families[row.kb]) for row in graded.rows}
+    parts = product(("one", "many"), dict.fromkeys(graded.families.values()))
+    return [Results(graded, *part) for part in parts if part in found]
+
+
+def as_row(measure: Measure) -> Row:
+    """A share at one length, as counts."""
+    n = measure.n or 0
+    stratum = "", measure.length or 0, measure.valid is not False
+    counts = n, round(measure.value * n), *[0] * (len(Verdict) - 1)
+    return Row(*(*measure[: len(Cell._fields)], *stratum, *counts, math.nan))  # type: ignore[arg-type]
+
+
+def sides_of(rows: list[Row], pairs: list[Row]) -> Sides:
+    """An invalid twin is marked as valid, since only valid rows are set out by length."""
+    invalid = [row._replace(valid=row.length > 0) for row in side(rows, False)]
+    return {"pairs": pairs, "valid": side(rows, True), "invalid": invalid}
 
 
 def run_accuracies(rows: Iterable[Row]) -> dict[Run, float]:

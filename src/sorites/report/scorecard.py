@@ -9,7 +9,16 @@ from sorites.analysis.intervals import FEWEST_QUESTIONS, Estimate
 from sorites.analysis.scores import Score, scores
 from sorites.analysis.tables import Measure, Row
 from sorites.report.document import Tone
-from sorites.report.results import Results, Run, difference, grouped, mean_of, run_accuracies, side
+from sorites.report.results import (
+    Results,
+    Run,
+    accuracy_of,
+    difference,
+    grouped,
+    mean_of,
+    run_accuracies,
+    side,
+)
 from sorites.report.wording import listed, percent
 from sorites.suite.registry import TESTS
 
@@ -53,6 +62,10 @@ class Scorecard:
 
     def score(self, model: str, test: str) -> Score | None:
         return scores(*self._evidence(model, test)).get((model, test))
+
+    def pairs(self, model: str, test: str) -> Estimate | None:
+        """The share of twin pairs with both answers right."""
+        return accuracy_of(self.results.pairs(model, test))
 
     def _evidence(self, model: str, test: str) -> tuple[list[Row], list[Measure]]:
         measures = self.results.measures(model, test, "train_accuracy", *SCORES.values())

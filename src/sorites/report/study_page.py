@@ -1,5 +1,6 @@
 """The page of a study of tests: accuracy by length, the scorecard, and then the details."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,7 +9,9 @@ from sorites.analysis.scores import Score, scores
 from sorites.report import about, details, items, lengths
 from sorites.report.data_size import sizes
 from sorites.report.document import Block, Cells, Document, Entry, Heading, Notice, Section, Table
-from sorites.report.results import MOST_SERIES, Results, by_training, grouped
+from sorites.report.paired import paired_table, within
+from sorites.report.pictures import Chart, Series, plotted
+from sorites.report.results import MOST_SERIES, Results, accuracy_of, grouped, parts_of, side
 from sorites.report.scorecard import PASSES_FROM, Finding, Scorecard, subject_of
 from sorites.report.wording import (
     GAP,
@@ -25,6 +28,10 @@ from sorites.suite.registry import TESTS
 
 _DETAILS: dict[str, tuple[str, Callable[[Scorecard], list[Block]]]] = {
     "sizes": ("Data size", lambda card: sizes(card.results)),
+    "paired": (
+        "Paired comparison",
+        lambda card: paired_table(within(card.results), card.results.key),
+    ),
     "lengths": ("Every length", lengths.lengths),
     "kinds": ("Kinds of error", lambda card: details.errors(card.results)),
     "overlap": ("Overlap with training", details.overlap),
@@ -35,6 +42,8 @@ _DETAILS: dict[str, tuple[str, Callable[[Scorecard], list[Block]]]] = {
 }
 # These keep the page of a huge study small. The CSV files hold every model.
 MOST_AT_A_GLANCE = 400
+MOST_PARTS = 8
+_MOST_DETAILED = 3
 _MOST_EXPLAINED = 12
 _MOST_KB_ROWS = 300
 
@@ -47,20 +56,20 @@ KEY = (
 
 
 def study_page(graded: Graded) -> Document:
-    cards = [Scorecard(results) for results in by_training(graded)]
+    cards = [Scorecard(results) for results in parts_of(graded)]
 
     def section(name: str, title: str, card: Scorecard, blocks: list[Block]) -> Section:
         suffix = f": {card.results.title}" if len(cards) > 1 else ""
-        return Section(f"{name}-{card.results.training}", title + suffix, blocks)
+        return Section(f"{name}-{card.results.key}", title + suffix, blocks)
 
-    sections = []
-    for card in cards:
+    sections = [Section("data", "Across the data", _across(cards))]
+    for card in cards[:MOST_PARTS]:
         sections.append(section("opening", "Accuracy by proof length", card, lengths.opening(card)))
         sections.append(section("scores", "Scorecard", card, scorecard(card)))
     sections.append(about.gaps(graded))
     sections += [
         section(name, title, card, blocks(card))
-        for card in cards
+        for card in cards[:_MOST_DETAILED]
         for name, (title, blocks) in _DETAILS.items()
     ]
     models = list(dict.fromkeys(model for card in cards for model in card.results.models))
@@ -68,7 +77,7 @@ def study_page(graded: Graded) -> Document:
         _title(graded, models),
         about.task(graded),
         [*sections, *items.sections(graded), about.settings(graded)],
-        [*about.run_notices(graded), *_notices(graded, models)],
+        [*about.run_notices(graded), *about.leaks(graded), *_notices(graded, models, len(cards))],
     )
 
 
@@ -81,8 +90,11 @@ def _title(graded: Graded, models: list[str]) -> str:
     return f"{'Does' if len(models) == 1 else 'Do'} {names} compose proofs?"
 
 
-def _notices(graded: Graded, models: list[str]) -> list[Notice]:
+def _notices(graded: Graded, models: list[str], parts: int) -> list[Notice]:
     notices = []
+    if parts > _MOST_DETAILED:
+        title = f"Details are shown for the first {_MOST_DETAILED} of {parts:,} kinds of data."
+        notices.append(Notice(title, "The first table and the CSV files hold them all."))
     if unfit := about.unfit_runs(graded):
         title = f"{counted(len(unfit), 'run')} did not fit the training set."
         text = (
@@ -93,6 +105,46 @@ def _notices(graded: Graded, models: list[str]) -> list[Notice]:
         title = f"Charts and details show the first {MOST_SERIES} of {len(models):,} models."
         notices.append(Notice(title, "results.csv and measures.csv hold them all."))
     return notices
+
+
+def _across(cards: list[Scorecard]) -> list[Block]:
+    """Families of KBs side by side, with a chart where one dial tells them apart."""
+    parts = [card.results for card in cards]
+    tests = TESTS.in_order({test for part in parts for test in part.scored_tests})
+    if not tests or parts[0].is_only_family:
+        return []
+    models = list(dict.fromkeys(model for part in parts for model in part.detailed))[:MOST_SERIES]
+    rows: list[Cells | Heading] = []
+    for model in models:
+        rows.append(Heading(name_of(model)))
+        rows += [
+            [
+                part.title,
+                *(share_entry(accuracy_of(side(part.rows(model, t), True))) for t in tests),
+            ]
+            for part in parts[: _MOST_KB_ROWS // len(models)]
+        ]
+    note = "Data of different kinds is never pooled. "
+    note += left_out(len(parts), _MOST_KB_ROWS // len(models), "kinds")
+    caption = "Percent right on valid hypotheses, for each kind of data"
+    table = Table("across-data", caption, ["data", *tests], rows, note=note.strip())
+    charts = []
+    for dial in ("forks", "distractors", "conditions", "premises"):
+        twins = [part for part in parts if part.family]
+        values = [part.dials.get(dial) for part in twins]
+        others = {re.sub(rf" {dial}=\d+", "", part.family) for part in twins}
+        if len(others) == 1 and len(set(values) - {None}) == len(twins) > 1:
+            points = {int(value or 0): part for value, part in zip(values, twins, strict=True)}
+            series = [
+                Series(
+                    name_of(m), {x: accuracy_of(p.pairs(m, tests[0])) for x, p in points.items()}, n
+                )
+                for n, m in enumerate(models)
+            ]
+            caption = f"The test “{tests[0]}”, for each number of {dial}"
+            label = "percent of pairs right"
+            charts.append(Chart(f"accuracy-by-{dial}", caption, dial, label, series, "length"))
+    return [*plotted(*charts), table]
 
 
 def scorecard(card: Scorecard) -> list[Block]:
@@ -133,7 +185,7 @@ def _at_a_glance(card: Scorecard) -> Table:
             for name in results.baselines
         ]
     return Table(
-        f"scorecard-{results.training}",
+        f"scorecard-{results.key}",
         f"Percent right on valid hypotheses (and on invalid ones), {results.title}",
         ["model", *tests],
         rows,
@@ -164,19 +216,25 @@ def _explained(card: Scorecard) -> Table:
             rows.append(
                 Heading(test, subject if kind == test or not subject else f"({kind}) {subject}")
             )
-            rows += map(_explanation, findings)
+            for finding in findings:
+                model, valid, invalid, *rest = _explanation(finding)
+                pairs = [share_entry(card.pairs(finding.model, test))] * results.has_pairs
+                rows.append([model, valid, invalid, *pairs, *rest])
+    columns = ["model", "valid", "invalid", *["pairs"] * results.has_pairs]
     return Table(
-        f"findings-{results.training}",
+        f"findings-{results.key}",
         f"What each score means, {results.title}",
-        ["model", "valid", "invalid", "best shortcut", "verdict", "meaning"],
+        [*columns, "best shortcut", "verdict", "meaning"],
         rows,
-        words=(0, 4, 5),
+        words=(0, len(columns) + 1, len(columns) + 2),
         prose=True,
         note="The best shortcut is the one with the highest valid score on the same questions, and "
         "its invalid score is in brackets. “always-no” always answers “no proof”; in results.csv "
         "and --models its name is “invalid”. “lookup” picks the premises that were in one training "
         "proof from the hypothesis's first constant and in one to its last. “linear” sees only the "
         "hypothesis. “local” picks the premise that equals the hypothesis. "
+        + "“walk” follows arrows, but gives up at the first dead end. "
+        * ("walk" in results.shortcuts)
         + left_out(len(results.models), _MOST_EXPLAINED, "models"),
     )
 
@@ -203,8 +261,7 @@ def _explanation(finding: Finding) -> Cells:
 
 
 def _by_kb(results: Results) -> list[Block]:
-    manifest, tests = results.graded.manifest, results.scored_tests
-    kbs = list(dict.fromkeys(t.kb for t in manifest.trials if t.training == results.training))
+    kbs, tests = list(dict.fromkeys(trial.kb for trial in results.trials)), results.scored_tests
     if len(kbs) < 2:
         return []
     models = results.models[:_MOST_EXPLAINED]
@@ -221,4 +278,4 @@ def _by_kb(results: Results) -> list[Block]:
             rows.append([kb, *(pair(found.get((model, test))) for test in tests)])
     caption = "For each KB: percent right on valid hypotheses (and on invalid ones)"
     note = left_out(len(kbs), len(shown), "KBs")
-    return [Table(f"by-kb-{results.training}", caption, ["KB", *tests], rows, note=note)]
+    return [Table(f"by-kb-{results.key}", caption, ["KB", *tests], rows, note=note)]

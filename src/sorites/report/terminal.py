@@ -11,8 +11,9 @@ from sorites.report.paper import published
 from sorites.report.paper.claims import claims
 from sorites.report.paper.reproduction import Reproduction
 from sorites.report.reach import reach_summary
-from sorites.report.results import accuracy_of, by_training, side
+from sorites.report.results import accuracy_of, parts_of, side
 from sorites.report.scorecard import Scorecard
+from sorites.report.study_page import MOST_PARTS
 from sorites.report.wording import (
     aligned,
     counted,
@@ -50,7 +51,9 @@ def summary(graded: Graded) -> str:
     elif graded.manifest.kind == "reach":
         parts = reach_summary(graded)
     else:
-        parts = [_of_scorecard(Scorecard(results)) for results in by_training(graded)]
+        every = parts_of(graded)
+        parts = [_of_scorecard(Scorecard(results)) for results in every[:MOST_PARTS]]
+        parts += [[more] for more in [left_out(len(every), MOST_PARTS, "kinds of data")] if more]
     parts.append(_remarks(graded))
     return "\n\n".join("\n".join(map(_fitted, lines)) for lines in parts if lines)
 
@@ -100,10 +103,12 @@ def _of_scorecard(card: Scorecard) -> list[str]:
     all_failed = own_runs and own_runs <= {run for run, _ in results.graded.failures}
     if all_failed and results.models == results.baselines:
         return []  # the baselines' scores would bury the errors
-    rows = [["test", "model", "valid", "invalid", "best shortcut", "verdict"]]
+    pairs = ["pairs"] * results.has_pairs
+    rows = [["test", "model", "valid", "invalid", *pairs, "best shortcut", "verdict"]]
     verdicts, models = set(), results.models[:_MOST_MODELS]
     # Cutting long labels short could make two of them alike.
-    stand_ins = {m: f"[{n}]" for n, m in enumerate(models, 1) if cell_len(m) > _LONGEST_LABEL}
+    longest = _LONGEST_LABEL - 7 * len(pairs)
+    stand_ins = {m: f"[{n}]" for n, m in enumerate(models, 1) if cell_len(m) > longest}
     for test in results.scored_tests:
         findings = [f for m in models if (f := card.finding(m, test))]
         for finding in findings:
@@ -115,6 +120,7 @@ def _of_scorecard(card: Scorecard) -> list[str]:
                     stand_ins.get(finding.model, printable(name_of(finding.model))),
                     share_text(score.valid),
                     share_text(score.invalid, with_interval=False),
+                    *(share_text(card.pairs(finding.model, test), False) for _ in pairs),
                     shortcut or "-",
                     finding.verdict,
                 ]
@@ -122,7 +128,7 @@ def _of_scorecard(card: Scorecard) -> list[str]:
             verdicts.add(finding.verdict)
     if not verdicts:
         return []
-    lines = [f"Percent right, {results.title}", *aligned(rows, words=(0, 1, 5))]
+    lines = [f"Percent right, {results.title}", *aligned(rows, words=(0, 1, 5 + len(pairs)))]
     lines += [f"{mark} is {shortened(printable(m), WIDTH - 7)}" for m, mark in stand_ins.items()]
     lines += [f"“{v}” means that {text}" for v, text in _OPEN_VERDICTS.items() if v in verdicts]
     if more := left_out(len(results.models), _MOST_MODELS, "models"):
@@ -132,7 +138,8 @@ def _of_scorecard(card: Scorecard) -> list[str]:
 
 def _remarks(graded: Graded) -> list[str]:
     manifest = graded.manifest
-    remarks = [f"{notice.title} {notice.text}" for notice in about.run_notices(graded)]
+    notices = about.run_notices(graded) + (about.leaks(graded) if manifest.kind == "test" else [])
+    remarks = [f"{notice.title} {notice.text}" for notice in notices]
     if unfit := about.unfit_runs(graded):
         remarks.append(
             f"{counted(len(unfit), 'run')} did not fit the training set, so a low score does not "

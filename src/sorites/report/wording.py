@@ -16,6 +16,11 @@ HAMMING = (
     "Hamming distance is the number of premises to add to an answer, or take from it, "
     "to make it right."
 )
+SIDE_NAMES = {
+    "pairs": "pairs of twins",
+    "valid": "valid hypotheses",
+    "invalid": "invalid hypotheses",
+}
 LENGTH_AXIS = "proof length"
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -13,10 +13,12 @@ from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.report.comparison import comparison
 from sorites.report.document import SIGNS, Document, Entry, Heading, Pictures, Table, as_entry
+from sorites.report.paired import Paired
 from sorites.report.paper.report import paper_report
 from sorites.report.reach import reach_comparison, reach_page
 from sorites.report.study_page import study_page
 from sorites.report.wording import printable, printable_lines
+from sorites.study.folder import Folder
 from sorites.study.grading import Graded
 
 _WRITTEN = ".report-files"
@@ -53,18 +55,22 @@ def write_report(graded: Graded) -> Path:
     """Write report.html, figures/*.pdf and tables/*.tex into the study's folder."""
     pages = {"test": study_page, "reproduce": paper_report, "reach": reach_page}
     document = pages[graded.manifest.kind](graded)
+    return write_folder(document, graded.folder)
+
+
+def write_folder(document: Document, folder: Folder, page: str = "report.html") -> Path:
     files: dict[str, str | bytes] = {}
     for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, Table):
             files[f"tables/{block.name}.tex"] = as_latex(block)
         elif isinstance(block, Pictures):
             files |= {f"figures/{p.name}.pdf": p.pdf for p in block.items if p.pdf}
-    _delete_outdated(graded.folder.path, files)
-    graded.folder.write(_WRITTEN, "\n".join(files) + "\n")
+    _delete_outdated(folder.path, files)
+    folder.write(_WRITTEN, "\n".join(files) + "\n")
     for name, content in files.items():
-        graded.folder.write(name, content)
-    graded.folder.write("report.html", as_html(document))
-    return graded.folder.path / "report.html"
+        folder.write(name, content)
+    folder.write(page, as_html(document))
+    return folder.path / page
 
 
 def _delete_outdated(folder: Path, current: Container[str]) -> None:
@@ -77,13 +83,15 @@ def _delete_outdated(folder: Path, current: Container[str]) -> None:
             file.unlink()
 
 
-def write_comparison(gradeds: Sequence[Graded], path: str | os.PathLike[str]) -> Path:
+def write_comparison(
+    gradeds: Sequence[Graded], path: str | os.PathLike[str], paired: Sequence[Paired] = ()
+) -> Path:
     """Write one page that sets several studies side by side."""
     are_reach = {graded.manifest.kind == "reach" for graded in gradeds}
     if len(are_reach) > 1:
         raise InputError("A folder of `sorites reach` can be compared only with others like it.")
-    page = reach_comparison if are_reach.pop() else comparison
-    write_output(Path(path), as_html(page(gradeds)))
+    page = reach_comparison(gradeds) if are_reach.pop() else comparison(gradeds, paired)
+    write_output(Path(path), as_html(page))
     return Path(path)
 
 

@@ -76,6 +76,7 @@ class NamedKB:
     recipe: Recipe | None = None
     dials: Dials | None = None
     seed: int = 0
+    family: str = ""
 
     @property
     def entry(self) -> KBEntry:
@@ -85,12 +86,15 @@ class NamedKB:
         dials = self.dials and {n: v for n, v in asdict(self.dials).items() if v is not None}
         key = digest(*content, self.split, dials or (self.recipe and astuple(self.recipe)))
         shown = dial_values(self.dials)
+        if shown is not None and self.kb is not None:
+            shown = {"order": shown["order"]}  # the rest is the KB's own shape
         return KBEntry(
             name=self.name,
             key=key,
             origin=self.origin,
             has_split=self.split is not None,
             dials=shown,
+            family=self.family,
         )
 
     @property
@@ -324,18 +328,15 @@ def _twins(table: KBTable, of: NamedKB | None) -> NamedKB:
         usual = tuple(length for length in usual if length in of.kb.stats().lengths)
     lengths = chosen.pop("length", usual)
     dials = Dials(length=lengths, **chosen)
-    chosen |= given(table, (KBTable, "seed"))
-    parts = [
-        "twins",
-        _as_text(dials.lengths),
-        *(f"{name}={value}" for name, value in chosen.items()),
-    ]
-    name = table.name or " ".join(parts if of is None else [of.name, *parts])
+    parts = ["twins", _as_text(dials.lengths), *(f"{n}={value}" for n, value in chosen.items())]
+    family = " ".join(parts if of is None else [of.name, *parts])
+    name = table.name or family + f" seed={table.seed}" * bool(given(table, (KBTable, "seed")))
     if of is not None:
-        return replace(of, name=name, origin="twins", dials=dials, seed=table.seed)
+        return replace(of, name=name, origin="twins", dials=dials, seed=table.seed, family=family)
     logic = table.logic or DEFAULT_LOGIC
     twin_vocabulary(dials, logic)  # refuses dials that cannot be met
-    return NamedKB(name, logic, origin="twins", dials=dials, seed=table.seed)
+    family = family if logic == DEFAULT_LOGIC else f"{logic} {family}"
+    return NamedKB(name, logic, origin="twins", dials=dials, seed=table.seed, family=family)
 
 
 def _as_text(lengths: tuple[int, ...]) -> str:

@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +14,14 @@ from sorites.analysis.answered import Answered
 from sorites.analysis.audit import Audit, audit
 from sorites.analysis.comparisons import compare, exception_figures
 from sorites.analysis.item_figures import pass_figures, token_figures, wrong_step_figures
+from sorites.analysis.paired import Marks
 from sorites.analysis.reach import Tally
-from sorites.analysis.tables import Cell, Figure, Measure, Row, as_csv, tally
+from sorites.analysis.tables import DIALS, Cell, Figure, Measure, Row, as_csv, tally
 from sorites.base.hashing import digest
 from sorites.base.progress import note
 from sorites.base.ragged import Floats, Ragged
 from sorites.data.dataset import Dataset
+from sorites.logic.interface import get_logic
 from sorites.logic.verdict import Verdict
 from sorites.models.asking import sample_name
 from sorites.study.folder import Folder
@@ -58,12 +62,18 @@ class Graded:
     """Runs that have not failed, but whose answers are missing or damaged."""
     untrained: set[str] = field(default_factory=set)
     """The models that saw no example, for want of a `fit` method or of examples in the prompt."""
-    trained_lengths: dict[tuple[str, str, str], set[int]] = field(default_factory=dict)
-    """By way of training, test and condition: the lengths of the first seed's training proofs."""
-    mistakes: dict[tuple[str, str], dict[Verdict, Mistake]] = field(default_factory=dict)
-    """By model and way of training: one of each kind, from the first test set that has it."""
+    trained_lengths: dict[tuple[str, str, str, str], set[int]] = field(default_factory=dict)
+    """By way of training, family, test and condition: the first seed's trained lengths."""
+    mistakes: dict[tuple[str, str, str], dict[Verdict, Mistake]] = field(default_factory=dict)
+    """By model, way of training and family: one of each kind, from the first set that has it."""
+    marks: dict[Cell, Marks] = field(default_factory=dict)
     replied: list[Sheet] = field(default_factory=list)
     """The answers that were given in words."""
+
+    @cached_property
+    def families(self) -> dict[str, str]:
+        """By the KB's name."""
+        return {kb.name: kb.family for kb in self.manifest.kbs}
 
     def pairs(self, model: str) -> dict[int, Tally]:
         """The model's twin pairs by length, over all its test sets."""
@@ -130,10 +140,8 @@ def grade_study(folder: Folder) -> Graded:
     for index, trial in enumerate(graded.manifest.trials):
         for condition in trial.conditions:
             if trial.seed == graded.manifest.trials[0].seed:
-                train, key = (
-                    folder.set(trial.train),
-                    (trial.training, condition.test, condition.name),
-                )
+                train, family = folder.set(trial.train), graded.families[trial.kb]
+                key = trial.training, family, condition.test, condition.name
                 lengths = np.unique(train.lengths[train.valid]).tolist()
                 graded.trained_lengths.setdefault(key, set()).update(lengths)
             if TESTS[condition.test].is_control:
@@ -193,17 +201,33 @@ def _grade_run(graded: Graded, run: RunEntry, record: Record, overlaps: Floats |
             continue
         cell = _cell(graded.manifest, run, condition)
         main, *others = (answered[key] for key in condition.sets)
-        graded.rows.extend(tally(cell, main))
+        dials = _dials(graded.manifest, cell, condition, main.data.logic)
+        graded.rows.extend(row._replace(**dials) for row in tally(cell, main))
+        graded.marks[cell] = Marks(
+            cell.kb, cell.seed, condition.data, main.data, main.correct, main.failed
+        )
         figures = [*fit, *curves, *_figures(condition.test, main, others, overlaps)]
         samples = (sample_name(condition.data, n) for n in range(run.samples))
         figures += pass_figures([answered[name] for name in samples if name in answered])
-        graded.measures.extend(Measure(*cell, *figure) for figure in figures)
+        graded.measures.extend(Measure(*cell, *figure, **dials) for figure in figures)
         curves = []
         if not TESTS[condition.test].diagnostic:
-            found = graded.mistakes.setdefault((cell.model, cell.training), {})
+            family = graded.families[cell.kb]
+            found = graded.mistakes.setdefault((cell.model, cell.training, family), {})
             for kind in _DRAWABLE:
                 if kind not in found and (item := _typical(main, kind)) is not None:
                     found[kind] = Mistake(cell, main.data, item, main.answers[item].tolist())
+
+
+def _dials(manifest: Manifest, cell: Cell, condition: ConditionEntry, logic: str) -> dict[str, Any]:
+    trained = next(kb.dials for kb in manifest.kbs if kb.name == cell.kb) or {}
+    dials: dict[str, Any] = condition.dials or {}
+    if not TESTS[cell.test].takes_targets:
+        # Twins of a given KB have no dial but their order.
+        dials = trained | dials if "forks" in trained else {"order": (trained | dials).get("order")}
+    if "forks" in dials:
+        dials = {"conditions": get_logic(logic).usual_conditions} | dials
+    return {name: dials.get(name) for name in DIALS}
 
 
 def _typical(answered: Answered, kind: Verdict) -> int | None:

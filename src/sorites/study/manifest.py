@@ -36,6 +36,8 @@ class KBEntry(Entry):
     has_split: bool = False
     dials: DialValues | None = None
     """Of twins."""
+    family: str = ""
+    """Of twins: what they are, but for their seed. Reports pool the KBs of one family."""
 
 
 class ModelEntry(Entry):
