@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sorites.analysis.tables import Measure, Row
-from sorites.base.errors import import_extra
+from sorites.base.errors import InputError, import_extra
 from sorites.base.progress import note
 from sorites.report import summary, write_report
 from sorites.study.folder import Folder

@@ -65,8 +65,11 @@ def _by_model(graded: Graded, measures: list[Measure]) -> dict[str, list[Measure
 
 def _rows_by_test(graded: Graded, measures: list[Measure]) -> Iterator[tuple[str, list[Measure]]]:
     is_mixed = len({trial.training for trial in graded.manifest.trials}) > 1
-    for (test, training), own in grouped(measures, lambda m: (m.test, m.training)).items():
-        yield f"{test}, {'one KB' if training == 'one' else 'many KBs'}" if is_mixed else test, own
+    is_mixed |= len(set(graded.families.values())) > 1
+    parts = grouped(measures, lambda m: (m.test, m.training, graded.families[m.kb]))
+    for (test, training, family), own in parts.items():
+        data = family or ("one KB" if training == "one" else "many KBs")
+        yield f"{test}, {data}" if is_mixed else test, own
 
 
 def first_wrong_steps(graded: Graded) -> list[Block]:

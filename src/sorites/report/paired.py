@@ -61,7 +61,7 @@ def paired_table(paired: Sequence[Paired], key: str = "") -> list[Block]:
         + left_out(len(paired), _MOST_ROWS, "rows")
     )
     table = Table(
-        f"paired-{key}".rstrip("-"),
+        f"paired-comparison-{key}".rstrip("-"),
         "Two models on the same items",
         _COLUMNS,
         rows,
