@@ -107,7 +107,7 @@ def _search_all(
     for i in range(len(hypotheses)):
         if i == 0 or kb_index[i] != kb_index[i - 1]:
             kb = rows[offsets[kb_index[i]] : offsets[kb_index[i] + 1]]
-            premises, _, latest, earlier, _ = graph_of(kb, constants, np.int64(2))
+            premises, _, latest, earlier, _ = graph_of(kb, constants, kb.shape[1] - 1)
         first, second, kind = hypotheses[i, 0], hypotheses[i, 1], hypotheses[i, 2]
         head = tail = 0
         for state in range(states):

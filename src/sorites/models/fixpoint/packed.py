@@ -186,6 +186,6 @@ def spread(
 @kernel()
 def marks(gates: Gates, graph: Graph, hypothesis: Ints) -> Bools:
     run, count = begin(gates, graph, hypothesis)
-    none = np.int64(0)  # a literal would make Numba compile `spread` once more
+    none = int(np.int64(0))  # a literal would make Numba compile `spread` once more
     spread(gates, graph, run, graph.facts, (none, none), none, count)
     return run.marked
