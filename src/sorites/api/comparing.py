@@ -3,13 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from sorites.analysis.grading import Grading
 from sorites.analysis.paired import Marks, differences
-from sorites.analysis.tables import Cell, Figure, Measure, tally
+from sorites.analysis.tables import Cell, Figure, Measure, Row, tally
 from sorites.api.results import Results
 from sorites.base.declaring import listed
 from sorites.base.errors import InputError, unknown_choice
@@ -49,7 +50,7 @@ def compare(
         raise folder.refuse("it holds a study, whose figures would be lost. Name another folder.")
     if len(results) == 1 and isinstance(results[0], Mapping):
         sides, paired = _of_gradings(results[0], models)
-        document = folder and loop_comparison(sides, set(map(int, lengths)), paired)
+        document = partial(loop_comparison, sides, set(map(int, lengths)), paired)
     else:
         gradeds = [_graded(study) for study in results]
         if lengths or not gradeds:
@@ -57,10 +58,10 @@ def compare(
         paired = _of_studies(gradeds, models)
         if not paired:
             raise InputError(f"There is nothing to compare. {_SAME_SETS}")
-        document = folder and comparison(gradeds, paired)
-    if folder is not None and document is not None:
+        document = partial(comparison, gradeds, paired)
+    if folder is not None:
         try:
-            write_folder(document, folder, "comparison.html")
+            write_folder(document(), folder, "comparison.html")
         except OSError as error:
             raise folder.refuse(f"cannot be written ({error.strerror}). Name another.") from None
     return [dict(zip(row._fields[:-1], row, strict=False)) | row.found._asdict() for row in paired]
@@ -128,7 +129,8 @@ def _of_gradings(
         gradings = listed(by_name[model])
         if not gradings or not all(isinstance(grading, Grading) for grading in gradings):
             raise InputError(f"{model} needs what sorites.grade returned, or a list of those.")
-        rows, pairs, marks[model] = [], [], []
+        rows: list[Row] = []
+        pairs, marks[model] = [], []
         for seed, grading in enumerate(gradings):
             answered, cell = grading._answered, Cell(model, "", "", "", "", seed)
             rows += tally(cell, answered)
