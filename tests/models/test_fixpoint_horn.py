@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sorites
+from sorites.analysis.probing.sample import Sample
 from sorites.base.errors import InputError
 from sorites.base.ragged import Ragged
 from sorites.data.dataset import Dataset
@@ -169,3 +170,12 @@ def test_a_trace_and_the_hidden_states_follow_forward_chaining(model):
     assert at_all == at_conclusion == [True, True, True, False, True, True]
     pictures = step_pictures(data, trace)
     assert len(pictures) > 1 and all(picture.svg for picture in pictures)
+
+
+def test_probes_take_their_names_and_depths_from_filled_slots():
+    data = generated("layered", 4, seed=0)
+    halves = (data.take(np.arange(first, len(data), 2)) for first in (0, 1))
+    sample = Sample.draw(*halves, data.vocabulary, 0)
+    assert sample.formulas.min() >= 0
+    assert (sample.formulas[:, 0] == sample.data.hypotheses[:, -1:]).all()
+    assert len(np.unique(sample.depths[:, 0])) > 1

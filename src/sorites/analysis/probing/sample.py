@@ -12,6 +12,7 @@ from sorites.data.dataset import Dataset
 from sorites.data.questions import Questions
 from sorites.data.splits import choose_at_most
 from sorites.logic.interface import get_logic
+from sorites.logic.syntax import NO_NAME
 
 # Of valid items, and again of invalid ones. Half as many are scored.
 _MOST_LEARNED, _LEAST_LEARNED = 600, 100
@@ -67,11 +68,13 @@ class Sample:
 
     @cached_property
     def formulas(self) -> Ints:
-        """Shape (items, 1 + picks, slots): the constants of the hypothesis, then of each pick."""
+        """Shape (items, 1 + picks, 2): the first and last constant of the hypothesis and picks."""
         kbs = self.data.kbs
         picked = kbs.values[kbs.offsets[self.data.kb_index, None] + self.picks]
         rows = np.concatenate([self.data.hypotheses[:, None], picked], axis=1)
-        return self.data.syntax.names(rows)
+        names = self.data.syntax.names(rows)
+        first = np.take_along_axis(names, (names != NO_NAME).argmax(axis=2)[..., None], axis=2)
+        return np.concatenate([first, names[..., -1:]], axis=2)
 
     @cached_property
     def depths(self) -> Ints:
