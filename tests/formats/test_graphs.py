@@ -156,6 +156,7 @@ def test_undirected_edges_need_a_direction(read):
         ("dmp", "12\t|\t74109\t|\n", "give nodes.dmp"),
         ("txt", "flowchart LR\n  a --> b", "is a Mermaid diagram"),
         ("md", "Pets\n```mermaid\nmindmap\n  a\n```", "is a Mermaid diagram"),
+        ("txt", "%% Pets\nclassDiagram\n  a <|-- b", "is a Mermaid diagram"),
         ("mmd", "a", "is a Mermaid diagram"),
         ("tar.gz", "a", "is an archive"),
     ],

@@ -54,6 +54,15 @@ LAYOUTS = {
         "9,20020131,1,3,4,363698007",
         "3>1",
     ),
+    "SNOMED, saved again": (
+        "id,active,sourceId,destinationId,typeId/7,1.0,2,1,9/8,0.0,3,1,9/6,FALSE,4,1,9",
+        "2>1",
+    ),
+    "levels with no header": (
+        "a;b;c/a;b;d/a;e;f/a;e;g",
+        "a > b>a a > b > c>a > b a > b > d>a > b a > e>a a > e > f>a > e a > e > g>a > e",
+    ),
+    "names with bars": ("clade_name,reads/a,9/a|b,5/a|b|c,3", "a|b>a a|b|c>a|b"),
     "is-a among relations": ("source,relation,target/b,Is A,a/b,has,c", "b>a"),
     "a lineage": ("x,a;b;c/y,a; b; g__", "a > b>a a > b > c>a > b x>a > b > c y>a > b"),
     "a lineage with a header": (
@@ -116,6 +125,7 @@ def test_options(read, text, options, expected):
         ('child,parent/"b,a/c,"b"', "line 2: a quote opens"),
         ('child,parent/b,"a', "line 2: a quote opens"),
         ("child,parent/,a", 'line 2: "child" is empty'),
+        ("id,active,sourceId,destinationId,typeId/7,,2,1,9", 'line 2: active is ""'),
         ("cat/sea otter/dog", "has one column"),
         ("parents/a|b/c/d", "has one column"),
         ("child,parent", "no premises"),
@@ -151,6 +161,13 @@ def test_a_list_that_is_upside_down_gets_a_notice(read):
     text = "a,b\na,c\nb,d\nb,e\n"
     assert says(read("csv", text), "3 roots and 1 leaf, so the hierarchy may be upside down")
     assert not says(read("csv", text, reverse=True), "upside down")
+
+
+def test_formulas_state_their_direction(read):
+    sample = '{"sample 1": {"Premises": ["a -> b", "a -> c", "a -> d"]}}'
+    assert not says(read("json", sample), "upside down")
+    assert not says(read("kb", "a -> b\na -> c\na -> d"), "upside down")
+    assert says(read("kb", "b -> a\nc -> a\nd -> a", reverse=True), "leave out --reverse")
 
 
 def workbook(change=None, **sheets):

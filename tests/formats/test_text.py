@@ -102,6 +102,7 @@ def test_other_things_that_are_called_txt(read, text, expected):
         ("txt", "* a\n\t* b, x\n\t\t• c, y\n\t* d, z"),
         ("txt", "a\n├── b, x\n│   └── c, y\n└── d, z"),
         ("md", "# Title\n\n1. a\n   1. b, x\n      - c, y\n   2. d, z"),
+        ("txt", "1. a\n   1.1. b, x\n      ii. c, y\n   b) d, z"),
         ("tsv", "- a\n\t- b, x\n\t\t- c, y\n\t- d, z"),
     ],
 )

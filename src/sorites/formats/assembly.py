@@ -100,7 +100,7 @@ def _hierarchy(
         examples = listed((names[number] for number in cyclic), most=3)
         notices.append(f"Kept cycles through {counted(len(cyclic), 'constant')}: {examples}.")
     roots, leaves = (int((np.bincount(end, minlength=len(names)) == 0).sum()) for end in rows.T)
-    if roots > 2 and roots >= 2 * leaves:
+    if roots > 2 and roots >= 2 * leaves and (reverse or not raw.are_formulas):
         notices.append(
             f"There are {roots:,} roots and {leaves:,} {'leaf' if leaves == 1 else 'leaves'}, so "
             "the hierarchy may be upside down. If it is, "

@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -55,7 +56,7 @@ def _read_formulas(file: InputFile, logic: str | None) -> RawPremises:
     else:
         from sorites.formats.scanner import read_formulas
 
-        raw = read_formulas(file.data, scanned_pair)
+        raw = replace(read_formulas(file.data, scanned_pair), are_formulas=True)
     if trailers:
         number, name = trailers[0]
         file.notices.append(
@@ -168,7 +169,8 @@ def collect(
                 line, f"is past the limit of {most:,} premises for a {logic} KB. Use a part of it."
             )
         flat.extend(syntax.row(parse(line, text), number))
-    return RawPremises(list(numbers), np.asarray(flat, np.int32).reshape(-1, width), logic=logic)
+    rows = np.asarray(flat, np.int32).reshape(-1, width)
+    return RawPremises(list(numbers), rows, logic=logic, are_formulas=True)
 
 
 def read_list(file: InputFile, texts: list[str], logic: str | None) -> RawPremises:

@@ -133,6 +133,8 @@ class RawPremises:
     rows: Ints
     labels: Mapping[str, str] = field(default_factory=dict)
     logic: str = DEFAULT_LOGIC
+    are_formulas: bool = False
+    """A formula states its own direction, which a row of a table or an edge does not."""
 
     @classmethod
     def of(cls, pairs: Iterable[Pair], labels: Mapping[str, str] | None = None) -> "RawPremises":

@@ -102,7 +102,7 @@ def _read_own(file: InputFile, document: Record, options: Options) -> RawPremise
     if not isinstance(labels, dict):
         return raw
     texts = {name: label for name, label in labels.items() if isinstance(label, str)}
-    return RawPremises(raw.names, raw.rows, texts, raw.logic)
+    return replace(raw, labels=texts)
 
 
 def _is_content(part: Any) -> bool:

@@ -10,7 +10,9 @@ from sorites.formats.interface import InputFile, Options, Pair, RawPremises, cou
 
 _IDENTIFIER = re.compile(r"([^\s>]++)(?:\s++[-:–]\s+| *\t\s*)(?=[^\s>])")
 _SPACED = re.compile(r"(?<=\s)>(?=\s|$)")
-_MARGIN = re.compile(r"([\s│├└─]*+)(?:(?:[-*+•◦▪‣–]|\d{1,3}[.)])\s++)?")
+_MARGIN = re.compile(
+    r"([\s│├└─]*+)(?:(?:[-*+•◦▪‣–]|(?:\d{1,3}(?:\.\d{1,3})*+|[a-z]|[ivx]{2,4})[.)])\s++)?"
+)
 
 
 def read(file: InputFile, options: Options) -> RawPremises:

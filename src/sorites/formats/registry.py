@@ -18,7 +18,7 @@ _FORMULA_OR_PATH = re.compile(r">|→|^(?:all|no|some)\s.*\sare\s", re.IGNORECAS
 _DIAGRAMS = {
     "a Mermaid diagram": re.compile(
         r"^ *+(?:```mermaid|(?:graph|flowchart) +(?:TD|TB|BT|LR|RL) *(?:;|$))"
-        r"|\A\s*+(?:classDiagram|mindmap) *$",
+        r"|(?:\A\s*+|^(?:%%.*+|---)\n *+)(?:classDiagram|mindmap) *$",
         re.MULTILINE,
     ),
     "a PlantUML diagram": re.compile(r"\A\s*+@start(?:uml|mindmap|wbs)"),

@@ -27,6 +27,9 @@ from sorites.logic.kb import KnowledgeBase
 Scan = Callable[["Links"], RawPremises | None]
 """A faster way through a whole two-column table, which may decline."""
 
+# As SNOMED CT writes them, and as a spreadsheet or a data frame saves them again.
+_FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
+
 
 def read_table(
     file: InputFile, rows: Iterator[Row], options: Options, scan: Scan | None = None
@@ -167,10 +170,12 @@ def _current_rows(layout: Layout, rows: Iterable[Row]) -> Iterator[Row]:
     count = 0
     for row in _data_rows(layout, rows):
         link, time, active = nesting.picked(row[1], columns)
+        if (is_active := _FLAGS.get(active.lower())) is None:
+            raise layout.columns.file.error(row[0], f"active is {excerpt(active)}. Write 1 or 0.")
         count += 1
         if link not in latest or time >= latest[link][0]:
             # Most cells recur, and there are millions of rows.
-            latest[link] = time, None if active == "0" else (row[0], list(map(intern, row[1])))
+            latest[link] = time, (row[0], list(map(intern, row[1]))) if is_active else None
     current = [row for _, row in latest.values() if row]
     if retired := count - len(current):
         layout.columns.file.notices.append(
