@@ -96,6 +96,11 @@ def test_thinking_that_the_prompt_opened_must_be_closed(reward):
         rewards("", opens_thinking=[True])
 
 
+def test_guesses_that_pose_as_derived_steps_earn_nothing():
+    steps = (f"Steps 1 and 2 give a -> {name}. Steps 1 and 2 give {name} -> c." for name in "bdxy")
+    assert sorites.proof_reward([" ".join(steps)], [PROBLEM]) == [0]
+
+
 def test_only_the_strict_reward_needs_the_last_line():
     completions = ["1, 2", [{"role": "assistant", "content": "Answer: 1, 2"}], "Answer: 1", None]
     assert sorites.proof_reward(completions, [PROBLEM] * 4, other=[0] * 4) == [1, 1, 0, 0]
@@ -136,6 +141,8 @@ def test_this_version_of_the_reader_reads_as_it_always_did():
         ('{"answer": ["rain", "cold"]}', (0, 1)),
         ("Answer: rain, cold, rain ∧ cold → snow, so snow", (0, 1, 2)),
         ("Answer: snow & wind & cold -> storm, wind -> cold", (3, 4)),
+        ("Answer: rain, cold, (rain & cold) -> snow", (0, 1, 2)),
+        ("Answer: 1, 2, 3\nRain and cold give wind.", (0, 1, 2)),
         ("Answer: rain & wind -> cold", (-1,)),
         ("Answer: rain, wind", (0, -1)),
         ("Answer: rain, rain & cold & wind & snow -> storm", (0, 3, -1)),

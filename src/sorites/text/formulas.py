@@ -36,7 +36,7 @@ _WORDINGS = {
     "are": "is/is a/is an/are also/is also/is also a/is also an;",
     "not": "not a/not an;",
     "then": ", then/is true then/is true , then/holds then/holds , then; , then it is a",
-    "->": "implies; |/\n ->/( 0 ) ->/( premise 0 ) ->",
+    "->": "implies; |/) ->/\n ->/( 0 ) ->/( premise 0 ) ->",
     "&": "; and",
     "and": "&/, and;",
 }

@@ -9,6 +9,7 @@ from sorites.text.outline import Outline, Sentence
 from sorites.text.phrases import (
     BARE_NO,
     CITATION,
+    CONCLUDING,
     DOUBTING,
     NO_PATH,
     SAYS_NO,
@@ -27,13 +28,17 @@ class Answer(NamedTuple):
     """Where it stands in the reply."""
 
 
+_OPENING = (
+    r"(?:[\[(] |that |simply |just )?"
+    r"(?:[FH\d]|premise|no |none|there |invalid|unprovable|not prov)"
+)
+# In the middle of a sentence, "the answer:" is a marker only if an answer follows.
 _MARKER = re.compile(
     rf"{BOX} |(?<!wrong )(?<!incorrect )(?<!example )(?<!alternative )"
     "(?<!of the )(?<!for the )"
-    r"\banswer (?:\( [a-z ]{1,30}\) )?"
+    rf"\banswer (?!(?<=[a-z] the answer ): (?!$|the |{_OPENING}))(?:\( [a-z ]{{1,30}}\) )?"
     r"(?:(?:is |would be |should be )?(?:as follows )?[:=] |- (?=[FH\d]|no)"
-    r"|(?P<in_passing>(?:is|would be|should be) (?=(?:[\[(] |that |simply |just )?"
-    r"(?:[FH\d]|premise|no |none|there |invalid|unprovable|not prov))))"
+    rf"|(?P<in_passing>(?:is|would be|should be) (?={_OPENING})))"
     rf"|^(?:# |{ITEM} )*+(?:the )?(?:final )?answer $"
 )
 _REASON = re.compile(r"\b(?:because|since|as|which|where|(?:giv|prov|form|yield|show)ing) ")
@@ -42,6 +47,8 @@ _BRACKET = re.compile(r"(?<=[^,:] )[(\[] ([^()\[\]]*+)(?:[)\]] |$)")
 _CLAUSE_BREAK = re.compile(r"(?<= )(?:[,;]|and|or) ")
 _COULD_CITE = re.compile(r"^(?:all|some) |\b(?:first|second|next|other) (?:premise|rule|fact)")
 _ONE_CITATION = re.compile(r"(?:premise )?F?\d++ ")
+_CONCLUDING = re.compile(rf"\b{CONCLUDING}")
+_FIRST_CELL = re.compile(r"^\| \d++ ")
 _NO_PATH = re.compile(rf"\b{NO_PATH}")
 _NEGATION = re.compile(r"\b(?:not?|never|without|except|excluding|irrelevant|unnecessary)\b|[¬~]")
 _PART_OF_A_FORMULA = re.compile(r"NAME|(?<!\d )(?<!\) )->|<-|-> (?![\d(]|premise)")
@@ -66,9 +73,15 @@ def _answer(outline: Outline, sentences: list[Sentence]) -> Answer:
     """It is the first sentence that says something, and those after it that continue its list."""
     taken: list[Sentence] = []
     parts = []
+    is_remark = has_steps = False
     for sentence in sentences:
-        text = tidied(sentence.text)
-        if taken and not _continues(taken[-1], sentence, text, outline):
+        has_steps |= sentence.text.startswith("| step | ")
+        text = tidied(_FIRST_CELL.sub("", sentence.text) if has_steps else sentence.text)
+        if taken and sentence.breaks:
+            is_remark = _is_below(taken[0], sentence) and not _is_list(text, outline)
+        if is_remark and sentence.mark != END:
+            continue
+        if is_remark or (taken and not _continues(taken[-1], sentence, text, outline)):
             break
         if taken or not _only_leads_in(text):
             taken.append(sentence)
@@ -85,6 +98,12 @@ def _only_leads_in(text: str) -> bool:
     if CITATION.search(text) or _says_no(text):
         return False
     return text.startswith("| ") or text.endswith(": ") or _is_filler(text)
+
+
+def _is_below(item: Sentence, sentence: Sentence) -> bool:
+    """Whether both are items of lists, and the second is indented further."""
+    upper, lower = item.words[0], sentence.words[0]
+    return upper.text == lower.text == ITEM and lower.indent > upper.indent + 1
 
 
 def _continues(previous: Sentence, sentence: Sentence, text: str, outline: Outline) -> bool:
@@ -107,7 +126,7 @@ def _is_list(text: str, outline: Outline) -> bool:
     strange = [word for word in prose_in(text) if word not in outline.vocabulary and word != "NAME"]
     if CITATION.search(text):
         is_odd = len(strange) == 1 and not text.startswith(strange[0])
-        return not strange or (is_odd and not _NEGATION.search(text))
+        return not strange or (is_odd and not (_NEGATION.search(text) or _CONCLUDING.search(text)))
     is_worded = not outline.vocabulary.isdisjoint(text.split()[:2])
     strange = [word for word in strange if word != "a"]
     is_garbled = ("NAME" in text or "->" in text) and len(strange) <= 1

@@ -41,6 +41,8 @@ class Word(NamedTuple):
     text: str
     start: int
     end: int
+    indent: int = 0
+    """The spaces before a list's bullet or number."""
 
 
 class Sentence(NamedTuple):
@@ -103,7 +105,9 @@ def words_of(finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row]) ->
             text, at = key if is_common else "NAME", ends[0]
         else:
             text, at = "NAME" if key == QUOTED else _spelled_out(key), at + 1
-        yield from (Word(word, start, tokens[at - 1].end) for word in text.split(" ") if word)
+        last = tokens[at - 1]
+        indent = len(margin := last.text.expandtabs(4)) - len(margin.lstrip())
+        yield from (Word(word, start, last.end, indent) for word in text.split(" ") if word)
 
 
 @functools.lru_cache(maxsize=1 << 14)

@@ -14,19 +14,20 @@ _LABELLED = re.compile(
     rf"(?P<numbers>{NUMBERS})"
     r"(?P<after>(?:[:()=|-] |states |says |is |that |which |tells us ){0,3}+[FH]\d++ )?"
 )
-_COUNT = re.compile(r"(?<![^ ])\d++ (?=premises|steps|links|rules)|(?:and |, )no others? ")
+_COUNT = re.compile(r"(?<![^ ])\d++ (?=premises|steps|links|rules)|(?:and |[,;] )no others? ")
 THUS = "(?:so|therefore|thus|hence|consequently|conclusion)"
 CONCLUDING = (
     rf"(?:{THUS}|gives?|giving|get|yields?|obtain|derive|conclude|infer|means|implies|follows)"
     r"(?: [,:]| we| have| us| that| can| know){0,4} "
 )
 _STATED = re.compile(
-    r"H(?=\d++ (?:is|appears|,) (?:\w+ ){0,2}"
+    r"(?<=proves the hypothesis is )H|H(?=\d++ (?:is|appears|,) (?:\w+ ){0,2}"
     r"(?:given|stated|listed|a premise|(?:in|of|among) the premises))"
 )
 _WHENCE = r"(?:[(\[] (?:from|by|transitivity|derived|conclusion) [^()\[\]]*+[)\]] )"
 RESTATED = re.compile(
-    rf"(?:\b(?P<cue>{CONCLUDING}|we have |(?:hypothesis|goal|claim|prov(?:es?|ing)|show"
+    rf"(?:\b(?P<cue>{CONCLUDING}|we have |(?:proof|follow) that "
+    r"|(?:hypothesis|goal|claim|prov(?:es?|ing)|show"
     "|whether|imply|entails?|establish(?:es)?"
     rf"|question|of|for)(?: is| that| :){{0,2}} )|(?<=\d )(?:->|[:=]) )H\d++ {_WHENCE}?"
     rf"|(?<=\S )\( H\d++ \) |(?<=ITEM )H\d++ {_WHENCE}"

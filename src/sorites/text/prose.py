@@ -93,6 +93,7 @@ class _Prose:
         self.is_closed = False
         self.names: set[int] = set()
         self.derived: set[Row] = set()
+        self.steps: set[str] = set()
         self.doubtful: set[str] = set()
         """Derived steps, and names that prose mentions: these count only if they are premises."""
         self.taken_back: list[tuple[str, int]] = []
@@ -195,6 +196,8 @@ class _Prose:
                 if is_concluded and (numbers > 1 or self.names.issuperset(self._names(row))):
                     self.derived.add(row)
                     concludes = True
+                if row in self.derived:
+                    self.steps.add(citation)
                 if row in self.derived or not (is_list or len(self._names(row)) > 1):
                     self.doubtful.add(citation)
                 self.names.update(name for name in self._names(row) if name >= 0)
@@ -205,11 +208,15 @@ class _Prose:
         """Only here does it matter which formulas are premises."""
         position = self.outline.position
         dropped = {position(citation): before for citation, before in self.taken_back}
+        # A proof has fewer steps than premises. More are guesses, for the reader to sort out.
+        steps = {self._row(c) for c in self.steps.intersection(self.cited) if position(c) < 0}
+        is_guessing = len(steps) > len({p for c in self.cited if (p := position(c)) >= 0})
+        forgiven = self.doubtful - self.steps if is_guessing else self.doubtful
         kept = [
             citation
             for at, citation in enumerate(self.cited)
             if at >= dropped.get(position(citation), 0) or position(citation) < 0
-            if position(citation) >= 0 or citation not in self.doubtful
+            if position(citation) >= 0 or citation not in forgiven
         ]
         return self.outline.positions(kept)
 

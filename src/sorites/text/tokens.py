@@ -40,7 +40,7 @@ _TOKEN = re.compile(
     | (?P<close>{_CLOSE})
     | (?P<word>{_LETTER}++(?:(?:[-‐‑'’]|\\_){_LETTER}++|(?<=_)\{{\w++\}})*+|[{_IDEOGRAPH}]++)
     | (?P<open>{_OPEN})
-    | (?P<markup>(?i:["“]answer:["”])|~~[^~\n]{{1,500}}+~~|&(?=\ ?[\\=-])
+    | (?P<markup>(?i:["“]answer:["”])|~~[^~\n]{{1,500}}+~~|&(?=\ ?(?:[\\=-]|\d++\.\\))
         |\\(?:begin|end)\{{[\w*]++\}}(?:\{{[lcr|]++\}})?
         |<\|\w++\|>|</?(?:[bius]|em|strong|code|pre|[uo]l|td|pad)>)
     | (?P<string>(?<![\w\\])"(?:[^"\\\n]|\\.)*+")
@@ -56,7 +56,7 @@ _TOKEN = re.compile(
     | (?P<answer>(?i:<(?:final_?)?answer>))
     | (?P<end>(?i:</(?:final_?)?answer>))
     | (?P<box>\\(?:boxed|fbox)\ ?\{{)
-    | (?P<line>\n|\\\\|```\w{{0,12}}(?=\r?\n)|</?(?:br|li|p|tr)\ ?/?>)
+    | (?P<line>\n|\\\\(?:[^\S\n]*+\n)?|```\w{{0,12}}(?=\r?\n)|</?(?:br|li|p|tr)\ ?/?>)
     | (?P<latex_item>\\item(?![a-z]))
     | (?P<nothing>∅|\\(?:emptyset|varnothing)|\[\ ?\]|(?<!\w)\\?\{{\ ?\\?\}})
     | (?P<crossed_out>[✗✘❌])
