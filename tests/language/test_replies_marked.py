@@ -23,7 +23,7 @@ KB = sorites.parse("a -> b\nb -> c\nc -> d\nx -> y")
 DATA = Dataset.labelled(
     KB.logic, KB.constants, Problems.about(KB.rows, KB.hypothesis_row("a -> c")[None])
 )
-PROBLEM = problem_text(DATA, 0)
+PROBLEM = problem_text(DATA.questions(), 0)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["title"])
