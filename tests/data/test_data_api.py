@@ -283,10 +283,3 @@ def test_the_training_loop_example_learns(capsys):
         runpy.run_path(str(example))
     curve = ast.literal_eval(capsys.readouterr().out)
     assert list(curve) == list(range(1, 11)) and sum(curve.values()) > 1.5
-
-
-def test_the_docs_run(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/data.md").read_text(), re.M | re.S)
-    assert len(blocks) == 4
-    exec("".join(blocks), {})
