@@ -112,7 +112,9 @@ def test_every_command_is_described_with_its_own_options():
     assert sorted(name for name, _ in rows) == sorted(apps)
     settings = {f"--{name.replace('_', '-')}" for name in first_column(rest)}
     for name, row in rows:
-        arguments = apps[name].assemble_argument_collection(default_parameter=Parameter(negative=()))
+        arguments = apps[name].assemble_argument_collection(
+            default_parameter=Parameter(negative=())
+        )
         options = {n for each in arguments for n in each.names if re.fullmatch(r"--[a-z-]+", n)}
         assert options - settings == set(re.findall(r"--[a-z-]+", row)) - settings, name
 

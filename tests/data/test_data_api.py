@@ -4,7 +4,6 @@ import ast
 import itertools
 import json
 import pickle
-import re
 import runpy
 import subprocess
 import sys
