@@ -78,7 +78,7 @@ def _answer(outline: Outline, sentences: list[Sentence]) -> Answer:
         has_steps |= sentence.text.startswith("| step | ")
         text = tidied(_FIRST_CELL.sub("", sentence.text) if has_steps else sentence.text)
         if taken and sentence.breaks:
-            is_remark = _is_below(taken[0], sentence) and not _is_list(text, outline)
+            is_remark = _is_below(taken[0], sentence, outline) and not _is_list(text, outline)
         if is_remark and sentence.mark != END:
             continue
         if is_remark or (taken and not _continues(taken[-1], sentence, text, outline)):
@@ -100,10 +100,9 @@ def _only_leads_in(text: str) -> bool:
     return text.startswith("| ") or text.endswith(": ") or _is_filler(text)
 
 
-def _is_below(item: Sentence, sentence: Sentence) -> bool:
-    """Whether both are items of lists, and the second is indented further."""
-    upper, lower = item.words[0], sentence.words[0]
-    return upper.text == lower.text == ITEM and lower.indent > upper.indent + 1
+def _is_below(item: Sentence, sentence: Sentence, outline: Outline) -> bool:
+    """Whether the first is an item of a list, and the second is indented under it."""
+    return item.words[0].text == ITEM and outline.indent(sentence) > outline.indent(item) + 1
 
 
 def _continues(previous: Sentence, sentence: Sentence, text: str, outline: Outline) -> bool:

@@ -23,6 +23,7 @@ _ENDS = (".", "!", "?", "\n", END)
 _RANGE = re.compile(r"\d{1,6} (?:-|to|through) \d{1,6}")
 _NEXT_BOX = re.compile(rf"(?:(?:[,;\n]|and) )*{BOX}")
 _MOST_IN_RANGES = 5_000
+_DEEPEST_INDENT = 40
 _SPELLED_OUT = [
     (re.compile(pattern), words)
     for pattern, words in (
@@ -41,8 +42,6 @@ class Word(NamedTuple):
     text: str
     start: int
     end: int
-    indent: int = 0
-    """The spaces before a list's bullet or number."""
 
 
 class Sentence(NamedTuple):
@@ -68,6 +67,14 @@ class Outline:
     premises: int
     vocabulary: set[str]
     """The words that the logic writes formulas with."""
+    reply: str
+
+    def indent(self, sentence: Sentence) -> int:
+        """How far a sentence that starts its line is indented."""
+        start = sentence.words[0].start
+        before = self.reply[max(start - _DEEPEST_INDENT, 0) : start].rpartition("\n")[2]
+        line = (before + self.reply[start : start + _DEEPEST_INDENT]).expandtabs(4)
+        return len(line) - len(line.lstrip(" "))
 
     def position(self, citation: str) -> int:
         """Where a formula or a number is in the KB, or -1."""
@@ -105,9 +112,7 @@ def words_of(finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row]) ->
             text, at = key if is_common else "NAME", ends[0]
         else:
             text, at = "NAME" if key == QUOTED else _spelled_out(key), at + 1
-        last = tokens[at - 1]
-        indent = len(margin := last.text.expandtabs(4)) - len(margin.lstrip())
-        yield from (Word(word, start, last.end, indent) for word in text.split(" ") if word)
+        yield from (Word(word, start, tokens[at - 1].end) for word in text.split(" ") if word)
 
 
 @functools.lru_cache(maxsize=1 << 14)

@@ -14,7 +14,10 @@ _LABELLED = re.compile(
     rf"(?P<numbers>{NUMBERS})"
     r"(?P<after>(?:[:()=|-] |states |says |is |that |which |tells us ){0,3}+[FH]\d++ )?"
 )
-_COUNT = re.compile(r"(?<![^ ])\d++ (?=premises|steps|links|rules)|(?:and |[,;] )no others? ")
+_COUNT = re.compile(
+    r"(?<![^ ])\d++ (?=premises|steps|links|rules)|(?:and |[,;] )no others? "
+    r"|(?:(?<=chain )|(?<=path ))from (?:NAME|[a-z]++) to (?:NAME|[a-z]++) "
+)
 THUS = "(?:so|therefore|thus|hence|consequently|conclusion)"
 CONCLUDING = (
     rf"(?:{THUS}|gives?|giving|get|yields?|obtain|derive|conclude|infer|means|implies|follows)"

@@ -76,7 +76,7 @@ class ReplyReader:
         finder = Finder(tokens, self._names, grammar, lambda r: is_goal(r) or position_of(r) >= 0)
         sentences = list(sentences_of(list(words_of(finder, is_goal, rows))))
         own = sentences if strict else _before_the_next_question(sentences)
-        outline = Outline(own, rows, position_of, len(self._kb), grammar.vocabulary)
+        outline = Outline(own, rows, position_of, len(self._kb), grammar.vocabulary, reply)
         if strict:
             positions, start, end = strict_answer(outline, reply, tokens)
         else:
