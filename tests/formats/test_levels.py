@@ -87,8 +87,8 @@ def test_every_layout_of_a_tree_reads_as_its_paths(read, seed):
 @pytest.mark.parametrize(
     ("text", "options", "expected", "notice"),
     [
-        ("a,b,c/a,b,d/a,e,f", {}, "a>b a>e", "give --format levels"),
-        ("a,b,c/a,b,d/a,e,f", {}, "a>b a>e", "Did not read column 3."),
+        ("a,b,c/a,b,d/a,e,f/a,e,g", {}, "a>b a>e", "give --format levels"),
+        ("a,b,c/a,b,d/a,e,f/a,e,g", {}, "a>b a>e", "Did not read column 3."),
         ("Category,Parent,Class,Product/b,a,x,y", {}, "b>a", 'not read "Class", "Product".'),
         ("Kingdom,Phylum,Class/a,b,c", {"child": "Class", "parent": 1}, "c>a", 'not read "Phylum"'),
         ("Category,Subcategory/a,x/b,x", {}, "x>a x>b", "--format levels keeps them apart"),

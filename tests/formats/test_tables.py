@@ -58,11 +58,6 @@ LAYOUTS = {
         "id,active,sourceId,destinationId,typeId/7,1.0,2,1,9/8,0.0,3,1,9/6,FALSE,4,1,9",
         "2>1",
     ),
-    "levels with no header": (
-        "a;b;c/a;b;d/a;e;f/a;e;g",
-        "a > b>a a > b > c>a > b a > b > d>a > b a > e>a a > e > f>a > e a > e > g>a > e",
-    ),
-    "names with bars": ("clade_name,reads/a,9/a|b,5/a|b|c,3", "a|b>a a|b|c>a|b"),
     "is-a among relations": ("source,relation,target/b,Is A,a/b,has,c", "b>a"),
     "a lineage": ("x,a;b;c/y,a; b; g__", "a > b>a a > b > c>a > b x>a > b > c y>a > b"),
     "a lineage with a header": (

@@ -29,6 +29,7 @@ from sorites.text.reply import Reply
 
 _MANIFEST = "study.json"
 _LOCK = ".sorites-lock"
+_CLUTTER = (_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, KeyError, EOFError, OSError, RuntimeError)
 
 
@@ -52,7 +53,7 @@ class Folder:
         except OSError as error:
             raise self.refuse(f"cannot be used ({error.strerror}). Name a folder.") from None
         if text is None:
-            if any(name != _LOCK and not name.endswith(PARTIAL_SUFFIX) for name in names):
+            if any(name not in _CLUTTER and not name.endswith(PARTIAL_SUFFIX) for name in names):
                 raise self.refuse("it holds other files, and no study. Name a new or empty folder.")
             return None
         try:

@@ -23,7 +23,7 @@ Rows = Iterable[tuple[int | None, Cells]]
 
 _REMARK = re.compile(r".*(?:desc|description|definition|notes?|comments?|remarks?|status|email)")
 
-_SEPARATORS = ("::", ".", "/", "\\", "|")
+_SEPARATORS = ("::", ".", "/", "\\")
 
 
 def read_paths(columns: Columns, options: Options, rows: Rows) -> RawPremises | None:
@@ -241,7 +241,7 @@ def _by_structure(columns: Columns) -> list[int]:
     if columns.with_role(Role.RELATION):
         return []
     outline = nesting.staircase(columns.rows)
-    if outline or columns.width < 3:
+    if outline or len(columns.header) < 3:
         return outline
     return nesting.nested(columns.rows, _candidates(columns))
 
