@@ -1,6 +1,7 @@
 """Any PyTorch module as a model."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -222,12 +223,12 @@ class TorchModel:
             together = min(schedule.batch_size, len(schedule.items))
             self._require_room(network, together, int(train.sizes.max()), training=True)
             network.rehearse(network.batch(train, self._unpadded_batches(train)[0][:2], device))
-        if restart:  # a run has one learning curve, which is that of its first start
-            return Training(network, train, schedule, self.learning_rate, context.seed)
-        self._network, self._device, self._seed = network, device, seed
-        return Training(
-            network, train, schedule, self.learning_rate, context.seed, context.checkpoint
-        )
+        checkpoint = context.checkpoint
+        if restart:  # a run has one learning curve, which is that of its first network
+            checkpoint = partial(_show_progress, context)
+        else:
+            self._network, self._device, self._seed = network, device, seed
+        return Training(network, train, schedule, self.learning_rate, context.seed, checkpoint)
 
     def _keep_best(self, restarts: Iterable[Training], context: Context) -> None:
         """Keep the first with the fewest errors on the validation set, or else the training set."""
@@ -306,6 +307,10 @@ class TorchModel:
                 f"{self._blueprint.name} has any_size = False and takes KBs of {sizes.premises} "
                 f"premises, so not one of {others[0]}. Use KBs of one size."
             )
+
+
+def _show_progress(context: Context, epoch: int, epochs: int, loss: float | None = None) -> None:
+    context.progress(epoch, epochs)
 
 
 def _layout(questions: Questions) -> tuple[int, tuple[int, ...]]:

@@ -36,7 +36,7 @@ class Training:
     schedule: Schedule
     learning_rate: float
     seed: int
-    checkpoint: Checkpoint | None = None
+    checkpoint: Checkpoint
 
     def steps(self, epoch: int) -> Iterator[tuple[Ints, float]]:
         """The examples and the learning rate of each."""
@@ -53,8 +53,7 @@ class Training:
                 f"Lower learning_rate from {self.learning_rate}, or look in forward for a division "
                 f"by 0, a log of 0, or a softmax with everything masked."
             )
-        if self.checkpoint is not None:
-            self.checkpoint(epoch + 1, self.schedule.epochs, mean_loss)
+        self.checkpoint(epoch + 1, self.schedule.epochs, mean_loss)
 
 
 def train_alone(training: Training, device: torch.device) -> None:
