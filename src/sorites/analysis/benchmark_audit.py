@@ -99,7 +99,9 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
     """Shortcuts are judged against the prover's labels."""
     data = Dataset.labelled(benchmark.logic, benchmark.vocabulary, benchmark.problems)
     starts, questions = benchmark.starts, benchmark.questions
-    wrong, wrong_depths, depths_given = [], [], 0
+    wrong: list[Disagreement] = []
+    wrong_depths: list[Disagreement] = []
+    depths_given = 0
     for question, start in zip(questions, starts.tolist(), strict=False):
         proved = {a: item for item, a in enumerate(question.candidates, start) if data.valid[item]}
         answers, item = list(proved) or [question.otherwise], next(iter(proved.values()), None)
