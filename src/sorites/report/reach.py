@@ -49,6 +49,8 @@ class Measured:
     """The longest proof among its training examples or shots."""
     too_long: int | None
     """The shortest length whose prompts did not fit in its context."""
+    failure: str | None
+    """What ended the search before its time, such as the cap on tokens."""
 
     @property
     def headline(self) -> str:
@@ -59,6 +61,8 @@ class Measured:
 
     @property
     def remark(self) -> str:
+        if self.failure:
+            return f"The search stopped early. {shortened(printable(self.failure), 600)}"
         longest = max(self.tallies, default=0)
         limit = "raise --longest or --budget to go further"
         if self.too_long:
@@ -81,7 +85,7 @@ class Measured:
 
 
 def measured(graded: Graded) -> list[Measured]:
-    found = []
+    found, failures = [], {run.model: failure.message for run, failure in graded.failures}
     for run in graded.manifest.runs:
         tallies = graded.pairs(run.model)
         train = graded.folder.set(graded.manifest.trials[run.trial].train)
@@ -94,6 +98,7 @@ def measured(graded: Graded) -> list[Measured]:
                 sum(row.n for row in graded.rows if row.model == run.model),
                 int(train.lengths.max(initial=0)) or None,
                 min((int(measure.value) for measure in own), default=None),
+                failures.get(run.model),
             )
         )
     return found
