@@ -86,7 +86,7 @@ def test_sizes_can_be_fixed():
         ({"length": 0}, "length must be from 1 to"),
         ({"length": range(5, 1)}, r"length=range\(1, 6\)"),
         ({"length": range(1, 10**12)}, "length must be from 1 to 100,000"),
-        ({"length": "1-5"}, "length must be a whole number"),
+        ({"length": "1 to 5"}, "length must be a whole number"),
         ({"length": 5, "forks": -1}, "forks must be from 0"),
         ({"length": 5, "order": "foward"}, 'Did you mean "forward"'),
         ({"length": 5, "premises": 27}, "need 28 premises.*raise premises"),
@@ -101,3 +101,9 @@ def test_sizes_can_be_fixed():
 def test_dials_that_cannot_be_met_are_refused(dials, message):
     with pytest.raises(sorites.InputError, match=message):
         sorites.generate(10, **dials)
+
+
+def test_lengths_can_be_written_as_on_the_command_line():
+    text, numbers = (sorites.generate(16, length=n) for n in ("2,5-7", [2, 5, 6, 7]))
+    assert set(text.lengths) == {2, 5, 6, 7}
+    assert (text.arrays()["premises"] == numbers.arrays()["premises"]).all()

@@ -20,7 +20,7 @@ from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.models.answers import read_answers
 from sorites.settings import Shape, TwinDials
 
-Lengths = int | Iterable[int]
+Lengths = int | Iterable[int] | str
 
 _MOST_ITEMS = 20_000_000
 _MOST_STEPS = 10**10
@@ -48,7 +48,7 @@ def generate(
 
     Args:
         size: The number of questions. A pair is two.
-        length: Steps in the proof: a number, or several, such as `range(1, 6)`.
+        length: Steps in the proof: a number, or several, such as `range(1, 6)` or "1-5".
         kb: Make each pair's KB from two copies of this one. Then `order` is the only other dial.
         invalid: The share of invalid questions. Unless it is 0.5, each KB is asked only once.
         split: "train", "validation" or "test". No KB is in two of them, whatever the seeds.

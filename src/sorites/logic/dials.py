@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from sorites.base.declaring import listed
 from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.settings import Order, TwinDials
 
@@ -69,10 +70,11 @@ class Dials(TwinDials):
         return needed if self.constants is None else self.constants
 
 
-def checked_lengths(length: int | Iterable[int], least: int) -> tuple[int, ...]:
-    """One length or several. In some logics a valid hypothesis can have length 0."""
-    is_several = isinstance(length, Iterable) and not isinstance(length, str)
-    given: Any = length if is_several else [length]
+def checked_lengths(length: int | Iterable[int] | str, least: int) -> tuple[int, ...]:
+    """One length, several, or text such as `2,5-7`. In some logics a proof can have length 0."""
+    given: Any = length if isinstance(length, Iterable) else [length]
+    if isinstance(length, str):
+        given = [int(n) if str(n).isdecimal() else n for n in listed(length)]
     lengths = [whole("length", n, least, MOST_LENGTH) for n in islice(given, MOST_LENGTH + 1)]
     if not 1 <= len(lengths) <= MOST_LENGTH:
         raise InputError(
