@@ -157,6 +157,7 @@ def test_other_forms(written):
         ({"question": "", "query": "", "chain_of_thought": ["Assume Al is a cat."]}, "by cases"),
         ({"colour": "red"}, "no known benchmark"),
         ({"premises": ["a"], "hypothesis": "a", "valid": True}, '"logic": "horn"'),
+        ({"premises": ["a -> b", "a & b -> c"], "hypothesis": "a -> c"}, "one name or the cond"),
         ({"premises": ["a -> b"], "hypothesis": "a -> b"}, '"valid" is missing'),
         ({"premises": [["a"]], "hypothesis": "a -> b", "valid": 1}, "should be text"),
         ({"premises": [], "candidates": ["a -> b"], "answer": "c"}, "one of the candidates"),

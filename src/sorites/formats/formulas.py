@@ -69,11 +69,15 @@ def _read_formulas(file: InputFile, logic: str | None) -> RawPremises:
     return raw
 
 
-def _note_conjunctions(file: InputFile, names: Sequence[str]) -> None:
+def conjunctions(names: Sequence[str]) -> list[str]:
     """`Food & Drink` is one name, so Horn rules are never detected, only suspected."""
     known = set(names)
     parts = ((name, _AND.split(name)) for name in names if "&" in name or "∧" in name)
-    if joined := [name for name, each in parts if known.issuperset(map(str.strip, each))]:
+    return [name for name, each in parts if known.issuperset(map(str.strip, each))]
+
+
+def _note_conjunctions(file: InputFile, names: Sequence[str]) -> None:
+    if joined := conjunctions(names):
         file.notices.append(
             f"Read {excerpt(joined[0])} as one name, though its parts are names too. If they are "
             "the conditions of a rule, give --logic horn."

@@ -8,6 +8,7 @@ from typing import Any
 
 from sorites.base.errors import InputError, excerpt
 from sorites.formats.benchmarks.english import English, sentences, unreadable
+from sorites.formats.formulas import conjunctions
 from sorites.formats.interface import listed
 from sorites.logic.horn.syntax import Clause, statement_of
 from sorites.logic.registry import DEFAULT_LOGIC
@@ -78,15 +79,21 @@ def _own(record: Record, context: Context) -> Iterator[Question]:
         if "hypothesis" in record
         else {text: text for text in _texts(record, "candidates")}
     )
-    logic = _text(record, "logic") if "logic" in record else context.logic
+    declared = _text(record, "logic") if "logic" in record else context.logic
     shown = {logic_shown_by(text) for text in [*premises, *asked.values()]} - {DEFAULT_LOGIC}
-    syntax = get_syntax(logic := logic or next(iter(shown), DEFAULT_LOGIC))
+    syntax = get_syntax(logic := declared or next(iter(shown), DEFAULT_LOGIC))
     try:
         candidates = {answer: syntax.parse(text) for answer, text in asked.items()}
         stated = list(map(syntax.parse, premises))
     except InputError as error:
         hint = ' For facts and rules, add "logic": "horn".' * (logic == DEFAULT_LOGIC)
         raise InputError(f"{error}{hint}") from None
+    names = [part for row in [*stated, *candidates.values()] for part in row if type(part) is str]
+    if not declared and (joined := conjunctions(names)):
+        raise InputError(
+            f"{excerpt(joined[0])} could be one name or the conditions of a rule. Add "
+            '"logic": "horn" for rules, or "logic": "implication" for a name.'
+        )
     for hypothesis in candidates.values():
         syntax.require_hypothesis(hypothesis)
     if "hypothesis" in record:
