@@ -43,6 +43,8 @@ def test_given_sets_are_asked_as_they_are(quick, cli):
     assert cli("test", "--models", "local", *sets, "--out", "s")[0] == 0
     found = oracle(sorites.open_results("s"))
     assert found == {("initial", c, n, v) for c, n in (("near", 3), ("far", 9)) for v in (0, 1)}
+    # Without the one shortcut that finds proofs of twins, a weak model would "partly" pass.
+    assert "walk" in {row["model"] for row in sorites.open_results("s").rows}
 
 
 def test_sets_are_those_of_the_study(quick, small_kb):

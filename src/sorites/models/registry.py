@@ -53,5 +53,5 @@ PAPER_MODELS = ("mlp", "rnn")
 SHORTCUTS = ("invalid", "lookup", "linear", "local", "walk")
 ORACLE = "oracle"
 BASELINES = (*SHORTCUTS, ORACLE)
-TWIN_BASELINES = ("walk",)
-"""Only studies on twins run these unasked, so that a stored study resumes with no new run."""
+LATER_BASELINES = ("walk",)
+"""These run unasked only on data that version 0.1 lacked, so its studies resume with no new run."""
