@@ -62,4 +62,4 @@ def show(
     if not count:
         note("No item fits.")
     elif next(found, None):
-        note(f"Those are the first {count:,} items. Use --limit 0 to see them all.")
+        note("More items fit. Use --limit 0 to see them all.")

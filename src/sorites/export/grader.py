@@ -17,7 +17,7 @@ from sorites.text.reading import ReplyReader
 from sorites.text.tokens import leaves_thinking_open
 
 _WHOLE, _COMPACT = 1, 2
-_COLUMN = 'Pass the "problem" column of a folder from `sorites export --to datasets`.'
+_COLUMN = 'Pass the "problem" column of `sorites.as_dataset` or `sorites export --to datasets`.'
 
 Completion = str | Sequence[Mapping[str, Any]] | None
 

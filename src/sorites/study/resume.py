@@ -49,13 +49,14 @@ def _difference(old: Manifest, new: Manifest) -> str:
         return f"that one came from `sorites {old.kind}`"
     for name in old.settings | new.settings:
         if (value := old.settings.get(name)) != new.settings.get(name):
-            return f"there {name} is {'not set' if value is None else excerpt(str(value))}"
+            theirs = "the default" if value is None else excerpt(str(value))
+            return f"that one has {theirs} for {name}"
     keys = {kb.name: kb.key for kb in new.kbs}
     for kb in old.kbs:
         if kb.name not in keys:
             return f"that one has the KB {excerpt(kb.name)}"
         if keys[kb.name] != kb.key:
-            return f"there {excerpt(kb.name)} has other premises or another split"
+            return f"its {excerpt(kb.name)} has other premises or another split"
     return ""
 
 

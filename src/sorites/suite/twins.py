@@ -181,7 +181,7 @@ def _other_orders(source: TwinKBs) -> dict[str, Dials]:
     return {o: replace(source.dials, order=o) for o in ORDERS if o != source.dials.order}
 
 
-def _turned(turn: Turn) -> Callable[[Source], Iterator[Trial | Skip]]:
+def _turned(turn: Turn, needs: str = "") -> Callable[[Source], Iterator[Trial | Skip]]:
     def build(source: Source) -> Iterator[Trial | Skip]:
         if not isinstance(source, TwinKBs):
             yield Skip("it turns a dial of twins, so it needs --shape twin")
@@ -192,15 +192,13 @@ def _turned(turn: Turn) -> Callable[[Source], Iterator[Trial | Skip]]:
             promise_unseen(source.initial, data)
             conditions.append(Condition(name, data, dials=dials))
             vocabulary = data.vocabulary
-        yield (
-            source.like_initial(*conditions) if conditions else Skip("these twins can have no more")
-        )
+        yield source.like_initial(*conditions) if conditions else Skip(needs)
 
     return build
 
 
 _TURNS = (_more_forks, _more_distractors, _more_conditions, _other_orders)
-forks = _turned(_more_forks)
-distractors = _turned(_more_distractors)
-wider = _turned(_more_conditions)
+forks = _turned(_more_forks, "it needs fresh twins with more steps than forks")
+distractors = _turned(_more_distractors, "twins of a given KB cannot take distractors")
+wider = _turned(_more_conditions, "it needs Horn twins whose rules can take more conditions")
 order = _turned(_other_orders)
