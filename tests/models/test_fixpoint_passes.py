@@ -7,7 +7,7 @@ import pytest
 from sorites.base.ragged import Ragged
 from sorites.data.questions import Examples
 from sorites.models.fixpoint.descent import pooled_scores, scores
-from sorites.models.fixpoint.lessons import draw_lessons
+from sorites.models.fixpoint.fragments import draw_lessons
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates, graph_of, marks
 from sorites.models.fixpoint.thinning import answer, needed_premises

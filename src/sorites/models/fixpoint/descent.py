@@ -14,7 +14,7 @@ from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
 from sorites.data.questions import Examples
 from sorites.logic.syntax import NO_NAME
-from sorites.models.fixpoint.lessons import Lessons, draw_lessons
+from sorites.models.fixpoint.fragments import Lessons, draw_lessons
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import Gates, Graph, graph_of, marks
 
