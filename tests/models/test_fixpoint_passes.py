@@ -7,7 +7,7 @@ import pytest
 from sorites.base.ragged import Ragged
 from sorites.data.questions import Examples
 from sorites.models.fixpoint.descent import pooled_scores, scores
-from sorites.models.fixpoint.fragments import draw_lessons
+from sorites.models.fixpoint.fragments import draw_fragments
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import MOST_CHANNELS, Gates, graph_of, marks
 from sorites.models.fixpoint.thinning import answer, needed_premises
@@ -131,7 +131,7 @@ def test_thinning_cites_only_what_the_network_marks():
     assert thinned > 20
 
 
-def test_a_lesson_holds_its_answer_and_no_other_proof():
+def test_a_fragment_holds_its_answer_and_no_other_proof():
     rng = np.random.default_rng(0)
     kbs, hypotheses, proofs = [], [], []
     for _ in range(200):
@@ -146,11 +146,11 @@ def test_a_lesson_holds_its_answer_and_no_other_proof():
     train = Examples(
         names, Ragged.of(kbs), np.arange(len(kbs)), np.array(hypotheses), proofs=Ragged.of(proofs)
     )
-    lessons = draw_lessons(train, rng)
-    assert (np.diff(lessons.offsets) > lessons.answer_sizes).mean() > 0.5
-    for i, premises in enumerate(Ragged(lessons.offsets, lessons.premises)):
+    fragments = draw_fragments(train, rng)
+    assert (np.diff(fragments.offsets) > fragments.answer_sizes).mean() > 0.5
+    for i, premises in enumerate(Ragged(fragments.offsets, fragments.premises)):
         graph = nx.DiGraph(premises.tolist())
-        graph.add_nodes_from(range(lessons.constants[i]))
-        paths = nx.all_simple_edge_paths(graph, *lessons.hypotheses[i].tolist())
-        proof = set(map(tuple, premises[: lessons.answer_sizes[i]].tolist()))
+        graph.add_nodes_from(range(fragments.constants[i]))
+        paths = nx.all_simple_edge_paths(graph, *fragments.hypotheses[i].tolist())
+        proof = set(map(tuple, premises[: fragments.answer_sizes[i]].tolist()))
         assert list(map(set, paths)) == ([proof] if proof else [])

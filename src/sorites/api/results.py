@@ -100,5 +100,5 @@ def exit_status(results: Results) -> int:
     failures = results._graded.failures
     if not failures:
         return 0
-    note(f"Each failure is in {results.folder / FAILURES}. A rerun tries those runs again.")
+    note(f"Each failure is in {results.folder / FAILURES}. Run the command again to retry them.")
     return 2 if all(failure.is_bad_input for _, failure in failures) else 1

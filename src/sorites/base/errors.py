@@ -1,4 +1,4 @@
-"""Errors that are the user's to mend, and the wording that they share."""
+"""Errors that are the user's to fix, and the wording that they share."""
 
 import difflib
 import importlib

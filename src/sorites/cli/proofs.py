@@ -66,7 +66,8 @@ def check(
     try:
         verdict = kb.check(hypothesis, premises)
     except InputError as error:
-        raise InputError(f'{error} Give one premise an argument, or none for "no proof".') from None
+        advice = 'Give each premise as its own argument, or none for "no proof".'
+        raise InputError(f"{error} {advice}") from None
     print(dumps({"verdict": verdict}) if json else f"{verdict}: {MEANINGS[verdict]}.")
     if verdict == "invented" and not json:
         for premise in premises:

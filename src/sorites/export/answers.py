@@ -29,7 +29,9 @@ def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
     """Store the answers under `label`, in place of any that came in files under that label."""
     manifest = folder.study()
     if not label.strip() or any(m.label == label and m.fingerprint for m in manifest.models):
-        raise InputError(f"The name {excerpt(label)} is not free. Choose another with --name.")
+        raise InputError(
+            f"The name {excerpt(label)} is empty or taken. Choose another with --name."
+        )
     tasks = tasks_of(manifest)
     ids = {(t.name, key): t.ids(folder.set(key)) for t in tasks for key in t.sets}
     sizes = {
@@ -88,7 +90,7 @@ def _read(files: Sequence[Path], sizes: dict[str, int]) -> dict[str, Answer]:
                     raise InputError(f"the id {excerpt(question_id)} is repeated. Answer it once.")
                 in_words.add(isinstance(answer, Reply))
                 if len(in_words) > 1:
-                    raise InputError("answers and replies are mixed. Give all in one way.")
+                    raise InputError("answers and replies are mixed. Use only one of the two.")
                 answers[question_id] = (
                     answer if isinstance(answer, Reply) else read_answer(answer, sizes[question_id])
                 )

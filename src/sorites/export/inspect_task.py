@@ -30,7 +30,7 @@ def proofs(folder: str, task: str | None = None) -> Task:
 
     Args:
         folder: The export's `--out` folder.
-        task: One of its tasks, for a model that was fine-tuned for it. Without it: all.
+        task: One of its tasks, for a model that was fine-tuned for it. By default, all.
     """
     # Inspect loads every entry point at each start, whatever it is asked to run.
     from sorites.export.inspect_samples import read_samples

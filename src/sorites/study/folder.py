@@ -114,7 +114,7 @@ class Folder:
         data = self._sets.get(key)
         if data is None and (data := self._read_set(key)) is None:
             raise self.refuse(
-                f"sets/{key}.npz is missing or damaged. Run the study's command again to mend it."
+                f"sets/{key}.npz is missing or damaged. Run the study's command again to fix it."
             )
         self._sets[key] = data
         return data

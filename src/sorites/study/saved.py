@@ -32,7 +32,9 @@ class SavedModel:
     def question(self, kb: KnowledgeBase, hypothesis: Ints) -> Questions:
         """A name that the model knows keeps its number, and any other takes a spare one."""
         if kb.logic != self.logic:
-            raise InputError(f"{self.spec.label} was trained on {self.logic} KBs. Name one such.")
+            raise InputError(
+                f"{self.spec.label} was trained on {self.logic} KBs. Name a KB of that logic."
+            )
         numbers = {name: number for number, name in enumerate(self.vocabulary)}
         rows: Ints = np.vstack([kb.rows, hypothesis]).astype(np.int32)
         used = kb.syntax.constants(rows).tolist()

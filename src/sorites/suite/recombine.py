@@ -38,7 +38,7 @@ class _Joints(NamedTuple):
         return np.intersect1d(*(self.owners[self.proofs.values == premise] for premise in pair))
 
     def witnesses(self, pair: Ints, among: Bools) -> list[Ints]:
-        """The items that go on from the pair's first premise, and those that reach its second."""
+        """The items that leave the pair's first premise, and those that reach its second."""
         sides = self.first == pair[0], self.second == pair[1]
         return [self.item[side & among[self.item]] for side in sides]
 

@@ -184,7 +184,7 @@ def _other_orders(source: TwinKBs) -> dict[str, Dials]:
 def _turned(turn: Turn, needs: str = "") -> Callable[[Source], Iterator[Trial | Skip]]:
     def build(source: Source) -> Iterator[Trial | Skip]:
         if not isinstance(source, TwinKBs):
-            yield Skip("it turns a dial of twins, so it needs --shape twin")
+            yield Skip("it changes a dial of twins, so it needs --shape twin")
             return
         conditions, vocabulary = [], source.vocabulary
         for name, dials in turn(source).items():

@@ -123,7 +123,7 @@ def _spelled_out(word: str) -> str:
 
 
 def _next_link(finder: Finder, last: Found) -> Found | None:
-    """A chain goes on from its last name. The "=>" in "b -> c => a -> c" joins two formulas."""
+    """A chain continues from its last name. The "=>" in "b -> c => a -> c" joins two formulas."""
     if last.arrow is None or finder.keys[last.end] not in (*ARROWS, "implies", "|", "(", "\n"):
         return None
     link = finder.formula_at(last.last_name)

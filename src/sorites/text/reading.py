@@ -117,7 +117,7 @@ class ReplyReader:
 
 
 def _before_the_next_question(sentences: list[Sentence]) -> list[Sentence]:
-    """A model without a chat format goes on to make up another question, and answers it."""
+    """A model without a chat format may make up another question, and answer it."""
     end = None
     for at, sentence in enumerate(sentences):
         if at and sentence.breaks:

@@ -125,7 +125,7 @@ def _scanned(file: InputFile, separator: str, links: Links) -> RawPremises | Non
             heading=header[0] if header else "",
             swapped=links.key == 1,
         )
-    except csv.Error:  # a cell goes on past its line, so lines cannot be read one by one
+    except csv.Error:  # a cell continues past its line, so lines cannot be read one by one
         return None
 
 
@@ -148,7 +148,7 @@ def rows_of(file: InputFile, separator: str, skipped_lines: int = 0) -> Iterator
 
 
 def split_row(line: str, separator: str, rest: Iterable[str] = ()) -> Cells:
-    """The stripped cells. One that goes on past its line takes from `rest`, or is a csv.Error."""
+    """The stripped cells. One that runs past its line takes from `rest`, or is a csv.Error."""
     if '"' not in line or line.startswith("# "):
         # networkx ends each line of an edge list with the edge's attributes, in braces.
         cells = line.partition(" {")[0].split() if separator == " " else line.split(separator)

@@ -14,7 +14,7 @@ from sorites.base.ragged import Floats, Ints
 from sorites.base.seeds import stream
 from sorites.data.questions import Examples
 from sorites.logic.syntax import NO_NAME
-from sorites.models.fixpoint.fragments import Lessons, draw_lessons
+from sorites.models.fixpoint.fragments import Fragments, draw_fragments
 from sorites.models.fixpoint.network import Network
 from sorites.models.fixpoint.packed import Gates, Graph, graph_of, marks
 
@@ -22,7 +22,7 @@ _STEPS_PER_EPOCH = 64
 _BATCH_SIZE = 4
 _LEARNING_RATE = 3.0
 _VALID_WEIGHT = 2.0
-"""How many valid lessons are drawn for each invalid one."""
+"""How many valid fragments are drawn for each invalid one."""
 _LONG_PROOF = 10
 """A proof of this length is drawn about a quarter as often as the shortest."""
 _SPARE_MARK_COST = 2.0
@@ -45,9 +45,10 @@ class Training:
     def __init__(self, weights: Floats, channels: int, train: Examples, seed: int) -> None:
         self._weights, self._channels = weights, channels
         self._pools = Network.of(weights[0], channels).pools
-        self._lessons = draw_lessons(train, stream(seed, "lessons"))
+        # The stream's name decides the random numbers, so it must stay as it was released.
+        self._fragments = draw_fragments(train, stream(seed, "lessons"))
         self._rng = stream(seed, "descent")
-        self._chances = _chances(self._lessons.answer_sizes)
+        self._chances = _chances(self._fragments.answer_sizes)
 
     def run_epoch(self) -> None:
         shape = (len(self._weights), _STEPS_PER_EPOCH, _BATCH_SIZE)
@@ -57,27 +58,29 @@ class Training:
             for batch, shift in zip(batches, noise, strict=True):
                 shaken = weights + shift
                 gates = np.argsort(shaken)
-                _descend(weights, shaken, gates, self._channels, self._pools, self._lessons, batch)
+                _descend(
+                    weights, shaken, gates, self._channels, self._pools, self._fragments, batch
+                )
 
     def best(self) -> tuple[Network, float]:
-        """The network with the fewest lessons wrong, and their share.
+        """The network that makes the fewest training errors, and its error rate.
 
         Among equals, that with the fewest open gates: short proofs are fitted as well by a
         channel for each step as by one that feeds itself, but the first takes more gates.
         """
-        lessons = len(self._chances)
+        fragments = len(self._chances)
         simplest_first = np.argsort((self._weights > 0).sum(axis=1), kind="stable")
-        fewest = lessons + 1
+        fewest = fragments + 1
         for weights in self._weights[simplest_first]:
             network = Network.of(weights, self._channels)
-            wrong = _mistakes(Gates.of(network), self._lessons, fewest)
+            wrong = _mistakes(Gates.of(network), self._fragments, fewest)
             if wrong < fewest:
                 best, fewest = network, wrong
-        return best, fewest / lessons
+        return best, fewest / fragments
 
 
 def _chances(answer_sizes: Ints) -> Floats:
-    """How often each lesson is drawn. Long proofs cost more and teach less, so they are rarer."""
+    """How often each fragment is drawn. Long proofs cost more and teach less, so they are rarer."""
     valid = answer_sizes > 0
     odds = 1 / (_LONG_PROOF + answer_sizes) ** 2
     odds[valid] *= _VALID_WEIGHT / (odds[valid].sum() or 1)
@@ -92,7 +95,7 @@ def _descend(
     gates: Ints,
     channels: int,
     pools: bool,
-    lessons: Lessons,
+    fragments: Fragments,
     batch: Ints,
 ) -> None:
     """One step on the logistic loss of the answer's premises and of the highest other one.
@@ -105,9 +108,9 @@ def _descend(
         weights[gate] -= _LEARNING_RATE * _DECAY * (weights[gate] - _CLOSED)
     rate = _LEARNING_RATE / len(batch)
     for i in batch:
-        lesson = ranks, channels, _graph(lessons, i), lessons.hypotheses[i]
-        scored = pooled_scores(*lesson) if pools else scores(*lesson)
-        size = lessons.answer_sizes[i]
+        fragment = ranks, channels, _graph(fragments, i), fragments.hypotheses[i]
+        scored = pooled_scores(*fragment) if pools else scores(*fragment)
+        size = fragments.answer_sizes[i]
         for rank in scored[:size]:
             gate = gates[rank]
             weights[gate] += rate / size / (1 + np.exp(shaken[gate]))
@@ -117,22 +120,22 @@ def _descend(
 
 
 @kernel()
-def _mistakes(gates: Gates, lessons: Lessons, enough: int) -> int:
-    """The lessons in which the marks are not just the answer, counted up to `enough`."""
+def _mistakes(gates: Gates, fragments: Fragments, enough: int) -> int:
+    """The fragments in which the marks are not just the answer, counted up to `enough`."""
     wrong = 0
-    for i, size in enumerate(lessons.answer_sizes):
+    for i, size in enumerate(fragments.answer_sizes):
         if wrong == enough:
             break
-        marked = marks(gates, _graph(lessons, i), lessons.hypotheses[i])
+        marked = marks(gates, _graph(fragments, i), fragments.hypotheses[i])
         if not marked[:size].all() or marked[size:].any():
             wrong += 1
     return wrong
 
 
 @kernel()
-def _graph(lessons: Lessons, i: int) -> Graph:
-    premises = lessons.premises[lessons.offsets[i] : lessons.offsets[i + 1]]
-    return graph_of(premises, lessons.constants[i], premises.shape[1])
+def _graph(fragments: Fragments, i: int) -> Graph:
+    premises = fragments.premises[fragments.offsets[i] : fragments.offsets[i + 1]]
+    return graph_of(premises, fragments.constants[i], premises.shape[1])
 
 
 @kernel()

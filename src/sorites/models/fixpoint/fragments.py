@@ -20,22 +20,22 @@ _RULES_KEPT = 24
 """Of the KB of an invalid example, where premises have several conditions."""
 
 _Cut = tuple[Ints, Ints, int]
-"""A lesson's premises, its hypothesis and the size of its answer."""
+"""A fragment's premises, its hypothesis and the size of its answer."""
 
 
-class Lessons(NamedTuple):
-    """Lesson `i` asks `hypotheses[i]` of `premises[offsets[i]:offsets[i + 1]]`."""
+class Fragments(NamedTuple):
+    """Fragment `i` asks `hypotheses[i]` of `premises[offsets[i]:offsets[i + 1]]`."""
 
     offsets: Ints
     premises: Ints
     hypotheses: Ints
     constants: Ints
-    """How many each lesson has. They are counted from 0."""
+    """How many each fragment has. They are counted from 0."""
     answer_sizes: Ints
-    """A lesson's answer is that many of its first premises. No pass depends on their order."""
+    """A fragment's answer is that many of its first premises. No pass depends on their order."""
 
 
-def draw_lessons(train: Examples, rng: np.random.Generator) -> Lessons:
+def draw_fragments(train: Examples, rng: np.random.Generator) -> Fragments:
     valid = train.proofs.sizes > 0
     sides = [np.flatnonzero(side) for side in (valid, ~valid) if side.any()]
     chosen = np.concatenate(
@@ -60,7 +60,7 @@ def draw_lessons(train: Examples, rng: np.random.Generator) -> Lessons:
     # Most slots of a wide logic are never filled, and would only slow each pass.
     used = (rows != NO_NAME).any(axis=0) | (asked != NO_NAME).any(axis=0)
     rows, asked = rows.compress(used, axis=1), asked.compress(used, axis=1)
-    return Lessons(joined.offsets, rows, asked, np.array(constants), np.array(answer_sizes))
+    return Fragments(joined.offsets, rows, asked, np.array(constants), np.array(answer_sizes))
 
 
 def _of_chains(sample: Examples, rng: np.random.Generator) -> Iterator[_Cut]:
@@ -74,7 +74,7 @@ def _of_chains(sample: Examples, rng: np.random.Generator) -> Iterator[_Cut]:
 def _of_rules(sample: Examples, rng: np.random.Generator) -> Iterator[_Cut]:
     """An answer stands alone, since any fact beside it could bring a second proof.
 
-    It has no premise to spare, so without one of them it is a lesson in what to refuse.
+    It has no premise to spare, so without one of them it shows what to refuse.
     """
     slots = sample.syntax.slots
     for premises, indices in sample.by_kb():
@@ -103,7 +103,7 @@ class _Surroundings:
         """The positions of the answer, and then those of some other premises.
 
         Beside a proof, each other premise must bring a new constant. It then closes no loop, so
-        the lesson holds no second proof, which the network would be blamed for marking.
+        the fragment holds no second proof, which the network would be blamed for marking.
         """
         kept = dict.fromkeys(proof.tolist())
         known = set(np.union1d(hypothesis, self._premises[proof]).tolist())

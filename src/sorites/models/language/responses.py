@@ -120,7 +120,9 @@ def read_refusal(status: int, error: object, headers: Mapping[str, str]) -> Repl
             "final", "refused the key (401)", f"Set {KEY_VARIABLE} to a key that it takes."
         )
     if status == 402 or _SPENT.search(whole):
-        return Fault("final", said, "The quota is spent. Raise it, then run the same command.")
+        return Fault(
+            "final", said, "The quota is spent. Raise it, and run the same command to resume."
+        )
     if status == 413 or (status != 429 and _TOO_LONG.search(whole)):
         return Fault("too long", said, f"Prompts are never cut. {SHORTEN}")
     if _OUT_OF_TOKENS.search(whole):

@@ -80,7 +80,7 @@ def unseen(study: Reproduction) -> Table:
         groups=[("", 1), *_model_groups(study, 3), ("", 1)],
         note="“Ours” and the last column use the paper's measure. For longer proofs it counts "
         "valid hypotheses alone. For shorter ones it also counts every invalid hypothesis, of "
-        "which the model saw none, so only “valid only” tells of short proofs.",
+        "which the model saw none, so only “valid only” is about short proofs.",
     )
 
 
