@@ -87,8 +87,8 @@ def test_the_cap_stops_a_study_and_a_higher_one_resumes_it(study, server, tmp_pa
     server.behave(lambda request: completion(request.proof, usage=usage))
     options = {"model": "openai:tiny(concurrency=1)", "tests": "initial"}
     for _ in range(2):
-        status, _, err = study("--token-cap", 4500 if usage else 450, **options)
-        assert status == 2 and "--token-cap" in err
+        status, out, err = study("--token-cap", 4500 if usage else 450, **options)
+        assert status == 2 and "--token-cap" in err and "with no training" in out
         assert len(server.requests) == 5 if usage else 0 < len(server.requests) < 5
     assert Counter(t["verdict"] for t in transcripts(tmp_path))["correct"] == len(server.requests)
     assert study("--token-cap", 10**6, **options)[0] == 0
@@ -104,7 +104,8 @@ def test_pass_at_k_is_the_mean_over_all_subsets(study, server, tmp_path):
     server.behave(behaviour)
     study(tests="initial")
     first = (tmp_path / "study" / "results.csv").read_text()
-    assert "temperature 0" in study("--samples", 4, tests="initial")[2]
+    _, out, err = study("--samples", 4, tests="initial")
+    assert "temperature 0" in err and "the first of 4 samples" in out
     assert set(server.asked.values()) == {4}
     assert (tmp_path / "study" / "results.csv").read_text() == first
     items = {}

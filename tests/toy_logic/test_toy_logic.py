@@ -72,3 +72,4 @@ def test_it_gets_a_report(monkeypatch, tmp_path):
     oracle = [row for row in results.rows if row["model"] == "oracle"]
     assert oracle and all(row["correct"] == row["n"] for row in oracle) and not results.failures
     assert "at most 2 constants" in results.report.read_text()
+    assert "was skipped in every test: the model takes formulas" in str(results)

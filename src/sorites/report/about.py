@@ -103,7 +103,7 @@ def run_notices(graded: Graded) -> list[Notice]:
         title = f"Every model got only the {counted(shots, 'example')} of a prompt."
         notices.append(Notice(title, "The baselines and any trained model got no more."))
     counts: Counter[tuple[str, str, str, str, bool]] = Counter()
-    for row in graded.rows:
+    for row in [row for row in graded.rows if row.model not in BASELINES] or graded.rows:
         if not TESTS[row.test].diagnostic:
             family = graded.families[row.kb]
             counts[row.model, row.training, family, row.test, row.valid] += asked([row])
@@ -112,7 +112,7 @@ def run_notices(graded: Graded) -> list[Notice]:
             items = counted(fewest, "valid item" if valid else "invalid item")
             text = (
                 f"A score needs {FEWEST_QUESTIONS} for an interval or a verdict. "
-                "Use a larger KB, a larger --per-length or more seeds."
+                "Use a larger --per-length, more seeds or more data."
             )
             notices.append(Notice(f"Some scores rest on as few as {items}.", text))
     return notices

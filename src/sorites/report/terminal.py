@@ -149,8 +149,17 @@ def _remarks(graded: Graded) -> list[str]:
         if count := sum(getattr(row, verdict) for row in graded.rows):
             asked = sum(row.n for row in graded.rows if row.model not in BASELINES)
             remarks.append(f"{count:,} of {counted(asked, 'reply', 'replies')} {what}.")
+    if (samples := max((run.samples for run in manifest.runs), default=1)) > 1:
+        remarks.append(f"Scores are of the first of {samples:,} samples. The report has pass@k.")
     remarks += map(printable, items.cost_lines(graded))
-    skipped = (s.test for s in manifest.skips if s.model not in BASELINES)
+    ran = {"", *(run.model for run in manifest.runs)}
+    skips = [skip for skip in manifest.skips if skip.model not in BASELINES]
+    absent = {skip.model: skip.reason for skip in reversed(skips) if skip.model not in ran}
+    remarks += (
+        printable(f"{model} was skipped in every test: {reason}.")
+        for model, reason in list(absent.items())[-_MOST_MODELS:]
+    )
+    skipped = (skip.test for skip in skips if skip.model in ran)
     if tests := listed(dict.fromkeys(skipped)):
         remarks.append(f"Some or all conditions of {tests} were skipped. The report says why.")
     is_over_seeds = manifest.kind != "reach"

@@ -156,7 +156,7 @@ def grade_study(folder: Folder) -> Graded:
             graded.unfinished.append(run)
         if record is not None:
             _grade_run(graded, run, record, None if run.model in cut else overlaps.get(run.trial))
-            if record.failure is None and not _saw_examples(graded.manifest, run, record):
+            if not _saw_examples(graded.manifest, run, record):
                 graded.untrained.add(run.model)
     return graded
 
@@ -166,6 +166,8 @@ def _saw_examples(manifest: Manifest, run: RunEntry, record: Record) -> bool:
     shots = manifest.settings.get("shots")
     if shots == 0 or record.figures:
         return shots != 0
+    if record.failure is not None:  # it may have failed before its fit was measured
+        return True
     is_prompted = shots and not all(isinstance(a, Ragged) for a in record.answers.values())
     return bool(is_prompted) or any(
         m.label == run.model and not m.fingerprint for m in manifest.models
