@@ -59,6 +59,12 @@ def test_an_option_overrides_the_file_and_keeps_its_own_folder(quick):
     assert list(made.transfer_to[0].kb.constants) == ["a", "b", "c"]
 
 
+def test_an_option_overrides_a_dial_in_a_table_of_the_file(quick):
+    Path("s.toml").write_text('models = []\nkb = [{shape = "twin", length = 9, forks = [1, 3]}]')
+    (data,) = study("s.toml", forks=2, length=[2, 3]).data
+    assert (data.entry.name, data.entry.dials["forks"]) == ("twins 2-3", 2)
+
+
 def test_pairs_are_one_kb_and_a_list_of_kbs_is_several():
     pairs = [("a", "b"), ("b", "c")]
     assert len(study(models=[], kb=pairs).data) == 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from sorites.base.declaring import checked, given
+from sorites.base.declaring import checked, chosen, given
 from sorites.base.decoding import SETTINGS_BYTES, read_text
 from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.base.progress import note
@@ -20,7 +20,16 @@ from sorites.models.user_code import (
     place_in_own_code,
     require_no_model_file_running,
 )
-from sorites.settings import DaskTable, Fitting, Sampling, Settings, Spending, Wording
+from sorites.settings import (
+    DaskTable,
+    Fitting,
+    Sampling,
+    Settings,
+    Shape,
+    Spending,
+    TwinDials,
+    Wording,
+)
 from sorites.study.data import NamedKB, StudyData, study_data, study_kbs, transfer_kbs, usual_kb
 from sorites.study.toml import as_table, grid, read_study_file
 from sorites.suite.own import own_trials
@@ -94,10 +103,23 @@ def study_of(values: Mapping[str, Any], file: Path | None = None) -> Study:
         return _study(values, folders, "test")
     in_file = read_study_file(file)
     folders |= dict.fromkeys(in_file.keys() - values.keys(), file.parent)
+    if "kb" in in_file:
+        in_file["kb"] = _overridden(in_file["kb"], values)
     try:
         return _study(in_file | values, folders, file.stem)
     except InputError as error:
         raise InputError.at(file, None, str(error)) from None
+
+
+def _overridden(kb: Any, values: Mapping[str, Any]) -> Any:
+    """A table of `kb` outranks the rest of its file, but not an option."""
+    if isinstance(kb, list):
+        return [_overridden(entry, values) for entry in kb]
+    if not isinstance(kb, dict):
+        return kb
+    options = {name: values[name] for name in chosen([Shape, TwinDials]) if name in values}
+    # In a table, a list would be a grid.
+    return kb | {n: tuple(v) if isinstance(v, list) else v for n, v in options.items() if n in kb}
 
 
 def paper_study(values: Mapping[str, Any]) -> Study:
