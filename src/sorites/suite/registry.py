@@ -150,7 +150,7 @@ _BUILT_IN = {
     "forks": Test(
         forks,
         "search",
-        "proofs with more dead ends than in training",
+        "proofs that are long enough to have more dead ends than in training",
         needs_dials=True,
         condition_title="tested with",
     ),
