@@ -2,7 +2,7 @@
 
     python benchmarks/ladder.py [--out DIR] [--jobs N] [--device D] [--only LABEL ...]
 
-It takes about an hour of one core. Run it again to resume.
+Run it again to resume.
 """
 
 import argparse
