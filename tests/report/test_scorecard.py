@@ -9,7 +9,7 @@ from support.report_reading import graded
 from sorites.analysis.tables import Measure, Row
 from sorites.report.results import (
     INVALID,
-    Results,
+    ResultSet,
     accuracy_of,
     by_length,
     hamming_of,
@@ -29,7 +29,7 @@ def finding(all_tests):
             Measure("capped", training, "kb", test, "a", 0, name, value, 100, True, None, None)
             for name, value in measures
         ]
-        results = Results(replace(study, rows=rows, measures=own), training)
+        results = ResultSet(replace(study, rows=rows, measures=own), training)
         return Scorecard(results).finding("capped", test)
 
     return find

@@ -95,6 +95,7 @@ def test_a_class_with_its_own_label_setting_keeps_it():
         ({"shape": "twin", "premises": 3}, "premises"),
         ({"shape": "twin", "kb": ANIMALS, "forks": 1}, "Leave out forks"),
         ({"kb": ANIMALS, "depth": 3}, "depth does not apply to a KB from a file"),
+        ({"shape": "twin", "forks": True}, "forks takes a value"),
         ({"kb": []}, "kb is empty"),
         ({"reverse": True}, "need --kb FILE"),
         ({"kb": "{shape=dag}"}, "not valid TOML"),

@@ -94,6 +94,8 @@ def checked(group: type[G], values: Mapping[str, Any]) -> G:
         if value is None:
             continue
         kind: Any = declared[name].type
+        if isinstance(value, bool) and kind not in (bool, Any):
+            raise InputError(f"{name} takes a value, and not {str(value).lower()}.")
         if get_origin(kind) is tuple:
             value = (
                 [value]

@@ -139,7 +139,7 @@ class Examples(Questions):
 
     proofs: Ragged
     twin_lengths: Ints | None = None
-    """For twins, the length of each question's pair."""
+    """Each question's length, where that is not the size of its proof, as for an invalid twin."""
 
     @overload
     def __getitem__(self, index: Index) -> Example: ...

@@ -9,7 +9,7 @@ from typing import Any
 
 from sorites.export.grader import grade_problem
 from sorites.export.questions import FORMAT, as_json_lines
-from sorites.export.records import Records, group_of
+from sorites.export.records import WordedStudy, group_of
 from sorites.logic.verdict import Verdict
 from sorites.study.folder import Folder
 from sorites.text.prompts import Style
@@ -31,7 +31,7 @@ def load(questions, **_):
 
 
 def write_lm_eval(folder: Folder, style: Style) -> Path:
-    records = Records(folder, style)
+    records = WordedStudy(folder, style)
     for task in records.tasks:
         docs = [
             {"id": record.id, "prompt": record.prompt.text, "answer": record.answer} | record.about

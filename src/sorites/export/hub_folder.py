@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sorites.base.progress import note
-from sorites.export.records import TRAINING_PARTS, Record, Records
+from sorites.export.records import TRAINING_PARTS, WordedItem, WordedStudy
 from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
@@ -77,7 +77,7 @@ The premises and names keep the licence of the knowledge base that they came fro
 
 
 def write_datasets(folder: Folder, style: Style) -> Path:
-    records = Records(folder, style)
+    records = WordedStudy(folder, style)
     configs: list[dict[str, Any]] = []
     table = []
     for task in records.tasks:
@@ -97,7 +97,7 @@ def write_datasets(folder: Folder, style: Style) -> Path:
     return folder.path / _FOLDER
 
 
-def _packed(records: Iterable[Record]) -> tuple[bytes, int]:
+def _packed(records: Iterable[WordedItem]) -> tuple[bytes, int]:
     """Compressed, since every row repeats its KB."""
     buffer, count = io.BytesIO(), 0
     with gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=6, mtime=0) as file:
@@ -107,7 +107,7 @@ def _packed(records: Iterable[Record]) -> tuple[bytes, int]:
     return buffer.getvalue(), count
 
 
-def _card(records: Records, configs: list[dict[str, Any]], table: list[str]) -> str:
+def _card(records: WordedStudy, configs: list[dict[str, Any]], table: list[str]) -> str:
     features = [
         {"name": name} | ({"dtype": dtype} if dtype else {"list": _MESSAGE})
         for name, (dtype, _) in _COLUMNS.items()

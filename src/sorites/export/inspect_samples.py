@@ -7,7 +7,7 @@ from typing import Any
 
 from sorites.base.errors import InputError, unknown_choice
 from sorites.export.questions import FORMAT, INDEX, as_json_lines
-from sorites.export.records import Records, group_of
+from sorites.export.records import WordedStudy, group_of
 from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
@@ -16,7 +16,7 @@ _MAKE = "Make one with: sorites export --out DIR --to inspect"
 
 
 def write_inspect(folder: Folder, style: Style) -> Path:
-    records = Records(folder, style)
+    records = WordedStudy(folder, style)
     for task in records.tasks:
         samples = (
             {

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sorites.export.questions import QUESTIONS, as_json_lines, write_questions
-from sorites.export.records import TRAINING_PARTS, Records
+from sorites.export.records import TRAINING_PARTS, WordedStudy
 from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
@@ -12,7 +12,7 @@ _CHAT = "chat"
 
 def write_jsonl(folder: Folder, style: Style) -> Path:
     write_questions(folder)
-    records = Records(folder, style)
+    records = WordedStudy(folder, style)
     for task in records.tasks:
         lines = ({"id": r.id, "prompt": r.prompt.text} for r in records.questions(task))
         folder.write(f"{QUESTIONS}/{task.name}/prompts.jsonl", as_json_lines(lines))
@@ -20,7 +20,7 @@ def write_jsonl(folder: Folder, style: Style) -> Path:
 
 
 def write_chat(folder: Folder, style: Style) -> Path:
-    records = Records(folder, style)
+    records = WordedStudy(folder, style)
     for task in records.tasks:
         for part in TRAINING_PARTS:
             # Messages alone: fine-tuning services refuse a line with any other key.

@@ -19,7 +19,7 @@ COMPARISON = "comparison"
 
 
 @dataclass(frozen=True)
-class Record:
+class WordedItem:
     id: str
     prompt: Prompt
     answer: str
@@ -38,7 +38,7 @@ class Record:
         return {"id": self.id} | words | self.about
 
 
-def record_of(examples: Examples, index: int, style: Style) -> Record:
+def record_of(examples: Examples, index: int, style: Style) -> WordedItem:
     """An example that belongs to no study."""
     example = examples[index]
     about = {
@@ -49,10 +49,10 @@ def record_of(examples: Examples, index: int, style: Style) -> Record:
         "problem": problem_text(examples, index),
     }
     asked = prompt(examples, index, None, style)
-    return Record(example.id, asked, answer_text(examples, index, style), about)
+    return WordedItem(example.id, asked, answer_text(examples, index, style), about)
 
 
-class Records:
+class WordedStudy:
     def __init__(self, folder: Folder, style: Style) -> None:
         self.folder, self.style = folder, style
         self.manifest = folder.study()
@@ -60,11 +60,11 @@ class Records:
         self.version = self.manifest.versions["sorites"]
         self.shots: int | None = self.manifest.settings.get("shots")
 
-    def examples(self, task: Task, part: str) -> Iterator[Record]:
+    def examples(self, task: Task, part: str) -> Iterator[WordedItem]:
         """A training or validation set, whose prompts hold no shots."""
         return self._records(task, self.folder.set(getattr(task.trial, part)), None, part, "")
 
-    def questions(self, task: Task) -> Iterator[Record]:
+    def questions(self, task: Task) -> Iterator[WordedItem]:
         shots = None if self.shots is None else self.folder.set(task.trial.train).examples()
         tested = {c.data: (c.test, c.name) for c in reversed(task.trial.conditions)}
         for key in task.sets:
@@ -82,7 +82,7 @@ class Records:
 
     def _records(
         self, task: Task, data: Dataset, shots: Examples | None, test: str, condition: str
-    ) -> Iterator[Record]:
+    ) -> Iterator[WordedItem]:
         examples, kbs = data.examples(), kb_names(data)
         # Other rows keep the bytes that version 0.1 gave them.
         compact = any(kb.dials is not None for kb in self.manifest.kbs)
@@ -100,7 +100,7 @@ class Records:
                 "problem": problem_text(examples, index, data.hypotheses[item], compact=compact),
             }
             asked = prompt(examples, index, shots, self.style)
-            yield Record(question_id, asked, answer_text(examples, index, self.style), about)
+            yield WordedItem(question_id, asked, answer_text(examples, index, self.style), about)
 
 
 def group_of(about: dict[str, Any]) -> str:

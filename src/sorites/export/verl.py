@@ -11,7 +11,7 @@ from typing import Any
 
 from sorites.base.errors import import_extra
 from sorites.export.grader import strict_reward
-from sorites.export.records import TRAINING_PARTS, Record, Records
+from sorites.export.records import TRAINING_PARTS, WordedItem, WordedStudy
 from sorites.study.folder import Folder
 from sorites.text.prompts import Style
 
@@ -43,7 +43,7 @@ def compute_score(
     return strict_reward([solution_str], [ground_truth], opens_thinking=opens_thinking)[0]
 
 
-def verl_row(record: Record, index: int) -> dict[str, Any]:
+def verl_row(record: WordedItem, index: int) -> dict[str, Any]:
     about = dict(record.about)
     return {
         # verl reports its validation scores for each source.
@@ -60,7 +60,7 @@ def write_verl(folder: Folder, style: Style) -> Path:
     from pyarrow import parquet
 
     # The reward is strict, so the prompt must say what it takes.
-    records = Records(folder, replace(style, teach=style.teach or "answer"))
+    records = WordedStudy(folder, replace(style, teach=style.teach or "answer"))
     for task in records.tasks:
         splits = {part: records.examples(task, part) for part in TRAINING_PARTS}
         for split, part in (splits | {"test": records.questions(task)}).items():

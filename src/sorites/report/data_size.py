@@ -11,7 +11,7 @@ from sorites.report.document import Block, Cells, Heading, Table
 from sorites.report.pictures import Chart, Series, plotted
 from sorites.report.results import (
     MOST_SERIES,
-    Results,
+    ResultSet,
     accuracy_of,
     group_name,
     grouped,
@@ -35,7 +35,7 @@ class _Family:
     """By the number of training examples, from the fewest to the most."""
 
 
-def sizes(results: Results) -> list[Block]:
+def sizes(results: ResultSet) -> list[Block]:
     if not results.scored_tests:
         return []
     test = results.scored_tests[0]
@@ -56,7 +56,7 @@ def sizes(results: Results) -> list[Block]:
     ]
 
 
-def _families(results: Results, test: str) -> Iterator[_Family]:
+def _families(results: ResultSet, test: str) -> Iterator[_Family]:
     manifest = results.graded.manifest
     # How many examples are left after a cut of the lengths is not stored.
     entries = [e for e in manifest.models if results.rows(e.label, test) and not e.cuts_lengths]
@@ -80,7 +80,7 @@ def _without_size(entry: ModelEntry) -> str:
     return model_label(name, {k: v for k, v in settings.items() if k != "train_size"})
 
 
-def _training_examples(results: Results, test: str) -> int:
+def _training_examples(results: ResultSet, test: str) -> int:
     keys = [t.train for t in results.trials if any(c.test == test for c in t.conditions)]
     return round(fmean(len(results.graded.folder.set(key)) for key in keys))
 

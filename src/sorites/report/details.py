@@ -12,7 +12,7 @@ from sorites.logic.verdict import Verdict
 from sorites.report.document import Block, Bullets, Cells, Entry, Heading, Picture, Pictures, Table
 from sorites.report.lengths import series_of
 from sorites.report.pictures import Chart, Series, graph_picture, plotted
-from sorites.report.results import Results, grouped, mean_of
+from sorites.report.results import ResultSet, grouped, mean_of
 from sorites.report.scorecard import Scorecard
 from sorites.report.wording import GAP, left_out, name_of, points, share_entry, shortened, slug
 from sorites.study.grading import Mistake
@@ -59,7 +59,7 @@ def overlap(card: Scorecard) -> list[Block]:
     return [text, *pictures] if pictures else []
 
 
-def errors(results: Results) -> list[Block]:
+def errors(results: ResultSet) -> list[Block]:
     by_model = {
         model: {test: rows for test in results.scored_tests if (rows := results.rows(model, test))}
         for model in results.detailed
@@ -90,7 +90,7 @@ def _error_shares(rows: list[Row], kinds: list[Verdict]) -> Cells:
     return [f"{sum(row.n for row in rows):,}", f"{wrong:,}", *shares]
 
 
-def learning(results: Results) -> list[Block]:
+def learning(results: ResultSet) -> list[Block]:
     """Of the first training that has curves, which is the one that most tests share."""
     models = results.detailed
     for test in results.tests:
@@ -124,7 +124,7 @@ def learning(results: Results) -> list[Block]:
     ]
 
 
-def _unseen_curves(results: Results) -> list[Block]:
+def _unseen_curves(results: ResultSet) -> list[Block]:
     """Of the training that saw the fewest lengths."""
     found = [
         grouped(
@@ -153,7 +153,7 @@ def _unseen_curves(results: Results) -> list[Block]:
     ]
 
 
-def exceptions(results: Results) -> list[Block]:
+def exceptions(results: ResultSet) -> list[Block]:
     series: list[Series] = []
     rows: list[Cells] = []
     diagnostics = [test for test in results.tests if TESTS[test].diagnostic]
@@ -197,7 +197,7 @@ def _curve(measures: Iterable[Measure], most: float = 1) -> dict[float, Estimate
     return {at: mean_of(group, most) for at, group in by_epoch.items() if at is not None}
 
 
-def audits(results: Results) -> list[Block]:
+def audits(results: ResultSet) -> list[Block]:
     audited = results.graded.audits.items()
     found = {kb: a for (kb, way), a in audited if way == results.training and kb in results.kbs}
     shown = dict(list(found.items())[:_MOST_KBS])
@@ -252,7 +252,7 @@ def _accuracy(audit: Audit, accuracy: float | None) -> Entry:
     return Entry(points(accuracy), tone="bad" if audit.leaks(accuracy) else None)
 
 
-def mistakes(results: Results) -> list[Block]:
+def mistakes(results: ResultSet) -> list[Block]:
     models = results.detailed[:_MOST_PICTURES]
     each = min(_MOST_FOR_A_MODEL, _MOST_PICTURES // len(models))
     found = (results.graded.mistakes.get((m, results.training, results.family), {}) for m in models)

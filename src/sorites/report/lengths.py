@@ -10,7 +10,7 @@ from sorites.report.document import Block, Cells, Entry, Heading, Table
 from sorites.report.pictures import Chart, Series, plotted
 from sorites.report.results import (
     INVALID,
-    Results,
+    ResultSet,
     Sides,
     accuracy_of,
     by_length,
@@ -47,7 +47,7 @@ def opening(card: Scorecard) -> list[Block]:
     return [*plotted(*(_accuracy(card, *each) for each in _opening_tests(card.results)))]
 
 
-def _opening_tests(results: Results) -> Iterator[tuple[str, str, dict[str, set[int]]]]:
+def _opening_tests(results: ResultSet) -> Iterator[tuple[str, str, dict[str, set[int]]]]:
     """The first test, and the test of unseen lengths that trained on the fewest.
 
     Each comes with a name for its files, and with the trained lengths of its conditions.
@@ -117,7 +117,7 @@ def length_table(
     return Table(name, caption, columns, body, words=range(1 + bool(trained)), note=note)
 
 
-def _tables(results: Results) -> Iterator[Table]:
+def _tables(results: ResultSet) -> Iterator[Table]:
     for name, test, trained in _opening_tests(results):
         models = {name_of(m): results.sides(m, test, trained) for m in results.detailed}
         caption = f"Percent right by proof length in the test “{test}”"
@@ -165,7 +165,7 @@ def lengths(card: Scorecard) -> list[Block]:
     return [*blocks, *_tables(results), HAMMING, *plotted(chart)]
 
 
-def _lines(results: Results, model: str) -> dict[str, list[Line]]:
+def _lines(results: ResultSet, model: str) -> dict[str, list[Line]]:
     parts: dict[str, list[Line]] = {}
     plain: list[Line] = []
     for test in results.scored_tests:
@@ -180,7 +180,7 @@ def _lines(results: Results, model: str) -> dict[str, list[Line]]:
     return parts | ({"other tests" if parts else "tests": plain} if plain else {})
 
 
-def _heat_map(results: Results, suffix: str, start: str, parts: dict[str, list[Line]]) -> Table:
+def _heat_map(results: ResultSet, suffix: str, start: str, parts: dict[str, list[Line]]) -> Table:
     every = [row for part in parts.values() for _, rows in part for row in rows]
     groups = length_groups(map(length_of, every), _MOST_COLUMNS)
     columns = list(dict.fromkeys(groups.values()))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sorites.analysis.paired import Difference, differences
 from sorites.report.document import Block, Cells, Entry, Heading, Table, as_entry
-from sorites.report.results import Results, grouped
+from sorites.report.results import ResultSet, grouped
 from sorites.report.wording import aligned, left_out, name_of, points, printable
 
 _MOST_ROWS = 400
@@ -15,7 +15,7 @@ _COLUMNS = ("test", "items", "asked", "first", "second", "difference", "first", 
 class Entrant(NamedTuple):
     name: str
     model: str
-    parts: list[Results]
+    parts: list[ResultSet]
     """Those of its study."""
 
 
@@ -45,7 +45,7 @@ def against(first: Entrant, others: Sequence[Entrant]) -> list[Paired]:
     ]
 
 
-def within(results: Results) -> list[Paired]:
+def within(results: ResultSet) -> list[Paired]:
     first, *others = (Entrant(name_of(model), model, [results]) for model in results.detailed)
     return against(first, others)
 

@@ -39,7 +39,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
-class Results:
+class ResultSet:
     """The part of a study that may be pooled: one way of training, on one family of KBs."""
 
     def __init__(self, graded: Graded, training: str, family: str = "") -> None:
@@ -140,10 +140,10 @@ class Results:
         return sides_of(sides[TRAINED_ACCURACY], sides[TRAINED_PAIRS])
 
 
-def parts_of(graded: Graded) -> list[Results]:
+def parts_of(graded: Graded) -> list[ResultSet]:
     found = {(row.training, graded.families[row.kb]) for row in graded.rows}
     parts = product(("one", "many"), dict.fromkeys(graded.families.values()))
-    return [Results(graded, *part) for part in parts if part in found]
+    return [ResultSet(graded, *part) for part in parts if part in found]
 
 
 def as_row(measure: Measure) -> Row:

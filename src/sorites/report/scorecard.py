@@ -10,7 +10,7 @@ from sorites.analysis.scores import Score, scores
 from sorites.analysis.tables import Measure, Row
 from sorites.report.document import Tone
 from sorites.report.results import (
-    Results,
+    ResultSet,
     Run,
     accuracy_of,
     difference,
@@ -55,7 +55,7 @@ class Finding:
 
 
 class Scorecard:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: ResultSet) -> None:
         self.results = results
         self._rival = functools.cache(self._best_shortcut)
         self.finding = functools.cache(self._find)

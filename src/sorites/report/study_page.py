@@ -11,7 +11,7 @@ from sorites.report.data_size import sizes
 from sorites.report.document import Block, Cells, Document, Entry, Heading, Notice, Section, Table
 from sorites.report.paired import paired_table, within
 from sorites.report.pictures import Chart, Series, plotted
-from sorites.report.results import MOST_SERIES, Results, accuracy_of, grouped, parts_of, side
+from sorites.report.results import MOST_SERIES, ResultSet, accuracy_of, grouped, parts_of, side
 from sorites.report.scorecard import PASSES_FROM, Finding, Scorecard, subject_of
 from sorites.report.wording import (
     GAP,
@@ -260,7 +260,7 @@ def _explanation(finding: Finding) -> Cells:
     return [name_of(finding.model), *figures(finding), Entry(finding.sentence, note.strip())]
 
 
-def _by_kb(results: Results) -> list[Block]:
+def _by_kb(results: ResultSet) -> list[Block]:
     kbs, tests = list(dict.fromkeys(trial.kb for trial in results.trials)), results.scored_tests
     if len(kbs) < 2:
         return []

@@ -9,7 +9,7 @@ from sorites.analysis.tables import Row
 from sorites.data.dataset import Dataset
 from sorites.report.document import Notice
 from sorites.report.paper import published
-from sorites.report.results import Results, grouped, side
+from sorites.report.results import ResultSet, grouped, side
 from sorites.report.wording import counted, listed
 from sorites.study.grading import Graded
 
@@ -28,7 +28,7 @@ def _by_length(*datasets: Dataset) -> Counter[int]:
 class Reproduction:
     def __init__(self, graded: Graded) -> None:
         self.graded, self.manifest = graded, graded.manifest
-        self.results = Results(graded, "one")
+        self.results = ResultSet(graded, "one")
         self.models = [model.label for model in self.manifest.models]
         self.planned = {c.test for trial in self.manifest.trials for c in trial.conditions}
         trial = self.manifest.trials[0]
