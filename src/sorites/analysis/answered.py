@@ -48,7 +48,12 @@ class Answered:
     @functools.cached_property
     def wrong_steps(self) -> WrongSteps:
         logic, written = get_logic(self.data.logic), written_order(self.answers)
-        return logic.wrong_steps(self.data.problems, written, ~self.correct)
+        items = np.flatnonzero(~self.correct & (written.sizes > 0))
+        if not logic.names_wrong_steps or not len(items):
+            return WrongSteps.none(len(written))
+        from sorites.logic.steps import wrong_steps  # brings Numba
+
+        return wrong_steps(self.data.problems, written, items)
 
     @property
     def correct(self) -> Bools:

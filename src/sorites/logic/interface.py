@@ -203,15 +203,6 @@ class Logic(ABC):
     def grade(self, problems: Problems, answers: Ragged) -> Grades:
         """Verify each answer, without the prover and without a stored proof."""
 
-    def wrong_steps(self, problems: Problems, written: Ragged, is_wrong: Bools) -> WrongSteps:
-        """The first wrong step of each wrong answer that cites premises in some order."""
-        items = np.flatnonzero(is_wrong & (written.sizes > 0))
-        if not self.names_wrong_steps or not len(items):
-            return WrongSteps.none(len(written))
-        from sorites.logic.steps import wrong_steps
-
-        return wrong_steps(problems, written, items)
-
     @abstractmethod
     def has_one_proof(self, problems: Problems, proofs: Ragged) -> Bools:
         """Whether each hypothesis is valid and has no proof but the given one."""
