@@ -221,3 +221,14 @@ def test_a_reply_cannot_leave_the_choice_to_the_reader(reply):
         any(grade_reply(sorites.parse(text), "some a are c", reply) == "correct" for text in texts)
         for texts in (game["valid"], game["invalid"])
     )
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_the_name_of_a_fact_is_not_found_in_the_reply_s_own_words(strict):
+    for name in {*AWKWARD, "proof", "Answer:", "premise"} - {"", " ", "\n"}:
+        fact = json.dumps(name, ensure_ascii=False)
+        kb = sorites.parse(f"wet\n{fact} & wet -> ice\nhot -> dry\n{fact}", logic="horn")
+        text = f"wet, {shown(name)} & wet -> ice, {shown(name)}"
+        for hypothesis, answer in [("dry", "no proof"), ("ice", "4, 2, 1"), ("ice", text)]:
+            verdict = sorites.grade_reply(kb, hypothesis, f"Answer: {answer}", strict=strict)
+            assert verdict == "correct", (name, answer)

@@ -216,20 +216,16 @@ class Finder:
                 yield _Path(after, end, constants, last_name, spelled, is_loose or loose, is_odd)
         if (following := node.branches.get(None)) and at < len(self.tokens):
             names, key = self.names_at(at), self.keys[at]
-            is_word = (
-                key[0].isalpha() and not key.isupper() and (key not in COMMON or key in ("e", "y"))
-            )
+            is_word = _is_word(key)
             for end, constant, is_sure in names or [(at + 1, UNKNOWN, True)] * is_word:
                 odd = is_odd or not (is_sure or is_word or key == "0")
-                is_alone = node is self.grammar and self.keys[end] not in following.words
-                if is_sure or is_word or not is_alone:
-                    yield _Path(following, end, (*constants, constant), at, arrow, is_loose, odd)
+                yield _Path(following, end, (*constants, constant), at, arrow, is_loose, odd)
 
     def _completed(self, path: _Path) -> Found | None:
         if path.node.complete is None:
             return None
         is_bare = path.node is self.grammar.branches.get(None)
-        if is_bare and not self.names_at(path.last_name):
+        if is_bare and not self._stands_alone(path):
             return None
         # Its last name begins another formula, as in "if so then a -> b".
         if path.arrow is None and self.keys[path.at] in (*ARROWS, *["&"] * is_bare):
@@ -239,6 +235,12 @@ class Finder:
         for slot, constant in zip(slots, path.constants, strict=True):
             row[slot] = constant
         return Found(tuple(row), path.at, path.last_name, path.arrow)
+
+    def _stands_alone(self, path: _Path) -> bool:
+        """Whether a name is a formula by itself. "no proof" or "2" is one only in quotes."""
+        is_word = _is_word(self.keys[path.last_name])
+        names = self.names_at(path.last_name)
+        return any(end == path.at and (is_sure or is_word) for end, _, is_sure in names)
 
     def _is_meant(self, path: _Path, start: int) -> bool:
         """Whether something that the KB lacks is a formula, and not a turn of phrase."""
@@ -251,3 +253,8 @@ class Finder:
         is_partly_known = max(path.constants) >= 0
         is_literal = self.keys[start] in self.grammar.vocabulary
         return is_partly_known or (is_literal and not self.keys[path.at][0].isalpha())
+
+
+def _is_word(key: str) -> bool:
+    """Whether it could be a name, rather than a mark or one of the reply's own words."""
+    return key[0].isalpha() and not key.isupper() and (key not in COMMON or key in ("e", "y"))

@@ -117,10 +117,10 @@ def _scan(text: str, is_name: Callable[[str], bool], json_tries: int) -> Iterato
             keys = _keys(found)
         elif kind in ("open", "close"):
             keys = [kind.upper()]
-        elif kind == "string":
+        elif kind in ("string", "markup"):
             if (name := _decoded(found)) is not None and is_name(name):
                 keys, found = [QUOTED], name
-            else:
+            elif kind == "string":
                 end = start + 1
         elif kind == "json" and json_tries:
             try:
