@@ -49,6 +49,19 @@ def test_untrained_it_stops_and_its_stored_weights_answer_alike_under_other_name
     assert np.array_equal(flat(fresh.predict(renamed)), flat(model.predict(TRAIN)))
 
 
+def test_rounding_does_not_choose_between_the_branches_of_a_fork(monkeypatch):
+    twins = sorites.generate(20, length=2, forks=1, split="train")
+    model = fitted(Decoder(**SMALL), twins, epochs=2)
+    exact, next_logits = model.traces(twins), model.module.next_logits
+
+    def rounded_otherwise(*arguments):
+        logits = next_logits(*arguments)
+        return logits + 1e-6 * torch.arange(logits.shape[-1])
+
+    monkeypatch.setattr(model.module, "next_logits", rounded_otherwise)
+    assert any(search for search, *_ in exact) and model.traces(twins) == exact
+
+
 def test_an_unknown_trace_is_refused():
     with pytest.raises(InputError, match='Did you mean "search"'):
         Decoder(trace="serach")

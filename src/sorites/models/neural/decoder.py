@@ -32,6 +32,8 @@ Trace = Literal["answer", "proof", "search"]
 # A trace is one or two parts, and the last is the answer. Each is premises, and then an end.
 _PADDING, _END, _FIRST_PREMISE = 0, 1, 2
 _CERTAIN = 20.0
+# The branches of a fork tie. The first is taken, since rounding differs between machines.
+_TIE = 1e-4
 # What the pointer copies is an average over many steps, so its weights must grow large.
 _POINTER_GAIN = 10.0
 
@@ -64,7 +66,9 @@ class Writer(nn.Module):
             is_open = ((written == _END).sum(1) < self.parts) & (written.shape[1] < limits)
             if not is_open.any():
                 return written
-            choices = _END + self.next_logits(batch, written)[:, -1].argmax(-1)
+            logits = self.next_logits(batch, written)[:, -1]
+            is_best = logits >= logits.amax(-1, keepdim=True) - _TIE
+            choices = _END + is_best.int().argmax(-1)
             written = torch.cat([written, (choices * is_open)[:, None]], dim=1)
 
     def next_logits(self, batch: Batch, written: Tensor) -> Tensor:
