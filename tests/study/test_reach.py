@@ -194,5 +194,7 @@ def test_the_protocol_keeps_its_bytes(quick):
 def test_a_changed_default_is_part_of_the_protocols_name(quick):
     results = sorites.reach("oracle", logic="horn", forks=3, longest=4, budget=20)
     assert results.protocol == "reach-1 with forks 3, logic horn, seed 0"
+    results = sorites.reach("oracle", train_lengths="1-3", longest=4, budget=20)
+    assert results.protocol == "reach-1 with train_lengths 1-3, seed 0"
     with pytest.raises(sorites.InputError, match="no setting"):
         sorites.reach("oracle", tests="initial")

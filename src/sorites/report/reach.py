@@ -23,6 +23,7 @@ from sorites.report.document import (
 )
 from sorites.report.pictures import COLOURS, MARKERS, picture
 from sorites.report.wording import GAP, aligned, name_of, points, printable, shortened
+from sorites.study.data import lengths_text
 from sorites.study.grading import Graded
 from sorites.study.reach import TOO_LONG
 
@@ -108,6 +109,8 @@ def protocol_of(graded: Graded) -> str:
     """What a paper should cite. The seed is no change, since every seed gives fresh questions."""
     settings = dict(graded.manifest.settings)
     name, seed = settings.pop("protocol"), settings.pop("seed", 0)
+    if "train_lengths" in settings:
+        settings["train_lengths"] = lengths_text(tuple(settings["train_lengths"]))
     changes = (f"{n} {shortened(about.setting_text(value), 24)}" for n, value in settings.items())
     return f"{name}{' with ' * bool(settings)}{', '.join(changes)}, seed {seed}"
 

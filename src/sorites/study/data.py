@@ -328,7 +328,7 @@ def _twins(table: KBTable, of: NamedKB | None) -> NamedKB:
         usual = tuple(length for length in usual if length in of.kb.stats().lengths)
     lengths = chosen.pop("length", usual)
     dials = Dials(length=lengths, **chosen)
-    parts = ["twins", _as_text(dials.lengths), *(f"{n}={value}" for n, value in chosen.items())]
+    parts = ["twins", lengths_text(dials.lengths), *(f"{n}={value}" for n, value in chosen.items())]
     family = " ".join(parts if of is None else [of.name, *parts])
     name = table.name or family + f" seed={table.seed}" * bool(given(table, (KBTable, "seed")))
     if of is not None:
@@ -339,6 +339,6 @@ def _twins(table: KBTable, of: NamedKB | None) -> NamedKB:
     return NamedKB(name, logic, origin="twins", dials=dials, seed=table.seed, family=family)
 
 
-def _as_text(lengths: tuple[int, ...]) -> str:
+def lengths_text(lengths: tuple[int, ...]) -> str:
     is_range = len(lengths) > 1 and lengths == tuple(range(lengths[0], lengths[-1] + 1))
     return f"{lengths[0]}-{lengths[-1]}" if is_range else ",".join(map(str, lengths))
