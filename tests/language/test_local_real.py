@@ -34,8 +34,9 @@ def downloaded(missing_component):
     return download
 
 
-@pytest.fixture
-def base_url(downloaded, tmp_path):
+@pytest.fixture(scope="module")
+def base_url(downloaded, tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("server")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -89,6 +90,17 @@ def test_a_chat_model_gets_the_same_report_here_and_through_a_server(base_url, t
     texts = [(r["text"], r["prompt_tokens"], r["completion_tokens"]) for r in stored]
     assert len(texts) == 6
     assert all(text[0] and texts.count(text) % 2 == 0 for text in texts)
+
+
+def test_reach_runs_through_a_server_and_keeps_what_it_paid_for(base_url, tmp_path):
+    arguments = ("reach", "--models", f"openai:{CHAT_MODEL}(max_tokens=6)", "--base-url", base_url)
+    out, _ = finish(
+        *arguments, "--budget", 20, "--json", "--out", tmp_path, env={"OPENAI_API_KEY": ""}
+    )
+    (found,) = json.loads(out)["models"]
+    assert found["requests"] == 20 and found["reach"] is None
+    shown = json.loads(finish("show", tmp_path, "--limit", 0, "--json")[0])
+    assert len(shown) == 20
 
 
 def test_a_sequence_to_sequence_model_replies_as_it_does_to_each_prompt_alone(downloaded):
