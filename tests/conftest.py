@@ -11,6 +11,9 @@ settings.load_profile("seeded")
 # A background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Every core already runs tests, and threads that wait for one another by spinning slow them all.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
