@@ -136,13 +136,14 @@ def test_the_readme_runs(clone, cli):
     Path("net.py").write_text(module)
     exec(calls, {})
     assert len(commands(page)) > 5
-    for arguments in commands(page):
-        if arguments[0] in ("reproduce", "test"):
-            is_large = arguments[0] == "reproduce" or any("hf:" in word for word in arguments)
-            arguments += ["--epochs", "1", *["--dry-run"] * is_large]
-            arguments += ["--hard", "--examples", "100"] * (arguments[0] == "test")
-        status, _, err = cli(*arguments)
-        assert status == 0, (arguments, err)
+    # The download has a test of its own, against a loopback server.
+    offline = [each for each in commands(page) if "--original" not in each]
+    with faulty_server() as server:
+        for arguments in offline:
+            words = [server.url if word == SERVER else word for word in cheap(arguments)]
+            words += {"reach": ["--longest", "6"], "reproduce": ["--dry-run"]}.get(words[0], [])
+            status, _, err = cli(*words)
+            assert status == 0, (arguments, err)
 
 
 @pytest.mark.parametrize(
