@@ -179,6 +179,22 @@ def test_a_model_that_fails_costs_the_others_nothing(quick):
     assert "ZeroDivisionError" in results.failures[0]
 
 
+def test_a_mistyped_model_gets_its_error_and_leaves_no_trace(tmp_path, cli):
+    def reach(name):
+        arguments = ("--base-url", server.url, "--budget", 20, "--out", tmp_path)
+        status, out, err = cli("reach", "--models", name, *arguments)
+        assert "could not be drawn" not in err
+        return status, " ".join(out.split()), (tmp_path / "report.html").read_text()
+
+    with serving(lambda _: refusal(404, "The model does not exist.")) as server:
+        status, out, page = reach("openai:mokc")
+        assert status == 2 and "does not exist" in out and "does not exist" in page
+        server.behave(breaks_at(0))
+        status, out, page = reach("openai:mock")
+    assert status == 0 and "mokc" not in out + page
+    assert not (tmp_path / "failures.log").exists()
+
+
 def test_the_protocol_keeps_its_bytes(quick):
     """A paper cites it by name. If this fails, leave reach-1 as it was and name a new one."""
     found = []

@@ -209,7 +209,8 @@ def unfit_runs(graded: Graded) -> list[tuple[RunEntry, float]]:
     short = (m for m in graded.measures if m.measure == "train_accuracy" and m.value < FITS_FROM)
     by_cell = grouped(short, lambda m: tuple(m[:6]))
     found = []
-    for run in manifest.runs:
+    # A search for reach that ended before its first answer has no conditions.
+    for run in (run for run in manifest.runs if run.conditions):
         trial, first = manifest.trials[run.trial], manifest.conditions_of(run)[0]
         cell = run.model, trial.training, trial.kb, first.test, first.name, trial.seed
         # Not to learn the false labels of a diagnostic is a result, and no fault.

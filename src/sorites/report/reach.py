@@ -65,7 +65,7 @@ class Measured:
         if self.failure:
             return f"The search stopped early. {shortened(printable(self.failure), 600)}"
         longest = max(self.tallies, default=0)
-        limit = "raise --longest or --budget to go further"
+        limit = "to go further, raise --longest, or --budget if it is spent"
         if self.too_long:
             limit = f"proofs of {self.too_long:,} steps do not fit in its context"
         return {
@@ -157,13 +157,6 @@ def reach_comparison(gradeds: Sequence[Graded]) -> Document:
 
 def _results(models: list[Measured], caption: str) -> list[Section]:
     drawn = [model for model in models if model.tallies][: len(COLOURS)]
-    curves = picture(
-        "reach",
-        "Pairs right against proof length. A larger point stands for more pairs, a line is the "
-        "fitted curve, and a bar at 50% is the interval of the reach.",
-        partial(_draw, drawn),
-        "".join(model.cells[0] for model in drawn),
-    )
     table = Table(
         "reach-table",
         caption,
@@ -173,9 +166,18 @@ def _results(models: list[Measured], caption: str) -> list[Section]:
         note="The interval covers the choice of questions, but not that of a training's seed.",
     )
     return [
-        Section("curves", "Reach", [*[Pictures([curves])] * bool(drawn), table]),
+        Section("curves", "Reach", [_curves(drawn), table] if drawn else [table]),
         Section("pairs", "Every length asked", [_by_length(models)] * bool(drawn)),
     ]
+
+
+def _curves(models: list[Measured]) -> Pictures:
+    caption = (
+        "Pairs right against proof length. A larger point stands for more pairs, a line is the "
+        "fitted curve, and a bar at 50% is the interval of the reach."
+    )
+    names = "".join(model.cells[0] for model in models)
+    return Pictures([picture("reach", caption, partial(_draw, models), names)])
 
 
 def _length(length: float) -> str:

@@ -143,7 +143,7 @@ def _remarks(graded: Graded) -> list[str]:
     if unfit := about.unfit_runs(graded):
         remarks.append(
             f"{counted(len(unfit), 'run')} did not fit the training set, so a low score does not "
-            "show a failure to generalise."
+            "show a failure to generalise. Raise --epochs or --examples."
         )
     for verdict, what in _UNREAD.items():
         if count := sum(getattr(row, verdict) for row in graded.rows):

@@ -110,10 +110,14 @@ def _with_scored_files(old: Manifest, new: Manifest) -> Manifest:
 
 
 def _with_earlier_rounds(old: Manifest, new: Manifest) -> Manifest:
-    """`reach` plans each round from those before it, so they all carry over, for every model."""
-    named = {model.label: model for model in new.models}
-    models = {model.label: model for model in old.models} | named
-    same = {m.label for m in old.models if m.fingerprint == models[m.label].fingerprint}
+    """`reach` plans each round from those before it, so they all carry over, for every model.
+
+    A model that answered nothing, such as a mistyped one, stays only if it is named again.
+    """
+    answered = {run.model for run in old.runs if run.conditions}
+    earlier = {model.label: model for model in old.models if model.label in answered}
+    models = earlier | {model.label: model for model in new.models}
+    same = {label for label, m in earlier.items() if m.fingerprint == models[label].fingerprint}
     runs = [run for run in old.runs if run.model in same]
     return new.model_copy(
         update={
