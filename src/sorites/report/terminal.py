@@ -26,6 +26,7 @@ from sorites.report.wording import (
     shortened,
 )
 from sorites.study.grading import Graded
+from sorites.suite.registry import TESTS
 
 WIDTH = 100
 _MOST_MODELS = 6
@@ -130,6 +131,10 @@ def _of_scorecard(card: Scorecard) -> list[str]:
         return []
     lines = [f"Percent right, {results.title}", *aligned(rows, words=(0, 1, 5 + len(pairs)))]
     lines += [f"{mark} is {shortened(printable(m), WIDTH - 7)}" for m, mark in stand_ins.items()]
+    for test in (test for test in results.scored_tests if TESTS[test].is_a_range):
+        ranges = dict.fromkeys(row.condition for m in models for row in results.rows(m, test))
+        if ranges and results.is_fitted:
+            lines += _wrapped(f"{test} trains only on the lengths {' or '.join(ranges)}.")
     lines += [f"“{v}” means that {text}" for v, text in _OPEN_VERDICTS.items() if v in verdicts]
     if more := left_out(len(results.models), _MOST_MODELS, "models"):
         lines.append(more)
