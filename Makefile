@@ -7,7 +7,9 @@ BIN := $(VENV)/bin
 reproduce: $(VENV)/.core
 	$(BIN)/sorites reproduce
 
+# The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile the source.
 test: lint
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(VENV)/.dev
