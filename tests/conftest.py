@@ -1,4 +1,3 @@
-import gc
 import os
 import signal
 from pathlib import Path
@@ -14,9 +13,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Every core already runs tests, and threads that wait for one another by spinning slow them all.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-
-# With PyTorch and transformers loaded, every full collection walks millions of objects.
-gc.set_threshold(100_000)
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
