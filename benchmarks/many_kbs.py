@@ -15,16 +15,16 @@ from sorites.api import studies
 from sorites.cli.main import run_command
 from sorites.study.config import Study
 from sorites.study.folder import Folder
-from sorites.study.plan import Plan, plan
+from sorites.study.plan import Plan, Purpose, plan
 
 
 def main() -> None:
     making: list[float] = []
 
-    def timed_plan(study: Study) -> Plan:
+    def timed_plan(study: Study, purpose: Purpose) -> Plan:
         """Generating the KBs, proving, sampling and splitting, for training and test sets alike."""
         start = time.perf_counter()
-        planned = plan(study)
+        planned = plan(study, purpose)
         making.append(time.perf_counter() - start)
         return planned
 
