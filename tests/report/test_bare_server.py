@@ -39,6 +39,23 @@ def test_reproduce_draws_everything_with_glib_and_x11_hidden(tmp_path):
     assert (tmp_path / "kb.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_workers_last_and_end_where_proc_is_not_mounted(tmp_path):
+    (tmp_path / "proc").mkdir()
+    hide_proc = f"import psutil; psutil.PROCFS_PATH = {str(tmp_path / 'proc')!r}"
+    (tmp_path / "sitecustomize.py").write_text(hide_proc)
+    study = "reproduce --models mlp --only initial --epochs 1 --seeds 3 --jobs 1 --out study"
+    done = subprocess.run(
+        [sys.executable, "-m", "sorites", *study.split()],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,  # which also waits for a worker that is left behind
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
+
+
 def test_a_picture_that_fails_costs_only_itself(reproduction, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(layout, "lay_out", lambda *_: 1 / 0)
     folder = copied(reproduction, tmp_path)

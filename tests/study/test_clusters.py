@@ -202,7 +202,7 @@ def test_local_workers_take_the_gpus_in_turn(
 
     def pool(*_, env, **__):
         given.append(env.get("CUDA_VISIBLE_DEVICES"))
-        return Mock(submit=lambda *_: Future())
+        return Mock(submit=lambda *_: Future(), _processes={})
 
     monkeypatch.setattr("loky.ProcessPoolExecutor", pool)
     backend = open_backend(Place(jobs=jobs, device=device), tmp_path, 1)

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import loky
+import psutil
 
 from sorites.study.backends import Place, worker
 from sorites.study.execution import Outcome, execute
@@ -37,7 +38,7 @@ class Backend:
 
     def close(self) -> None:
         for pool, _ in self._workers.values():
-            pool.shutdown(kill_workers=True)
+            _stop(pool)
 
     def _is_idle(self, slot: int) -> bool:
         return self._workers[slot][1].done()
@@ -47,12 +48,27 @@ class Backend:
             pool, last_job = self._workers[slot]
             if last_job.exception() is None:
                 return pool
-            pool.shutdown(kill_workers=True)
+            _stop(pool)
         # Hiding the other GPUs also places a model that asks for plain "cuda", in any framework.
         gpu = {_VISIBLE_GPUS: self._gpus[slot % len(self._gpus)]} if len(self._gpus) > 1 else {}
         return loky.ProcessPoolExecutor(
-            1, initializer=worker.prepare, initargs=(os.getpid(),), env=self._environment | gpu
+            1, initializer=_prepare, initargs=(os.getpid(),), env=self._environment | gpu
         )
+
+
+def _prepare(owner: int) -> None:
+    worker.prepare(owner)
+    try:
+        psutil.Process()
+    except psutil.NoSuchProcess:  # no /proc, as in a chroot: loky's check for leaks would crash
+        loky.process_executor._USE_PSUTIL = False
+
+
+def _stop(pool: loky.ProcessPoolExecutor) -> None:
+    processes = list(pool._processes.values())
+    pool.shutdown(kill_workers=True)
+    for process in processes:  # without /proc, loky finds nothing to kill
+        process.terminate()
 
 
 def _gpus() -> list[str]:
