@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from support.chain_questions import chain_examples, fitted
 from support.studies import finish, wait_until
 from support.tiny_models import reference_replies
@@ -26,7 +26,8 @@ CHAT_MODEL, SEQ2SEQ_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-
 def downloaded(missing_component):
     def download(name):
         try:
-            snapshot_download(name, allow_patterns=["*.json", "model.safetensors"], max_workers=1)
+            # Loading fetches the small files. A snapshot needs a listing, which a mirror may lack.
+            hf_hub_download(name, "model.safetensors")
         except Exception as error:
             missing_component(f"{name} cannot be downloaded ({type(error).__name__})")
         return name
