@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Interval
 
-from sorites.base.declaring import setting
+from sorites.base.declaring import part, setting
 
 Count = Annotated[int, Ge(1)]
 Natural = Annotated[int, Ge(0)]
@@ -22,7 +22,7 @@ MOST_SEEDS = 10_000
 MOST_EXAMPLES = 2_000_000
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Models:
     """Models"""
 
@@ -33,7 +33,7 @@ class Models:
     base_url: str | None = setting("The server of openai:NAME, such as http://127.0.0.1:8000/v1.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Fitting:
     """Models"""
 
@@ -41,7 +41,7 @@ class Fitting:
     finetune: bool = setting("Train hf:NAME on each training set, in place of prompting it.", False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Data:
     """Data"""
 
@@ -87,7 +87,7 @@ class Reading:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Shape:
     """Generated KBs"""
 
@@ -101,7 +101,7 @@ class Shape:
     depth: Size | None = setting("The length of the longest proof, for shapes other than twin.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class TwinDials:
     """Twins"""
 
@@ -117,7 +117,7 @@ class TwinDials:
     conditions: Count | None = setting("The number of conditions of each Horn rule.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Tests:
     """Tests"""
 
@@ -134,7 +134,7 @@ class Tests:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Sampling:
     """Tests"""
 
@@ -162,7 +162,7 @@ class Sampling:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Wording:
     """Prompts"""
 
@@ -177,7 +177,7 @@ class Wording:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Spending:
     """Samples and cost"""
 
@@ -191,7 +191,7 @@ class Spending:
     completion_price: Price | None = setting("The price of a million completion tokens.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Running:
     """Running"""
 
@@ -212,7 +212,7 @@ class Settings(
     """All that a study can say."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@part
 class Search:
     """Search"""
 

@@ -8,8 +8,8 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import Field, field, fields
-from typing import Any, TypeVar, get_origin
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, TypeVar, dataclass_transform, get_origin
 
 from sorites.base.errors import InputError, excerpt, suggestion
 
@@ -25,6 +25,12 @@ _RANGE = re.compile(r"(\d{1,6})\s*-\s*(\d{1,6})")
 def setting(help: str, default: Any = None, *, repeated: bool = False) -> Any:
     """A `repeated` one may hold commas, so the command line takes it once for each value."""
     return field(default=default, metadata={"help": help, "repeated": repeated})
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+def part(group: type[G]) -> type[G]:
+    """A group that is only inherited. It gets no methods, since making them slows every command."""
+    return dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)(group)
 
 
 def chosen(choices: Iterable[Selection]) -> dict[str, tuple[type, Field[Any]]]:
@@ -122,7 +128,7 @@ def listed(value: Any) -> list[Any]:
     if not isinstance(value, str):
         return list(value) if isinstance(value, Iterable) else [value]
     values: list[Any] = []
-    for part in filter(None, map(str.strip, value.split(","))):
-        span = _RANGE.fullmatch(part)
-        values += (span and range(int(span[1]), int(span[2]) + 1)) or [part]
+    for entry in filter(None, map(str.strip, value.split(","))):
+        span = _RANGE.fullmatch(entry)
+        values += (span and range(int(span[1]), int(span[2]) + 1)) or [entry]
     return values or [value]

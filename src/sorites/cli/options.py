@@ -24,18 +24,7 @@ Seed = Annotated[
 
 def options(*selections: Selection) -> Callable[[F], F]:
     """Give a command an option for each of these settings. Only those used reach `**settings`."""
-    parameters = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None if isinstance(each.default, tuple) else each.default,
-            annotation=Annotated[
-                _token_type(each),
-                Parameter(help=each.metadata["help"], group=_group(str(home.__doc__))),
-            ],
-        )
-        for name, (home, each) in chosen(selections).items()
-    ]
+    parameters = [_option(home, each) for home, each in chosen(selections).values()]
     return lambda command: signature_with(command, parameters)
 
 
@@ -46,6 +35,17 @@ def numbers(text: str | None, option: str) -> tuple[int, ...]:
         raise InputError(
             f"{option} takes whole numbers and commas, as in 2,5, not {excerpt(text or '')}."
         ) from None
+
+
+@functools.cache
+def _option(home: type, setting: Field[Any]) -> inspect.Parameter:
+    shown = Parameter(help=setting.metadata["help"], group=_group(str(home.__doc__)))
+    return inspect.Parameter(
+        setting.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None if isinstance(setting.default, tuple) else setting.default,
+        annotation=Annotated[_token_type(setting), shown],
+    )
 
 
 @functools.cache

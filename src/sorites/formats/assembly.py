@@ -99,14 +99,19 @@ def _hierarchy(
     if len(cyclic := structure.cycle_constants(rows, len(names))):
         examples = listed((names[number] for number in cyclic), most=3)
         notices.append(f"Kept cycles through {counted(len(cyclic), 'constant')}: {examples}.")
-    roots, leaves = (int((np.bincount(end, minlength=len(names)) == 0).sum()) for end in rows.T)
-    if roots > 2 and roots >= 2 * leaves and (reverse or not raw.are_formulas):
-        notices.append(
+    if reverse or not raw.are_formulas:
+        _note_upside_down(file, rows, len(names), reverse)
+    return names, rows
+
+
+def _note_upside_down(file: InputFile, rows: Ints, constants: int, reverse: bool) -> None:
+    roots, leaves = (int((np.bincount(end, minlength=constants) == 0).sum()) for end in rows.T)
+    if roots > 2 and roots >= 2 * leaves:
+        file.notices.append(
             f"There are {roots:,} roots and {leaves:,} {'leaf' if leaves == 1 else 'leaves'}, so "
             "the hierarchy may be upside down. If it is, "
             f"{'leave out' if reverse else 'give'} --reverse."
         )
-    return names, rows
 
 
 def _labels(file: InputFile, names: Sequence[str], raw: RawPremises) -> dict[str, str]:

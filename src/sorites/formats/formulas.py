@@ -64,7 +64,9 @@ def _read_formulas(file: InputFile, logic: str | None) -> RawPremises:
             f"{counted(len(trailers), 'line')}, such as {excerpt(name)} on line {number}. "
             "A comment needs a line of its own; quote the name if it is meant."
         )
-    if logic is None and (b"&" in file.data or "∧".encode() in file.data):
+    # The first byte of a sign is ruled out far sooner than the whole sign.
+    signs = (b"&", "∧".encode())
+    if logic is None and any(sign[0] in file.data and sign in file.data for sign in signs):
         _note_conjunctions(file, raw.names)
     return raw
 
