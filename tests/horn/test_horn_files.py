@@ -47,9 +47,10 @@ def test_horn_is_declared_in_three_ways_and_saved_so_that_it_reads_back(tmp_path
 def test_a_file_of_implications_reads_as_it_did():
     shop = sorites.parse("Food & Drink -> shop\nFood -> shop")
     assert shop.logic == "implication" and "Food & Drink" in shop.constants and not shop.notices
-    rules = sorites.parse("a & b -> c\nc -> a\nc -> b")
-    assert rules.constants == ["a & b", "c", "a", "b"]
-    assert any('"a & b"' in notice and "--logic horn" in notice for notice in rules.notices)
+    for name in ("a & b", "a ∧ b"):
+        rules = sorites.parse(f"{name} -> c\nc -> a\nc -> b")
+        assert rules.constants == [name, "c", "a", "b"]
+        assert any(f'"{name}"' in notice and "--logic horn" in notice for notice in rules.notices)
 
 
 def test_repeats_and_loops_are_dropped_with_notices():

@@ -147,12 +147,6 @@ class Syntax(ABC):
         names[backwards] = names[backwards, ::-1]
         return result
 
-    def spellings(self, row: Sequence[int]) -> list[Row]:
-        """The row, and its reverse where that says the same. See also `canonical`."""
-        names, kind = tuple(row[: self.slots]), tuple(row[self.slots :])
-        is_symmetric = bool(kind) and kind[0] in self.symmetric
-        return [(*names, *kind), *[(*names[::-1], *kind)] * is_symmetric]
-
     def statement(self, row: Sequence[int], name_of: Callable[[int], str]) -> Statement:
         names = (None if c == NO_NAME else name_of(c) for c in row[: self.slots])
         return (*names, *map(int, row[self.slots : self.width]))
