@@ -17,6 +17,7 @@ from sorites.api.studies import study
 from sorites.cli.main import build_app
 from sorites.models.registry import MODELS
 from sorites.settings import Choice, ReachSettings
+from sorites.suite import registry
 from sorites.suite.registry import TESTS
 
 DOCS = ROOT / "docs"
@@ -193,6 +194,18 @@ def test_the_guide_for_a_language_model_runs_against_a_server(clone, cli):
 def test_the_guide_to_the_paper_plans_its_runs(clone, cli):
     status, out, _ = cli(*commands(DOCS / "reproducing.md")[0], "--dry-run")
     assert status == 0 and "mlp" in out and "rnn" not in out
+
+
+@pytest.mark.parametrize("data", [{}, {"shape": "twin", "length": "1-4", "examples": 100}])
+def test_the_examples_for_contributors_run(quick, monkeypatch, data):
+    function, entry, model, _ = blocks(DOCS / "architecture.md", "python")
+    names = {"Test": registry.Test}
+    exec(function, names)
+    monkeypatch.setitem(TESTS, "parity", eval(f"{{{entry}}}", names)["parity"])
+    Path("first.py").write_text(model)
+    results = sorites.test("first.py:First", tests="parity", per_length=5, **data)
+    lengths = {row["length"] for row in results.rows if row["valid"]}
+    assert not results.failures and {length % 2 for length in lengths} == {1}
 
 
 def test_the_study_files_in_the_docs_read(clone):

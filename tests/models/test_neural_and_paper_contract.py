@@ -10,7 +10,7 @@ from support.neural_examples import chains, fitted, subset, with_rows
 
 from sorites.base.errors import InputError
 from sorites.models.answers import read_answers
-from sorites.models.registry import BASELINES, MODELS
+from sorites.models.registry import MODELS
 from sorites.models.spec import specify
 
 _SMALL = {"width": 16, "layers": 2, "learning_rate": 0.02, "epochs": 100}
@@ -34,7 +34,7 @@ def trains(name):
 
 
 TRAINED = [name for name in MODELS if trains(name)]
-NETWORKS = [name for name in TRAINED if name not in BASELINES]
+NETWORKS = [name for name in TRAINED if hasattr(specify(name).build(), "weights")]
 every_model = pytest.mark.parametrize("name", TRAINED)
 every_network = pytest.mark.parametrize("name", NETWORKS)
 
@@ -57,7 +57,7 @@ def unseen_for(name):
 
 
 def test_no_known_model_drops_out_of_this_contract():
-    assert {*SETTINGS, "fixpoint"} <= set(NETWORKS)
+    assert {*SETTINGS, "decoder", "fixpoint"} <= set(NETWORKS)
 
 
 @every_model

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 from support.studies import InlineBackend
 
@@ -138,6 +139,30 @@ def test_gradings_from_a_loop_give_the_figure_the_table_and_the_t_interval(tmp_p
     for wrong in ({}, {"a": [0.5]}, [graded]):
         with pytest.raises(sorites.InputError):
             sorites.compare(wrong)
+
+
+@pytest.mark.parametrize(
+    ("trained", "words", "bands"),
+    [
+        ([1, 2, 3], "1–3", [(0.5, 3.5)]),
+        ([1, 2, 4], "1–2, 4", [(0.5, 2.5), (3.5, 4.5)]),
+        ([1, 3, 5, 7, 9], "the shaded lengths", [(n - 0.5, n + 0.5) for n in (1, 3, 5, 7, 9)]),
+    ],
+)
+def test_only_trained_lengths_are_shaded(trained, words, bands, tmp_path, monkeypatch):
+    drawn = []
+
+    def keep_figure(draw, formats, text):
+        drawn.append(Figure())
+        draw(drawn[-1])
+        return [b"<svg/>" for _ in formats]
+
+    monkeypatch.setattr("sorites.report.pictures.rendered", keep_figure)
+    data = sorites.generate(40, length=range(1, 10), seed=0)
+    sorites.compare({"a": sorites.grade(data, data.proofs)}, trained=trained, out=tmp_path)
+    (axes,) = drawn[0].axes
+    assert [(p.get_x(), p.get_x() + p.get_width()) for p in axes.patches] == bands
+    assert [text.get_text() for text in axes.texts] == [f"trained on {words}"]
 
 
 @pytest.mark.parametrize("seeds", [1, 8])

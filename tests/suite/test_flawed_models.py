@@ -150,7 +150,9 @@ def test_the_oracle_is_right_on_every_test(quick, request, training, kb):
         kb = default_kb()
     results = sorites.test([], kb=kb, training=training, examples=300, per_length=20)
     rows = [row for row in results.rows if row["model"] == "oracle"]
-    assert len({row["test"] for row in rows}) == (11 if training == "one" else 10)
+    expected = {"initial", "longer", "shorter", "recombine", "localism", "rename", "reorder"}
+    expected |= {"synonym", "rewire", "transfer", *["exceptions"] * (training == "one")}
+    assert {row["test"] for row in rows} >= expected
     assert all(row["correct"] == row["n"] and row["hamming"] == 0 for row in rows)
     paired = ("agreement", "consistency", "both_right", "follows_rule")
     values = {

@@ -85,8 +85,7 @@ def length_chart(
     name: str, caption: str, series: list[Series], trained: set[int], of_pairs: bool
 ) -> Chart:
     label = "percent of pairs right" if of_pairs else "percent right"
-    shaded = (min(trained), max(trained)) if trained else None
-    return Chart(name, caption, LENGTH_AXIS, label, series, "length", trained=shaded)
+    return Chart(name, caption, LENGTH_AXIS, label, series, "length", trained=trained)
 
 
 def length_table(

@@ -1,7 +1,7 @@
 """Line charts and graphs, as SVG for the page and PDF for a paper."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -13,7 +13,7 @@ from sorites.base.figures import rendered
 from sorites.base.progress import note
 from sorites.formats.drawing import Graph, paint
 from sorites.report.document import Picture, Pictures
-from sorites.report.results import INVALID
+from sorites.report.results import INVALID, group_name
 from sorites.report.wording import printable, shortened
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 0.6, 0.15, 0.22, 0.55
 # In characters.
 _LABEL_LINE, _HANDLE = 54, 8
 _MOST_MARKERS = 14
+_MOST_BANDS_NAMED = 4
 _LANES = 0.25
 
 
@@ -55,8 +56,8 @@ class Chart:
     x_kind: Literal["epoch", "length", "share", "size"] = "epoch"
     """Among lengths, the invalid hypotheses stand apart. Sizes go on a log scale."""
     y_kind: Literal["share", "amount", "loss"] = "share"
-    trained: tuple[int, int] | None = None
-    """The shortest and the longest length in training, to be shaded."""
+    trained: Set[int] = frozenset()
+    """The lengths in training, to be shaded."""
 
 
 def plotted(*charts: Chart) -> list[Pictures]:
@@ -109,11 +110,7 @@ def _draw(chart: Chart, figure: "Figure") -> None:
         for number, series in enumerate(shown)
     ]
     if chart.trained:
-        first, last = chart.trained
-        axes.axvspan(first - 0.5, last + 0.5, color="#e9edf2", linewidth=0, zorder=0)
-        words = f"trained on {first}–{last}" if first < last else f"trained on {first}"
-        above = axes.get_xaxis_transform()
-        axes.text((first + last) / 2, 1.02, words, ha="center", color="#566070", transform=above)
+        _shade(axes, chart.trained)
     _scales(axes, chart, [point for series in shown for point in _known(series)])
     figure.legend(
         lines,
@@ -130,8 +127,21 @@ def _draw(chart: Chart, figure: "Figure") -> None:
     )
 
 
+def _shade(axes: "Axes", trained: Set[int]) -> None:
+    """A band for each run of lengths, since one that lies between two runs is unseen."""
+    starts = sorted(length for length in trained if length - 1 not in trained)
+    ends = sorted(length for length in trained if length + 1 not in trained)
+    bands = [range(start, end + 1) for start, end in zip(starts, ends, strict=True)]
+    for band in bands:
+        axes.axvspan(band.start - 0.5, band.stop - 0.5, color="#e9edf2", linewidth=0, zorder=0)
+    is_short = len(bands) <= _MOST_BANDS_NAMED
+    named = ", ".join(map(group_name, bands)) if is_short else "the shaded lengths"
+    middle, above = (starts[0] + ends[-1]) / 2, axes.get_xaxis_transform()
+    axes.text(middle, 1.02, f"trained on {named}", ha="center", color="#566070", transform=above)
+
+
 def _place_of_invalid(chart: Chart) -> float:
-    lengths = [*(x for series in chart.series for x in series.points), *(chart.trained or ())]
+    lengths = [*(x for series in chart.series for x in series.points), *chart.trained]
     return -max(1, max(lengths) / 10) if 0 in lengths else 0
 
 
