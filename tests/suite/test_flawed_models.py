@@ -150,8 +150,8 @@ def test_the_oracle_is_right_on_every_test(quick, request, training, kb):
         kb = default_kb()
     results = sorites.test([], kb=kb, training=training, examples=300, per_length=20)
     rows = [row for row in results.rows if row["model"] == "oracle"]
-    expected = {"initial", "longer", "shorter", "recombine", "localism", "rename", "reorder"}
-    expected |= {"synonym", "rewire", "transfer", *["exceptions"] * (training == "one")}
+    expected = {"initial", "longer", "shorter", "exceptions", "localism", "rename", "reorder"}
+    expected |= {"synonym", "rewire", "transfer", *["recombine"] * (training == "one")}
     assert {row["test"] for row in rows} >= expected
     assert all(row["correct"] == row["n"] and row["hamming"] == 0 for row in rows)
     paired = ("agreement", "consistency", "both_right", "follows_rule")
