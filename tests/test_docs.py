@@ -191,6 +191,20 @@ def test_the_guide_for_a_language_model_runs_against_a_server(clone, cli):
     assert "at least 3" in printed[0] and "prompt tokens" in printed[-1]
 
 
+def test_the_guide_for_an_ontology_cuts_to_a_file_that_keeps_labels(clone, cli):
+    Path("terms.obo").write_text(
+        "".join(
+            f"[Term]\nid: T:{n:04}\nname: kind {letter}\nis_a: T:{n + 1:04}\n\n"
+            for n, letter in enumerate("abcdefgh")
+        )
+    )
+    (cut,) = (each for each in commands(DOCS / "guide-ontology.md") if "cut" in each)
+    for path, is_lost in ((cut[-1], False), ("small.kb", True)):
+        assert cli("kb", "cut", "terms.obo", "--constants", 70, "--out", path)[0] == 0
+        status, _, err = cli("audit", "--kb", path, "--names", "labels")
+        assert status == 0 and ("has no labels in words" in err) == is_lost
+
+
 def test_the_guide_to_the_paper_plans_its_runs(clone, cli):
     status, out, _ = cli(*commands(DOCS / "reproducing.md")[0], "--dry-run")
     assert status == 0 and "mlp" in out and "rnn" not in out

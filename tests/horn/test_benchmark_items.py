@@ -215,3 +215,16 @@ def test_a_study_file_runs_on_items(quick, shared_kbs):
     assert not sorites.run("study.toml", tests="initial").failures
     with pytest.raises(sorites.InputError, match="kb does not apply to items"):
         sorites.test("oracle", items=shared_kbs, kb="default")
+
+
+def test_a_leak_in_given_items_is_reported_without_options_that_they_refuse(quick, written):
+    records = []
+    for n in range(300):
+        a, b, c, d = (f"word{n + step}" for step in range(4))
+        premises = [f"{a} -> {b}", f"{b} -> {c}", f"{c} -> {d}"]
+        records.append({"premises": premises, "hypothesis": f"{a} -> {d}", "valid": True})
+        records.append({"premises": premises, "hypothesis": f"{d} -> {a}", "valid": False})
+    results = sorites.test([], items=written(*records), tests="initial")
+    (audit,) = results._graded.audits.values()
+    assert "give validity away" in str(results) and audit.leaking_predictors
+    assert "--shape twin" not in " ".join([*str(results).split(), *audit.findings])

@@ -69,6 +69,11 @@ def test_results_carry_the_dials_of_their_test_set(grid):
         assert {(r["order"], r["conditions"]) for r in rows} == {("shuffled", "")}
 
 
+def test_a_study_of_unseen_lengths_does_not_claim_to_train_on_them_all(quick):
+    results = sorites.test(Capped(2), shape="twin", length="1-4", tests="longer", **SIZES)
+    assert re.findall("Percent right, (.*)", str(results)) == ["trained on part of twins 1-4"]
+
+
 def test_dials_are_kept_apart_and_seeds_are_pooled(grid, monkeypatch):
     titles = re.findall("Percent right, (.*)", str(grid))
     assert titles == [f"trained on twins 1-4 forks={n}" for n in (0, 2)]

@@ -39,7 +39,7 @@ class Audit:
     combined: float | None = None
     """That of boosted trees on all the features; None where they were not fitted."""
     twins_would_help: bool = False
-    """Whether the logic has twins, and the items are not pairs on KBs of their own already."""
+    """Whether the items can be made as twins, and are not pairs on KBs of their own already."""
 
     def leaks(self, accuracy: float | None) -> bool:
         """Whether it is above the threshold, and more than three standard errors above chance."""
@@ -86,8 +86,13 @@ class Audit:
         return found
 
 
-def audit(train: Dataset, test: Dataset, *, quick: bool = False) -> Audit:
-    """`quick` fits the boosted trees only where there are many KBs, and on fewer items."""
+def audit(
+    train: Dataset, test: Dataset, *, quick: bool = False, has_given_items: bool = False
+) -> Audit:
+    """`quick` fits the boosted trees only where there are many KBs, and on fewer items.
+
+    `has_given_items` says that the user brought the items, so that no option makes them twins.
+    """
     counts = [int((data.valid == side).sum()) for data in (train, test) for side in (True, False)]
     predictors, combined = {}, None
     if all(counts):
@@ -107,7 +112,7 @@ def audit(train: Dataset, test: Dataset, *, quick: bool = False) -> Audit:
         shapes = item_shapes(originals[0] + originals[1])
         renamed = int(np.isin(shapes[len(train) :], shapes[: len(train)]).sum())
     is_paired = len(test) == 2 * len(test.kbs) == 2 * len(np.unique(test.kb_index[test.valid]))
-    twins_would_help = get_logic(train.logic).has_twins and not is_paired
+    twins_would_help = get_logic(train.logic).has_twins and not is_paired and not has_given_items
     return Audit(
         counts[0],
         counts[1],

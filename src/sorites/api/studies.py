@@ -146,7 +146,7 @@ def audit_split(study: Study, seed: int) -> Audit:
         raise InputError(
             f"{data.entry.name} has too few hypotheses to hold any out. Use a larger KB."
         )
-    return audit(source.initial.seen, source.held_out)
+    return audit(source.initial.seen, source.held_out, has_given_items=data.entry.has_given_items)
 
 
 def audit_items(seed: int, **values: Any) -> BenchmarkAudit:

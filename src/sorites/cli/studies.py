@@ -169,7 +169,8 @@ def _print_benchmark_audit(found: "BenchmarkAudit", json: bool) -> None:
     if json:
         print(dumps(asdict(found) | {"findings": found.findings}))
         return
-    print(f"Read {found.items:,} questions on {found.kbs:,} KBs, as {found.form}.")
+    questions = f"{found.items:,} question{'s' * (found.items != 1)}"
+    print(f"Read {questions} on {found.kbs:,} KB{'s' * (found.kbs != 1)}, as {found.form}.")
     print(f"Labels confirmed: {found.labels_confirmed:,} of {found.items:,}")
     if found.depths_given:
         print(f"Depths confirmed: {found.depths_confirmed:,} of {found.depths_given:,}")

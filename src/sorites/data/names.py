@@ -68,3 +68,10 @@ def names_of(kb: KnowledgeBase, naming: Naming | None, seed: int) -> tuple[str, 
         for label, name in zip(labels, kb.constants, strict=True)
     ]
     return tuple(names if len(set(names)) == size else kb.constants)
+
+
+def has_words(names: tuple[str, ...]) -> bool:
+    """Whether most names are more than a code such as X12 or SO:0000704."""
+    letters = [sum(map(str.isalpha, name)) for name in names]
+    digits = [sum(map(str.isdigit, name)) for name in names]
+    return sum(a > 2 * d for a, d in zip(letters, digits, strict=True)) > len(names) / 2

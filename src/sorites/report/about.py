@@ -121,10 +121,14 @@ def run_notices(graded: Graded) -> list[Notice]:
 def leaks(graded: Graded) -> list[Notice]:
     """Of data that is not twins, where the audit found a leak or had no examples to look with."""
     advice = "Twins have no such leak: use --training many --shape twin."
-    audits = [audit for audit in graded.audits.values() if audit.twins_would_help]
+    has_given_items = any(kb.has_given_items for kb in graded.manifest.kbs)
+    audits = [
+        audit for audit in graded.audits.values() if audit.twins_would_help or has_given_items
+    ]
     found = [x for a in audits for x in (a.combined, *a.predictors.values()) if x and a.leaks(x)]
     if found:
-        text = f"They predict it at {percent(max(found))}, where chance is 50%. {advice}"
+        text = f"They predict it at {percent(max(found))}, where chance is 50%."
+        text += "" if has_given_items else f" {advice}"
         return [Notice("Surface features give validity away in this data.", text)]
     generated = {kb.name for kb in graded.manifest.kbs if kb.origin == "generated"}
     for trial in graded.manifest.trials:

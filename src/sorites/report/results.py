@@ -105,6 +105,8 @@ class ResultSet:
                 f"{name}=" in f for f in self.graded.families.values()
             ):
                 data += f" {name}={value}"
+        if self.is_fitted and self.family and all(TESTS[test].is_a_range for test in self.tests):
+            return f"trained on part of {data}"
         examples = "no training" if self.is_untrained else counted(self.shots or 0, "example")
         return f"trained on {data}" if self.is_fitted else f"with {examples}, on {data}"
 

@@ -16,6 +16,7 @@ from sorites.base.progress import note
 from sorites.base.ragged import Ints
 from sorites.data.dataset import Dataset
 from sorites.data.generated import generated_kb
+from sorites.data.names import has_words, names_of
 from sorites.data.questions import Examples
 from sorites.data.twins import twin_vocabulary
 from sorites.formats.benchmarks.reading import Benchmark, read_benchmark
@@ -137,6 +138,12 @@ def study_data(settings: Settings, folders: Mapping[str, Path]) -> list[StudyDat
     if settings.train_set is not None or settings.test_set is not None:
         return [_given_sets(settings, folders)]
     kbs = study_kbs(settings, folders)
+    for named in kbs if settings.names == "labels" else ():
+        if named.kb is not None and not has_words(names_of(named.kb, "labels", 0)):
+            note(
+                f"{named.name} has no labels in words, so its constants keep their codes. "
+                "A .kb file holds no labels: save a cut of an ontology as .csv."
+            )
     usual: Training = "many" if any(kb.dials is not None for kb in kbs) else "one"
     return [
         kb.for_training(training)

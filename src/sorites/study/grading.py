@@ -180,7 +180,12 @@ def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry
     test = graded.folder.set(condition.data)
     is_countable = overlap.is_countable(seen, test)
     if (trial.kb, trial.training) not in graded.audits:
-        graded.audits[trial.kb, trial.training] = audit(seen, test, quick=True)
+        has_given_items = any(
+            kb.has_given_items for kb in graded.manifest.kbs if kb.name == trial.kb
+        )
+        graded.audits[trial.kb, trial.training] = audit(
+            seen, test, quick=True, has_given_items=has_given_items
+        )
         if is_countable and trial.training == "one":
             cell = Cell("", trial.training, trial.kb, condition.test, condition.name, trial.seed)
             graded.measures.extend(Measure(*cell, *f) for f in overlap.training_overlap(seen))

@@ -39,6 +39,11 @@ class KBEntry(Entry):
     family: str = ""
     """Of twins: what they are, but for their seed. Reports pool the KBs of one family."""
 
+    @property
+    def has_given_items(self) -> bool:
+        """Whether the user brought the items, and not a KB to draw them from."""
+        return self.origin in ("sets", "items")
+
 
 class ModelEntry(Entry):
     label: str

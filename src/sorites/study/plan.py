@@ -67,7 +67,7 @@ def plan(study: Study, purpose: Purpose = "run") -> Plan:
     runs = [run for model in study.models for run in draft.runs_of(model)]
     if not runs:
         reasons = "; ".join(dict.fromkeys(f"{s.test}: {s.reason}" for s in draft.skips))
-        raise InputError(f"Every test is skipped ({reasons}). Choose other tests or a larger KB.")
+        raise InputError(f"Every test is skipped ({reasons}). Choose other tests or other data.")
     manifest = Manifest(
         kind=study.kind,
         name=study.name,

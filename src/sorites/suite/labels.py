@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sorites.data.names import names_of
+from sorites.data.names import has_words, names_of
 from sorites.suite.initial import NOTHING_HELD_OUT
 from sorites.suite.source import OneKB, Source
 from sorites.suite.trial import Condition, Skip, Trial, promise, promise_unseen
@@ -29,10 +29,3 @@ def labels(source: Source) -> Iterator[Trial | Skip]:
     promise_unseen(trial, own)
     promise(len(set(own.vocabulary)) == len(own.vocabulary), "no two constants share a label")
     yield trial
-
-
-def has_words(names: tuple[str, ...]) -> bool:
-    """Whether most names are more than a code such as X12 or SO:0000704."""
-    letters = [sum(map(str.isalpha, name)) for name in names]
-    digits = [sum(map(str.isdigit, name)) for name in names]
-    return sum(a > 2 * d for a, d in zip(letters, digits, strict=True)) > len(names) / 2
