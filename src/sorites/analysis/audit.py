@@ -16,6 +16,7 @@ from sorites.data.dataset import Dataset
 from sorites.data.isomorphism import item_shapes
 from sorites.logic.interface import get_logic
 
+USE_TWINS = "Twins have no such leak: use --training many --shape twin."
 LEAK_THRESHOLD = 0.55
 
 _MANY_KBS = 10
@@ -82,7 +83,7 @@ class Audit:
                 "where chance is 50%."
             )
         if self.twins_would_help and (self.leaking_predictors or self.leaks(self.combined)):
-            found[-1] += " Twins have no such leak: use --training many --shape twin."
+            found[-1] += f" {USE_TWINS}"
         return found
 
 

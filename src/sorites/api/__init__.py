@@ -5,13 +5,14 @@ This module holds what the command line needs before it knows its job, so it imp
 
 from sorites import settings
 from sorites.base.declaring import Selection, chosen, listed, signature_with
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.base.progress import note
 
 __all__ = [
     "InputError",
     "Selection",
     "chosen",
+    "counted",
     "excerpt",
     "listed",
     "note",

@@ -21,6 +21,10 @@ class InputError(ValueError):
         return cls(f"{place}: {message}")
 
 
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
 def excerpt(text: str) -> str:
     """Quote a user's text for a message: short, and with no control characters."""
     short = text if len(text) <= _LONGEST_EXCERPT else text[:_LONGEST_EXCERPT] + "…"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from sorites.api import InputError, excerpt, listed, note, settings
+from sorites.api import InputError, counted, excerpt, listed, note, settings
 from sorites.cli.options import Json, Seed, StudyFolder, options
 
 if TYPE_CHECKING:
@@ -169,8 +169,8 @@ def _print_benchmark_audit(found: "BenchmarkAudit", json: bool) -> None:
     if json:
         print(dumps(asdict(found) | {"findings": found.findings}))
         return
-    questions = f"{found.items:,} question{'s' * (found.items != 1)}"
-    print(f"Read {questions} on {found.kbs:,} KB{'s' * (found.kbs != 1)}, as {found.form}.")
+    size = f"{counted(found.items, 'question')} on {counted(found.kbs, 'KB')}"
+    print(f"Read {size}, as {found.form}.")
     print(f"Labels confirmed: {found.labels_confirmed:,} of {found.items:,}")
     if found.depths_given:
         print(f"Depths confirmed: {found.depths_confirmed:,} of {found.depths_given:,}")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.base.hashing import scramble
 from sorites.base.ragged import Bools, Ints
-from sorites.formats.interface import InputFile, Pair, RawPremises, counted, listed
+from sorites.formats.interface import InputFile, Pair, RawPremises, listed
 from sorites.formats.packed_names import PackedNames, take
 from sorites.logic.horn.syntax import Clause
 from sorites.logic.implication import structure

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from sorites.base.errors import counted
 from sorites.formats import formulas
 from sorites.formats.edges import last_part
-from sorites.formats.interface import InputFile, Pair, RawPremises, counted
+from sorites.formats.interface import InputFile, Pair, RawPremises
 from sorites.logic.horn.syntax import MOST_CONDITIONS, statement_of
 
 

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.formats import limits
 from sorites.formats.edges import Edge, read_edges
-from sorites.formats.interface import InputFile, Options, RawPremises, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, named_pairs
 from sorites.logic.kb import KnowledgeBase
 
 # DOT has no escape for a backslash, so an odd one before a quote or a line's end is lost.

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from sorites.base.errors import InputError, excerpt, suggestion
-from sorites.formats.interface import InputFile, Options, RawPremises, counted, listed, tally
+from sorites.base.errors import InputError, counted, excerpt, suggestion
+from sorites.formats.interface import InputFile, Options, RawPremises, listed, tally
 
 # The number is SNOMED CT's.
 _IS_A = {"isa", "subclassof", "116680003"}

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.formats import limits, paths
-from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, named_pairs
 from sorites.logic.implication.syntax import quote
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.registry import DEFAULT_LOGIC

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from xml.etree.ElementTree import Element, fromstring
 from xml.sax.saxutils import escape, quoteattr
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.formats.edges import Edge, read_edges
-from sorites.formats.interface import InputFile, Options, RawPremises, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, named_pairs
 from sorites.formats.xml_text import safe_xml
 from sorites.logic.kb import KnowledgeBase
 

@@ -145,10 +145,6 @@ class RawPremises:
         return cls(list(numbers), rows, {} if labels is None else labels)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(names: Iterable[str], most: int = 12) -> str:
     shown = [excerpt(name) for name in islice(names, most + 1)]
     return ", ".join(shown[:most]) + (", …" if len(shown) > most else "")

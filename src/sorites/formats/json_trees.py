@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from sorites.base.errors import excerpt
+from sorites.base.errors import counted, excerpt
 from sorites.formats.edges import matching, unknown_relation
-from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, listed, tally
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, listed, tally
 from sorites.formats.json_records import Record, has_link
 from sorites.formats.tables.headings import Role, heading, plain
 

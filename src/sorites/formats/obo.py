@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.formats.definitions import ClassAxiom, rules_of
 from sorites.formats.edges import chosen_relations, note_imports
-from sorites.formats.interface import InputFile, Options, RawPremises, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, RawPremises, named_pairs
 from sorites.logic.kb import KnowledgeBase
 
 # A value ends at a comment or at trailing modifiers, unless a backslash escapes them.

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt, suggestion
+from sorites.base.errors import InputError, counted, excerpt, suggestion
 from sorites.base.ragged import Ints
 from sorites.formats import formulas, json_text
-from sorites.formats.interface import InputFile, RawPremises, counted
+from sorites.formats.interface import InputFile, RawPremises
 from sorites.logic.kb import KnowledgeBase
 from sorites.logic.syntax import Formula, Statement
 from sorites.logic.verdict import Verdict

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sorites.base import decoding
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.formats import limits
-from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises
 
 _IDENTIFIER = re.compile(r"([^\s>]++)(?:\s++[-:–]\s+| *\t\s*)(?=[^\s>])")
 _SPACED = re.compile(r"(?<=\s)>(?=\s|$)")

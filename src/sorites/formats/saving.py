@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
-from sorites.base.errors import InputError
+from sorites.base.errors import InputError, counted
 from sorites.base.files import write_output
 from sorites.formats import registry
-from sorites.formats.interface import counted
 from sorites.logic.kb import KnowledgeBase, kb_class
 from sorites.logic.registry import DEFAULT_LOGIC
 from sorites.logic.syntax import get_syntax

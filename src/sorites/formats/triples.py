@@ -7,7 +7,7 @@ from typing import Any
 
 import pyoxigraph as ox
 
-from sorites.base.errors import excerpt
+from sorites.base.errors import counted, excerpt
 from sorites.formats import limits
 from sorites.formats.definitions import ClassAxiom, rules_of
 from sorites.formats.edges import (
@@ -18,7 +18,7 @@ from sorites.formats.edges import (
     note_imports,
     unknown_relation,
 )
-from sorites.formats.interface import InputFile, Options, RawPremises, counted, listed, tally
+from sorites.formats.interface import InputFile, Options, RawPremises, listed, tally
 
 PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",

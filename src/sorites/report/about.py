@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
 
+from sorites.analysis.audit import USE_TWINS
 from sorites.analysis.intervals import FEWEST_QUESTIONS
 from sorites.analysis.scores import FITS_FROM, asked
+from sorites.base.errors import counted
 from sorites.logic.interface import get_logic
 from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.report.document import Block, Cells, Entry, Notice, Section, Table
 from sorites.report.results import grouped
-from sorites.report.wording import TRAININGS, counted, left_out, listed, name_of, percent, shortened
+from sorites.report.wording import TRAININGS, left_out, listed, name_of, percent, shortened
 from sorites.study.grading import Graded
 from sorites.study.manifest import Manifest, RunEntry
 from sorites.suite.registry import TESTS
@@ -120,15 +122,14 @@ def run_notices(graded: Graded) -> list[Notice]:
 
 def leaks(graded: Graded) -> list[Notice]:
     """Of data that is not twins, where the audit found a leak or had no examples to look with."""
-    advice = "Twins have no such leak: use --training many --shape twin."
-    has_given_items = any(kb.has_given_items for kb in graded.manifest.kbs)
+    has_given_items = graded.manifest.kbs[0].has_given_items
     audits = [
         audit for audit in graded.audits.values() if audit.twins_would_help or has_given_items
     ]
     found = [x for a in audits for x in (a.combined, *a.predictors.values()) if x and a.leaks(x)]
     if found:
         text = f"They predict it at {percent(max(found))}, where chance is 50%."
-        text += "" if has_given_items else f" {advice}"
+        text += "" if has_given_items else f" {USE_TWINS}"
         return [Notice("Surface features give validity away in this data.", text)]
     generated = {kb.name for kb in graded.manifest.kbs if kb.origin == "generated"}
     for trial in graded.manifest.trials:
@@ -136,7 +137,7 @@ def leaks(graded: Graded) -> list[Notice]:
         is_unchecked = trial.kb in generated and (audit is None or audit.combined is None)
         if is_unchecked and get_logic(graded.folder.set(trial.train).logic).has_twins:
             return [
-                Notice("In KBs of this shape, surface features may give validity away.", advice)
+                Notice("In KBs of this shape, surface features may give validity away.", USE_TWINS)
             ]
     return []
 

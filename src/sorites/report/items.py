@@ -9,6 +9,7 @@ import numpy as np
 
 from sorites.analysis.item_figures import PASS_AT, TOKEN_MEASURES, WRONG_STEP_MEASURES
 from sorites.analysis.tables import Measure
+from sorites.base.errors import counted
 from sorites.base.hashing import scramble
 from sorites.logic.verdict import WrongStep
 from sorites.models.registry import BASELINES
@@ -23,7 +24,7 @@ from sorites.report.document import (
     Transcripts,
 )
 from sorites.report.results import INVALID, MOST_SERIES, group_name, grouped, length_groups, mean_of
-from sorites.report.wording import GAP, counted, listed, name_of, points, share_entry, shortened
+from sorites.report.wording import GAP, listed, name_of, points, share_entry, shortened
 from sorites.study.grading import Graded
 from sorites.study.items import TRANSCRIPTS
 from sorites.study.spending import Spent, spending

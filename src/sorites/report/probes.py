@@ -9,6 +9,7 @@ import numpy as np
 from sorites.analysis.intervals import Estimate, estimate
 from sorites.analysis.probing.findings import Probe, Views
 from sorites.analysis.probing.targets import TARGETS
+from sorites.base.errors import counted
 from sorites.base.ragged import Floats
 from sorites.data.dataset import Dataset
 from sorites.formats.drawing import Mark, graph_of, neighbourhood
@@ -24,15 +25,7 @@ from sorites.report.document import (
     Table,
 )
 from sorites.report.pictures import graph_picture, picture
-from sorites.report.wording import (
-    aligned,
-    counted,
-    listed,
-    printable,
-    share_entry,
-    share_text,
-    shortened,
-)
+from sorites.report.wording import aligned, listed, printable, share_entry, share_text, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,9 +12,10 @@ from sorites.analysis.intervals import Estimate, estimate
 from sorites.analysis.paired import Marks, Side
 from sorites.analysis.scores import accuracy, asked
 from sorites.analysis.tables import Cell, Measure, Row
+from sorites.base.errors import counted
 from sorites.logic.verdict import Verdict
 from sorites.models.registry import BASELINES, SHORTCUTS
-from sorites.report.wording import counted, slug
+from sorites.report.wording import slug
 from sorites.study.grading import PAIRS_RIGHT, Graded
 from sorites.study.manifest import DialValues, TrialEntry
 from sorites.study.watching import TRAINED_ACCURACY, TRAINED_PAIRS

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sorites.analysis.comparisons import SCORES
 from sorites.analysis.scores import Score, scores
+from sorites.base.errors import counted
 from sorites.report import about, details, items, lengths
 from sorites.report.data_size import sizes
 from sorites.report.document import Block, Cells, Document, Entry, Heading, Notice, Section, Table
@@ -13,16 +14,7 @@ from sorites.report.paired import paired_table, within
 from sorites.report.pictures import Chart, Series, plotted
 from sorites.report.results import MOST_SERIES, ResultSet, accuracy_of, grouped, parts_of, side
 from sorites.report.scorecard import PASSES_FROM, Finding, Scorecard, subject_of
-from sorites.report.wording import (
-    GAP,
-    counted,
-    left_out,
-    listed,
-    name_of,
-    points,
-    share_entry,
-    shortened,
-)
+from sorites.report.wording import GAP, left_out, listed, name_of, points, share_entry, shortened
 from sorites.study.grading import Graded
 from sorites.suite.registry import TESTS
 

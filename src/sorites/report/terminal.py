@@ -5,6 +5,7 @@ import textwrap
 from rich.cells import cell_len, set_cell_size
 
 from sorites.analysis.intervals import Estimate
+from sorites.base.errors import counted
 from sorites.models.registry import BASELINES
 from sorites.report import about, items
 from sorites.report.paper import published
@@ -16,7 +17,6 @@ from sorites.report.scorecard import Scorecard
 from sorites.report.study_page import MOST_PARTS
 from sorites.report.wording import (
     aligned,
-    counted,
     left_out,
     listed,
     name_of,

@@ -48,10 +48,6 @@ def heat_entry(share: Estimate | None) -> Entry:
     return GAP if share is None else Entry(points(share.mean, 0), shade=share.mean)
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def listed(items: Iterable[str], most: int = 8) -> str:
     names = list(items)
     if len(names) > most:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sorites.base.declaring import checked, given
-from sorites.base.errors import InputError
+from sorites.base.errors import InputError, counted
 from sorites.base.hashing import digest
 from sorites.base.progress import note
 from sorites.base.ragged import Ints
@@ -21,7 +21,6 @@ from sorites.data.questions import Examples
 from sorites.data.twins import twin_vocabulary
 from sorites.formats.benchmarks.reading import Benchmark, read_benchmark
 from sorites.formats.default import DEFAULT_NAME, default_kb, load_or_default, means_default
-from sorites.formats.interface import counted
 from sorites.formats.loading import load
 from sorites.formats.paper_files import read_split
 from sorites.logic.dials import Dials

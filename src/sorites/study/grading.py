@@ -180,9 +180,7 @@ def _describe_split(graded: Graded, trial: TrialEntry, condition: ConditionEntry
     test = graded.folder.set(condition.data)
     is_countable = overlap.is_countable(seen, test)
     if (trial.kb, trial.training) not in graded.audits:
-        has_given_items = any(
-            kb.has_given_items for kb in graded.manifest.kbs if kb.name == trial.kb
-        )
+        has_given_items = graded.manifest.kbs[0].has_given_items
         graded.audits[trial.kb, trial.training] = audit(
             seen, test, quick=True, has_given_items=has_given_items
         )

@@ -41,7 +41,7 @@ class KBEntry(Entry):
 
     @property
     def has_given_items(self) -> bool:
-        """Whether the user brought the items, and not a KB to draw them from."""
+        """Whether the user brought the items, which are then the study's only data."""
         return self.origin in ("sets", "items")
 
 

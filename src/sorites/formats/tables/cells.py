@@ -10,8 +10,8 @@ from itertools import chain
 
 import numpy as np
 
-from sorites.base.errors import excerpt
-from sorites.formats.interface import InputFile, RawPremises, counted
+from sorites.base.errors import counted, excerpt
+from sorites.formats.interface import InputFile, RawPremises
 from sorites.formats.packed_names import take
 from sorites.logic.implication.syntax import json_string
 

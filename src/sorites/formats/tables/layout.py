@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sorites.formats.interface import InputFile, Options, counted
+from sorites.base.errors import counted
+from sorites.formats.interface import InputFile, Options
 from sorites.formats.tables import nesting
 from sorites.formats.tables.columns import Columns
 from sorites.formats.tables.headings import (

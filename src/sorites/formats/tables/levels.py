@@ -7,9 +7,9 @@ from itertools import chain, pairwise
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from sorites.base.errors import excerpt
+from sorites.base.errors import counted, excerpt
 from sorites.formats import paths
-from sorites.formats.interface import Options, Pair, RawPremises, counted, listed, named_pairs
+from sorites.formats.interface import Options, Pair, RawPremises, listed, named_pairs
 from sorites.formats.tables import nesting
 from sorites.formats.tables.cells import NULLS
 from sorites.formats.tables.columns import Columns

@@ -6,9 +6,9 @@ from sys import intern
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.formats.edges import Edge, of_relations
-from sorites.formats.interface import InputFile, Options, Pair, RawPremises, counted, named_pairs
+from sorites.formats.interface import InputFile, Options, Pair, RawPremises, named_pairs
 from sorites.formats.tables import nesting
 from sorites.formats.tables.cells import escape, is_suspect, resolve_references, unescape
 from sorites.formats.tables.columns import Columns

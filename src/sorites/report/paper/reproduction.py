@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from sorites.analysis.tables import Row
+from sorites.base.errors import counted
 from sorites.data.dataset import Dataset
 from sorites.report.document import Notice
 from sorites.report.paper import published
 from sorites.report.results import ResultSet, grouped, side
-from sorites.report.wording import counted, listed
+from sorites.report.wording import listed
 from sorites.study.grading import Graded
 
 EXPERIMENTS = {
