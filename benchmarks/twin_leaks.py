@@ -66,7 +66,7 @@ def best_walk(premises: list[list[int]], path: list[int], goal: int) -> float:
 
 
 def print_walks(title: str, data: Dataset, least_length: int) -> None:
-    data = data.take(np.flatnonzero(data.lengths >= least_length)[:1000])
+    data = data.take(np.flatnonzero(data.valid & (data.lengths >= least_length))[:1000])
     examples = data.examples()
     answers = Walk().predict(examples)
     found = np.mean([a == e.proof.tolist() for a, e in zip(answers, examples, strict=True)])
