@@ -39,7 +39,7 @@ def incidence(asked: Asked) -> Incidence:
     syntax, kbs = asked.syntax, asked.kbs
     rows = np.vstack([kbs.values.reshape(-1, syntax.width), asked.hypotheses])
     names, kinds = syntax.names(rows), syntax.kinds_of(rows)
-    is_filled = names != NO_NAME
+    is_filled = names >= 0
     is_filled[:, 0] |= ~is_filled[:, :-1].any(axis=1)
     row, slot = np.nonzero(is_filled)
     roles = np.where(np.isin(kinds, syntax.symmetric)[row], 0, np.array(syntax.roles)[slot])

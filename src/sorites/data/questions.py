@@ -50,9 +50,14 @@ class Asked:
         return get_syntax(self.logic)
 
     def text_of(self, row: Ints) -> str:
-        """A premise, a hypothesis or a derived formula, as it would be parsed."""
+        """A hypothesis or a step of an answer, as it would be parsed."""
         statement = self.syntax.statement(row.tolist(), self.vocabulary.__getitem__)
         return str(self.syntax.formula(statement))
+
+    def premise_text(self, row: Ints) -> str:
+        """A premise as a file states it."""
+        statement = self.syntax.statement(row.tolist(), self.vocabulary.__getitem__)
+        return str(self.syntax.premise(statement))
 
     def _columns(self) -> dict[str, Any]:
         held = ((each.name, getattr(self, each.name)) for each in fields(self))
@@ -270,7 +275,7 @@ class Examples(Questions):
         return [
             {
                 "logic": self.logic,
-                "premises": list(map(self.text_of, example.premises)),
+                "premises": list(map(self.premise_text, example.premises)),
                 "hypothesis": self.text_of(example.hypothesis),
                 "valid": bool(len(example.proof)),
             }

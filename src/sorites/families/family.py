@@ -23,7 +23,7 @@ from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
 from sorites.base.seeds import rng_for, scramble, sum_by
 from sorites.data.dataset import Dataset
 from sorites.data.isomorphism import kb_shapes
-from sorites.data.names import numbered_names
+from sorites.data.names import extended
 from sorites.data.questions import Examples, Questions
 from sorites.families import DEFAULT_FAMILY, FAMILIES
 from sorites.formats.formulas import conjunctions
@@ -43,7 +43,7 @@ USUAL_CONVERSES = 0.25
 _MOST_SLOTS = 400_000_000
 _MOST_DRAWS = 1_000
 
-_names = functools.lru_cache(maxsize=8)(numbered_names)
+_names = functools.lru_cache(maxsize=8)(extended)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +156,8 @@ class Family:
 
     @functools.cached_property
     def vocabulary(self) -> tuple[str, ...]:
-        return _names(max(self.least_constants, self.constants or USUAL_CONSTANTS))
+        size = max(self.least_constants, self.constants or USUAL_CONSTANTS)
+        return _names((), size, self.syntax.naming)
 
     def require_possible(self) -> None:
         """Refuse settings that cannot be met, as working out the vocabulary does."""

@@ -83,7 +83,7 @@ def _renumbered(syntax: Syntax, names: Sequence[str], rows: Ints) -> tuple[Seque
     highest = np.maximum.accumulate(flat)
     if highest[-1] == len(names) - 1 and (np.diff(highest, prepend=NO_NAME) <= 1).all():
         return names, rows
-    flat = flat[flat != NO_NAME]
+    flat = flat[flat >= 0]
     places = np.arange(len(flat), dtype=np.int32)
     first = np.full(len(names), len(flat), np.int32)
     np.minimum.at(first, flat, places)

@@ -72,6 +72,12 @@ class WrongStep(StrEnum):
     """The premise was already cited, or its conclusion was already derived."""
     EARLY_STOP = "early stop"
     """Every step follows, but the answer ends before the proof does."""
+    WRONG_SIGN = "wrong sign"
+    """The step would follow if negation were ignored."""
+    SWAPPED_ARGUMENTS = "swapped arguments"
+    """The step would follow if the order of arguments were ignored."""
+    UNMET_CONDITION = "unmet condition"
+    """No rule gives the step, even if negation or the order of arguments is ignored."""
 
 
 REVERSED = -2
@@ -185,7 +191,10 @@ class KnowledgeBase(ABC):
 
     @cached_property
     def premises(self) -> tuple[Formula, ...]:
-        return tuple(self.formula(row) for row in self.rows.tolist())
+        statements = (
+            self.syntax.statement(r, self.constants.__getitem__) for r in self.rows.tolist()
+        )
+        return tuple(map(self.syntax.premise, statements))
 
     def __len__(self) -> int:
         return len(self.rows)

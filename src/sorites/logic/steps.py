@@ -13,7 +13,7 @@ from sorites.base.arrays import Bools, Ints, Ragged
 from sorites.base.jit import compiled, jitable
 from sorites.logic.interface import REVERSED, Arrays, Problems, WrongStep, WrongSteps
 
-_BRANCH, _SKIPPED, _BACKWARDS, _INVENTED, _REPEAT, _STOP = range(len(WrongStep))
+_BRANCH, _SKIPPED, _BACKWARDS, _INVENTED, _REPEAT, _STOP, *_ = range(len(WrongStep))
 _ABSENT, _GIVEN = -2, -1
 
 

@@ -1,8 +1,8 @@
 """The logics by name, and how each lays out, spells and packs its formulas.
 
 A formula is a row of integers. It begins with its *slots*, each of which holds the number of a
-name, or `NO_NAME`. Any further columns are the logic's own, and no renaming touches them. In a
-logic with several kinds of formula, the first of those is the kind.
+name, or else a negative mark: `NO_NAME`, or a variable. Any further columns are the logic's own,
+and no renaming touches them. In a logic with several kinds of formula, the first is the kind.
 
 Nothing here imports a prover, so models may use it.
 """
@@ -25,17 +25,20 @@ LOGICS = {
     "implication": "sorites.logic.implication",
     "syllogistic": "sorites.logic.syllogistic",
     "horn": "sorites.logic.horn",
+    "datalog": "sorites.logic.datalog",
 }
 """Each is a package. Its module `syntax` holds `SYNTAX`, and `logic` holds `KB` and `LOGIC`."""
 
 NO_NAME = -1
 UNKNOWN = -2
 """In a row that comes from an answer, a name that the KB lacks."""
+FIRST_VARIABLE = -3
+"""Further variables count down from it."""
 
 ProofKind = Literal["set", "path", "rules", "derivation"]
 Row = tuple[int, ...]
 Statement = tuple[Any, ...]
-"""A row with names in place of their numbers, and None in an empty slot."""
+"""A row with names in place of their numbers, and None in an empty slot. Other marks stay."""
 
 
 class Formula(Protocol):
@@ -91,6 +94,8 @@ class Syntax(ABC):
     symmetric: tuple[int, ...] = ()
     """The kinds that say the same when their slots are reversed."""
     most_premises: int | None = None
+    naming: Literal["symbols", "nonsense"] = "symbols"
+    """What generated constants are called: X1 and so on, or invented words."""
 
     @abstractmethod
     def parse(self, text: str) -> Statement:
@@ -98,6 +103,14 @@ class Syntax(ABC):
 
     @abstractmethod
     def formula(self, statement: Statement) -> Formula: ...
+
+    def premise(self, statement: Statement) -> Formula:
+        """The formula as a KB states it, with any full stop."""
+        return self.formula(statement)
+
+    def stop(self, form: str | None = None) -> str:
+        """What ends a premise's `sentence` in a prompt."""
+        return ""
 
     def is_evident(self, text: str) -> bool:
         """Whether a formula is written in this logic and cannot be read in the default one."""
@@ -162,22 +175,22 @@ class Syntax(ABC):
     def constants(self, rows: Ints) -> Ints:
         """Those that the rows mention, in ascending order."""
         used = np.unique(self.names(rows))
-        return used[used != NO_NAME]
+        return used[used >= 0]
 
     def sorts_of(self, rows: Ints, vocabulary: int) -> list[Ints]:
         """The vocabulary in groups of names that the rows use alike, and that may be exchanged."""
-        uses = np.zeros(vocabulary + 1, np.int64)  # the last is for `NO_NAME`
+        uses = np.zeros(vocabulary + 1, np.int64)  # the last is for the marks
         for slot, sort in enumerate(self.sorts):
-            uses[rows[:, slot]] |= 1 << sort
+            uses[np.maximum(rows[:, slot], NO_NAME)] |= 1 << sort
         return [np.flatnonzero(uses[:-1] == use) for use in np.unique(uses[:-1])]
 
     def mentions(self, rows: Ints) -> FilledSlots:
-        position, slot = np.nonzero(self.names(rows) != NO_NAME)
+        position, slot = np.nonzero(self.names(rows) >= 0)
         return FilledSlots(position, np.array(self.roles)[slot], rows[position, slot])
 
     def edges(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """Position, source and target of an edge to a row's last slot from each other name."""
-        is_filled = self.names(rows) != NO_NAME
+        is_filled = self.names(rows) >= 0
         position, slot = np.nonzero(is_filled[:, :-1] & is_filled[:, -1:])
         return position, rows[position, slot], rows[position, self.slots - 1]
 
@@ -188,15 +201,16 @@ class Syntax(ABC):
         rows happen to lack can still be invented.
         """
         layouts = rows.copy()
-        self.names(layouts)[:] = np.where(self.names(rows) == NO_NAME, NO_NAME, range(self.slots))
+        self.names(layouts)[:] = np.where(self.names(rows) < 0, self.names(rows), range(self.slots))
         kinds = ((*range(self.slots), kind) for kind in range(self.kinds) if self.kinds > 1)
         return frozenset((*map(tuple, layouts.tolist()), *kinds))
 
     def renamed(self, rows: Ints, numbers: Ints, tables: Ints | None = None) -> Ints:
         """The rows with constant `c` as `numbers[c]`, or in row `r` as `numbers[tables[r], c]`."""
         result, names = rows.copy(), self.names(rows)
-        new = numbers[names] if tables is None else numbers[tables[:, None], names]
-        self.names(result)[:] = np.where(names == NO_NAME, NO_NAME, new)
+        old = np.maximum(names, 0)
+        new = numbers[old] if tables is None else numbers[tables[:, None], old]
+        self.names(result)[:] = np.where(names < 0, names, new)
         return result
 
     def compacted(self, rows: Ints) -> tuple[Ints, Ints]:
@@ -220,11 +234,14 @@ class Syntax(ABC):
         return result
 
     def statement(self, row: Sequence[int], name_of: Callable[[int], str]) -> Statement:
-        names = (None if c == NO_NAME else name_of(c) for c in row[: self.slots])
+        names = (name_of(c) if c >= 0 else None if c == NO_NAME else c for c in row[: self.slots])
         return (*names, *map(int, row[self.slots : self.width]))
 
     def row(self, statement: Statement, number_of: Callable[[str], int]) -> Row:
-        numbers = (NO_NAME if n is None else number_of(n) for n in statement[: self.slots])
+        slots = statement[: self.slots]
+        numbers = (
+            NO_NAME if n is None else number_of(n) if isinstance(n, str) else n for n in slots
+        )
         return (*numbers, *statement[self.slots :])
 
     def templates(self, form: str | None = None) -> tuple[str, ...]:

@@ -80,7 +80,7 @@ def transcripts(
         yield row | {
             "cited": None if row["answer"] is None else cited_texts(data, item, row["answer"]),
             "proof": cited_texts(data, item, data.proofs[item]),
-            "premises": None if prompt_of else list(map(data.text_of, kb)),
+            "premises": None if prompt_of else list(map(data.premise_text, kb)),
             "prompt": prompt_of(item) if prompt_of else None,
             "reasoning": reply.reasoning or None,
             "reply": reply.text if answered.replies else None,

@@ -63,8 +63,8 @@ class PairSupply:
     seed: int
 
     def vocabulary(self, length: Sequence[int]) -> tuple[str, ...]:
-        size = len(replace(self.family, length=length).vocabulary)
-        return _names((), size, self.names, self.seed)
+        own = replace(self.family, length=length).vocabulary
+        return _names((), len(own), self.names, self.seed) if self.names else own
 
     def pairs(
         self, length: Sequence[int], indices: range, split: Split, converses: float

@@ -125,7 +125,7 @@ def prompt(
         text = template.question
         if stated is None or not np.array_equal(stated, item.premises):
             stated, text = item.premises, template.kb + text
-            lines = list(map(write, stated.tolist()))
+            lines = [write(row) + syntax.stop(style.form) for row in stated.tolist()]
             fields["premises"] = "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))
             fields["unnumbered_premises"] = "\n".join(lines)
         text = text.lstrip() if turns else template.opening + text

@@ -1,0 +1,1 @@
+"""Facts and rules with variables, relations and explicit negation."""
