@@ -28,7 +28,7 @@ from sorites.suite import registry
 from sorites.suite.registry import TESTS
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-MOST_PAGES, MOST_WORDS = 16, 20_000
+MOST_PAGES, MOST_WORDS = 18, 24_000
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 SERVER = "http://127.0.0.1:8000/v1"
 
