@@ -36,14 +36,22 @@ def jitable(function: F) -> F:
     return function
 
 
-def compiled(function: F) -> F:
-    """A plain function as a kernel, so that its module need not import Numba."""
-    return cast(F, _compiled(function))
+def compiled(function: F, *, allocates: bool = True) -> F:
+    """A plain function as a kernel, so that its module need not import Numba.
+
+    One that never `allocates` counts no references, so it can pass many arrays around at no cost.
+    """
+    return cast(F, _compiled(function, allocates))
 
 
 @functools.cache
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    return kernel()(function)
+def _compiled(function: Callable[..., Any], allocates: bool) -> Callable[..., Any]:
+    return (kernel() if allocates else kernel(_nrt=False))(function)
+
+
+def interpreted(function: F) -> F:
+    """The function in plain Python, given memoryviews in place of arrays."""
+    return cast(F, lambda *given: function(*map(_viewed, given)))
 
 
 def sized(function: F, work: int, *, views: bool = False) -> F:
@@ -54,7 +62,7 @@ def sized(function: F, work: int, *, views: bool = False) -> F:
     """
     if work >= _WORTH_COMPILING:
         return compiled(function)
-    return cast(F, lambda *given: function(*map(_viewed, given))) if views else function
+    return interpreted(function) if views else function
 
 
 def _viewed(value: Any) -> Any:

@@ -84,6 +84,17 @@ REVERSED = -2
 """In an answer's written order, the position of a formula that is the reverse of a premise."""
 
 
+class Inference(NamedTuple):
+    """One step of a derivation. A condition that no earlier step concludes is a fact."""
+
+    conclusion: Formula
+    rule: Formula
+    position: int
+    """Of the rule in the KB. A hypothesis that is a fact is its own rule, with no conditions."""
+    conditions: tuple[Formula, ...]
+    """Those of the rule, in its order, with entities in place of the variables."""
+
+
 @dataclass(frozen=True)
 class Proof:
     """A shortest proof: its premises in proof order, and their positions in the KB."""
@@ -96,6 +107,10 @@ class Proof:
     """The argument in words, in a logic where the premises alone do not show it."""
     derived: tuple[Formula, ...] = ()
     """The derived formulas in order, in a logic whose answers are derivations."""
+    inferences: tuple[Inference, ...] = ()
+    """For each derived formula, its rule and its conditions."""
+    length: int = field(kw_only=True)
+    """As the logic measures it: the premises of a chain, or the depth of the shallowest proof."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +163,9 @@ class KnowledgeBase(ABC):
 
         The answer is ascending positions in the KB, or else a derivation's rows over its names.
         """
+
+    def require_consistent(self) -> None:  # noqa: B027
+        """Raise InputError if the premises contradict each other, which may take a proof."""
 
     def stats(self) -> Stats:
         """Count the hypotheses by validity and length."""
@@ -362,11 +380,13 @@ class Logic:
     def label(self, problems: Problems) -> Labels:
         """Prove each hypothesis."""
         found: list[Sequence[Any]] = []
-        for kb, goal in self._each(problems):
-            proof = kb.prove(kb.formula(goal)) or Proof((), ())
+        lengths = np.zeros(len(problems.hypotheses), np.int32)
+        for item, (kb, goal) in enumerate(self._each(problems)):
+            proof = kb.prove(kb.formula(goal)) or Proof((), (), length=0)
+            lengths[item] = proof.length
             found.append(list(map(kb.hypothesis_row, proof.derived)) or proof.positions)
         proofs = self.syntax.answers(found)
-        return Labels(proofs.sizes > 0, proofs.sizes, proofs)
+        return Labels(proofs.sizes > 0, lengths, proofs)
 
     def grade(self, problems: Problems, answers: Ragged) -> Grades:
         """Verify each answer. No verdict may rest on the prover or on a stored proof."""

@@ -35,12 +35,13 @@ class HornKB(KnowledgeBase):
     logic = "horn"
 
     def prove(self, hypothesis: str | Formula) -> Proof | None:
-        goal, supports = self._goal(hypothesis)[CONCLUSION], self._derivation.supports
+        goal, (depths, supports) = self._goal(hypothesis)[CONCLUSION], self._derivation
         if supports[goal] == UNDERIVED:
             return None
         positions = prover.proof_of(self.rows, supports, goal)
         premises = tuple(self._clause(self.rows[position].tolist()) for position in positions)
-        return Proof(premises, tuple(positions.tolist()), steps=tuple(map(_step, premises)))
+        steps = tuple(map(_step, premises))
+        return Proof(premises, tuple(positions.tolist()), steps=steps, length=int(depths[goal]))
 
     def verdict(self, goal: Row, answer: Ints) -> Verdict:
         problems = Problems.about(self.rows, np.array([goal]))

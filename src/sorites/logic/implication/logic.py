@@ -31,7 +31,7 @@ class ImplicationKB(KnowledgeBase):
     def prove(self, hypothesis: str | Formula) -> Proof | None:
         found = prover.shortest_proof(self.rows, self._index, self.hypothesis_row(hypothesis))
         premises = tuple(map(self.formula, self.rows[found].tolist()))
-        return Proof(premises, tuple(found.tolist())) if premises else None
+        return Proof(premises, tuple(found.tolist()), length=len(found)) if premises else None
 
     def verdict(self, goal: Row, answer: Ints) -> Verdict:
         problems = Problems.about(self.rows, np.array([goal]))

@@ -61,7 +61,8 @@ class SyllogisticKB(KnowledgeBase):
         steps = prover.argument(
             proof, goal, lambda row: str(self.formula(row)), lambda t: term(self.constants[t])
         )
-        return Proof(tuple(map(self.formula, proof)), positions, str(labels.types[0]), (*steps,))
+        premises, length = tuple(map(self.formula, proof)), int(labels.lengths[0])
+        return Proof(premises, positions, str(labels.types[0]), (*steps,), length=length)
 
     def verdict(self, goal: Row, answer: Ints) -> Verdict:
         problems = Problems.about(self.rows, np.array([goal]))

@@ -28,7 +28,8 @@ class KB(KnowledgeBase):
 
     def prove(self, hypothesis):
         found = shortest(self.rows.tolist(), self._goal(hypothesis))
-        return Proof(tuple(self.premises[p] for p in found), tuple(found)) if found else None
+        premises = tuple(self.premises[p] for p in found or ())
+        return Proof(premises, tuple(found), length=len(found)) if found else None
 
     def verdict(self, goal, answer):
         proofs, cited = list(map(set, chains(self.rows.tolist(), goal))), set(answer.tolist())

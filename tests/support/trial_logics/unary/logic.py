@@ -32,8 +32,9 @@ class KB(KnowledgeBase):
 
         atoms = list(dict.fromkeys(needed(goal)))
         positions = tuple(dict.fromkeys(why[atom][0] for atom in atoms))
-        derived = (self.formula(atom + EMPTY) for atom in atoms if why[atom][1] or atom == goal)
-        return Proof(tuple(self.premises[p] for p in positions), positions, derived=tuple(derived))
+        derived = [self.formula(atom + EMPTY) for atom in atoms if why[atom][1] or atom == goal]
+        premises = tuple(self.premises[p] for p in positions)
+        return Proof(premises, positions, derived=tuple(derived), length=len(derived))
 
     def verdict(self, goal, answer):
         rules = list(ground(self.rows))

@@ -1,0 +1,399 @@
+"""The prover's kernel: semi-naive forward chaining that records where each atom came from.
+
+Atoms are numbered as they are found, and taken up in that order. Each is joined with those before
+it, so it is the deepest condition of whatever it gives, and the first proof found is a shallowest
+one. No work is done for a round as such, which suits thousands of rounds of one atom each.
+
+Nothing here allocates or slices, so the code also runs as plain Python on memoryviews.
+"""
+
+from typing import NamedTuple
+
+from sorites.base.arrays import Ints
+from sorites.base.jit import jitable
+from sorites.logic.datalog.syntax import ATOM, ATOMS, MOST_ARGUMENTS, MOST_CONDITIONS, SIGNS
+from sorites.logic.syntax import FIRST_VARIABLE, NO_NAME
+
+Key = tuple[int, int, int, int, int]
+"""Twice the predicate plus the sign, and then the arguments, of which some may be `_ANY`."""
+
+NONE, _ANY = -1, -2
+_GROUND = (1 << MOST_ARGUMENTS) - 1
+"""A mask has a bit for each argument that is known."""
+
+# The columns after the key of an atom. A step of a proof has two more.
+DEPTH, _MARK, RULE, CONDITIONS = range(ATOM, ATOM + 4)
+NUMBER, ITEM = range(CONDITIONS + MOST_CONDITIONS, CONDITIONS + MOST_CONDITIONS + 2)
+# The columns after the key of a pattern. The last four serve a pattern with no known argument.
+_FIRST_LINK, _FIRST_PLAN, _LINK_MASKS, _PLAN_MASKS, _FACTS, _IS_DERIVED = range(ATOM, ATOM + 6)
+PATTERN_WIDTH = _IS_DERIVED + 1
+# The columns of a plan. From the level `_DECIDED` on, the conclusion has no free variable.
+_POSITION, _NEXT, _LEVELS, _DECIDED, _PLACES = range(5)
+_MASKS = _PLACES + MOST_CONDITIONS
+PLAN_WIDTH = _MASKS + MOST_CONDITIONS
+# The places in `Room.counts`.
+KB, DONE, STEPS, MOST_WORK, _WORK, _STATED, _LINKS, _PLANS, _PROOFS = range(COUNTS := 9)
+
+
+class OutOfAtomsError(Exception):
+    pass
+
+
+class OutOfStepsError(Exception):
+    pass
+
+
+class OutOfWorkError(Exception):
+    pass
+
+
+class Table(NamedTuple):
+    """Rows that begin with a key, in order of arrival, under a hash index that grows in place."""
+
+    rows: Ints
+    slots: Ints
+    sizes: Ints
+    """How many rows and how many slots are in use."""
+
+
+class Room(NamedTuple):
+    """All the memory of the kernel. Afterwards it holds what follows from the KB `counts[KB]`."""
+
+    atoms: Table
+    patterns: Table
+    """Each heads a list of the atoms that match it, and of the plans that begin with it."""
+    links: Ints
+    """An atom, and the next link."""
+    plans: Ints
+    """An order in which to join a rule's conditions, once an atom has met the first."""
+    values: Ints
+    """Of the variables of the join in hand."""
+    matched: Ints
+    """The atom that meets each of its conditions."""
+    pending: Ints
+    """The next link to try at each of its levels."""
+    counts: Ints
+    steps: Ints
+    """The output: each atom of each proof, and then any other way to reach it within the proof."""
+
+
+@jitable
+def _stored(table: Table, row: int) -> Key:
+    rows = table.rows
+    # Adding 0 widens the type, so that Numba compiles each function for one kind of key.
+    return rows[row, 0] + 0, rows[row, 1] + 0, rows[row, 2] + 0, rows[row, 3] + 0, rows[row, 4] + 0
+
+
+@jitable
+def _slot(table: Table, key: Key) -> int:
+    """Where the key is, or else where it belongs."""
+    mixed = key[0] * 0x2545F491 + key[1] * 0x4F1BBCDD + key[2] * 0x6C8E9CF5
+    mixed += key[3] * 0x3C6EF373 + key[4] * 0x5851F42D
+    mixed = ((mixed ^ mixed >> 23) & 0xFFFFFFFF) * 0x61C88647 & 0xFFFFFFFF
+    slot = mixed * table.sizes[1] >> 32
+    while table.slots[slot] != NONE and _stored(table, table.slots[slot] + 0) != key:
+        slot = slot + 1 & table.sizes[1] - 1
+    return slot
+
+
+@jitable
+def _find(table: Table, key: Key) -> int:
+    return table.slots[_slot(table, key)] + 0
+
+
+@jitable
+def _rehash(table: Table, room_for: int) -> None:
+    size = 16
+    while size < 2 * room_for:
+        size *= 2
+    table.sizes[1] = size
+    for slot in range(size):
+        table.slots[slot] = NONE
+    for row in range(table.sizes[0]):
+        table.slots[_slot(table, _stored(table, row))] = row
+
+
+@jitable
+def _add(table: Table, key: Key) -> int:
+    """The key's row. A new one is 0 after the key, but for `NONE` in the next two columns."""
+    slot, row = _slot(table, key), table.sizes[0]
+    if table.slots[slot] != NONE:
+        return table.slots[slot] + 0
+    if row == len(table.rows):
+        raise OutOfAtomsError
+    for column in range(ATOM):
+        table.rows[row, column] = key[column]
+    for column in range(ATOM, PATTERN_WIDTH):
+        table.rows[row, column] = NONE if column < ATOM + 2 else 0
+    table.slots[slot], table.sizes[0] = row, row + 1
+    if 2 * row >= table.sizes[1]:
+        _rehash(table, row + 1)
+    return row
+
+
+@jitable
+def _masked(key: Key, mask: int) -> Key:
+    return (
+        key[0],
+        key[1] if mask & 1 or key[1] == NO_NAME else _ANY,
+        key[2] if mask & 2 or key[2] == NO_NAME else _ANY,
+        key[3] if mask & 4 or key[3] == NO_NAME else _ANY,
+        key[4] if mask & 8 or key[4] == NO_NAME else _ANY,
+    )
+
+
+@jitable
+def _written(rows: Ints, position: int, place: int, values: Ints) -> Key:
+    """An atom of a premise, with the values in place of its variables."""
+    at = place * ATOM
+    a, b = rows[position, at + 1] + 0, rows[position, at + 2] + 0
+    c, d = rows[position, at + 3] + 0, rows[position, at + 4] + 0
+    return (
+        2 * rows[position, at] + (rows[position, SIGNS] >> place & 1),
+        a if a > FIRST_VARIABLE else values[FIRST_VARIABLE - a],
+        b if b > FIRST_VARIABLE else values[FIRST_VARIABLE - b],
+        c if c > FIRST_VARIABLE else values[FIRST_VARIABLE - c],
+        d if d > FIRST_VARIABLE else values[FIRST_VARIABLE - d],
+    )
+
+
+@jitable
+def _relation(rows: Ints, position: int, place: int, room: Room) -> int:
+    return _add(room.patterns, _masked(_written(rows, position, place, room.values), 0))
+
+
+@jitable
+def _survey(rows: Ints, position: int, place: int, bound: int) -> tuple[int, int]:
+    """An atom's variables, as bits, and its mask once those of `bound` have values."""
+    variables, mask = 0, _GROUND
+    for argument in range(MOST_ARGUMENTS):
+        term = rows[position, place * ATOM + 1 + argument]
+        if term <= FIRST_VARIABLE:
+            variables |= 1 << FIRST_VARIABLE - term
+            if not bound >> FIRST_VARIABLE - term & 1:
+                mask ^= 1 << argument
+    return variables, mask
+
+
+@jitable
+def _plan(rows: Ints, position: int, first: int, levels: int, room: Room) -> None:
+    """Mere tests come first, then conditions that share a variable, then the least free ones."""
+    plans, patterns, plan = room.plans, room.patterns.rows, room.counts[_PLANS]
+    room.counts[_PLANS] += 1
+    plans[plan, _POSITION], plans[plan, _LEVELS], plans[plan, _DECIDED] = position, levels, 0
+    bound, placed, place = 0, 0, first
+    wanted = _survey(rows, position, 0, bound)[0]
+    for level in range(levels):
+        variables, mask = _survey(rows, position, place, bound)
+        plans[plan, _PLACES + level], plans[plan, _MASKS + level] = place, mask
+        if level == 0:
+            patterns[_relation(rows, position, place, room), _PLAN_MASKS] |= 1 << mask
+            start = _add(room.patterns, _masked(_written(rows, position, place, room.values), mask))
+            plans[plan, _NEXT], patterns[start, _FIRST_PLAN] = patterns[start, _FIRST_PLAN], plan
+        elif mask != _GROUND:
+            patterns[_relation(rows, position, place, room), _LINK_MASKS] |= 1 << mask
+        if wanted & ~bound:
+            plans[plan, _DECIDED] = level
+        bound, placed, best = bound | variables, placed | 1 << place, -1
+        for other in range(1, levels + 1):
+            if not placed >> other & 1:
+                variables, mask = _survey(rows, position, other, bound)
+                known = (mask & 1) + (mask >> 1 & 1) + (mask >> 2 & 1) + (mask >> 3)
+                score = 32 * (mask == _GROUND) + 16 * (variables & bound != 0) + 2 * known
+                score += variables & wanted & ~bound != 0
+                if score > best:
+                    best, place = score, other
+
+
+@jitable
+def _load(rows: Ints, start: int, stop: int, room: Room) -> None:
+    """Enter the facts, and plan each rule from each condition that a derived atom may meet.
+
+    The condition with the fewest facts gets a plan too, which finds what follows from facts alone.
+    """
+    atoms, patterns = room.atoms, room.patterns.rows
+    atoms.sizes[0] = room.patterns.sizes[0] = room.counts[_LINKS] = room.counts[_PLANS] = 0
+    _rehash(atoms, 2 * (stop - start))
+    _rehash(room.patterns, min(2 * (stop - start), 1024))
+    for position in range(start, stop):
+        relation = _relation(rows, position, 0, room)
+        if rows[position, ATOM] != NO_NAME:
+            patterns[relation, _IS_DERIVED] = 1
+            continue
+        patterns[relation, _FACTS] += 1
+        fact = _add(atoms, _written(rows, position, 0, room.values))
+        atoms.rows[fact, DEPTH], atoms.rows[fact, RULE] = 0, position - start
+        for column in range(CONDITIONS, NUMBER):
+            atoms.rows[fact, column] = NONE
+    room.counts[_STATED] = atoms.sizes[0]
+    for position in range(stop - 1, start - 1, -1):  # so that the lists are in the KB's order
+        levels, starts, rarest, fewest = 0, 0, 0, stop
+        while levels + 1 < ATOMS and rows[position, (levels + 1) * ATOM] != NO_NAME:
+            levels += 1
+            relation = _relation(rows, position, levels, room)
+            starts |= patterns[relation, _IS_DERIVED] << levels
+            if patterns[relation, _FACTS] < fewest:
+                rarest, fewest = levels, patterns[relation, _FACTS]
+        for place in range(1, levels + 1):
+            if place == rarest or starts >> place & 1:
+                _plan(rows, position, place, levels, room)
+
+
+@jitable
+def _index(room: Room, atom: int) -> None:
+    patterns, key = room.patterns.rows, _stored(room.atoms, atom)
+    masks, mask = patterns[_find(room.patterns, _masked(key, 0)), _LINK_MASKS], 0
+    while masks >> mask:
+        if masks >> mask & 1:
+            pattern, link = _add(room.patterns, _masked(key, mask)), room.counts[_LINKS]
+            if link == len(room.links):
+                raise OutOfAtomsError
+            room.links[link, 0], room.links[link, 1] = atom, patterns[pattern, _FIRST_LINK]
+            patterns[pattern, _FIRST_LINK], room.counts[_LINKS] = link, link + 1
+        mask += 1
+
+
+@jitable
+def _log(room: Room, atom: int) -> int:
+    step = room.counts[STEPS]
+    if step == len(room.steps):
+        raise OutOfStepsError
+    for column in range(NUMBER):
+        room.steps[step, column] = room.atoms.rows[atom, column]
+    room.steps[step, NUMBER], room.counts[STEPS] = atom, step + 1
+    return step
+
+
+@jitable
+def _note(records: Ints, row: int, rule: int, levels: int, matched: Ints) -> None:
+    records[row, RULE] = rule
+    for place in range(MOST_CONDITIONS):
+        records[row, CONDITIONS + place] = matched[place] if place < levels else NONE
+
+
+@jitable
+def _saves_a_step(room: Room, atom: int, levels: int) -> bool:
+    """Whether the match in hand does without a derived condition of the atom's first proof."""
+    for column in range(CONDITIONS, NUMBER):
+        condition = room.atoms.rows[atom, column]
+        is_saved = condition >= room.counts[_STATED]
+        for place in range(levels):
+            is_saved &= room.matched[place] != condition
+        if is_saved:
+            return True
+    return False
+
+
+@jitable
+def _join(rows: Ints, start: int, room: Room, plan: int, newest: int, proof: int) -> None:
+    """Add what a plan gives from the newest atom and those before it.
+
+    Given the mark of a `proof`, keep to its steps, and log other ways to reach the later ones.
+    """
+    atoms, plans, pending, stated = room.atoms, room.plans, room.pending, room.counts[_STATED]
+    position, levels = plans[plan, _POSITION] + 0, plans[plan, _LEVELS] + 0
+    level, atom, last, pending[0] = 0, newest, max(newest, stated - 1), NONE
+    while True:
+        room.counts[_WORK] += 1
+        if room.counts[_WORK] > room.counts[MOST_WORK]:
+            raise OutOfWorkError
+        place = plans[plan, _PLACES + level] + 0
+        if 0 <= atom <= last and (
+            proof == NONE or atom < stated or atoms.rows[atom, _MARK] == proof
+        ):
+            for column in range(1, ATOM):
+                term = rows[position, place * ATOM + column]
+                if term <= FIRST_VARIABLE:
+                    room.values[FIRST_VARIABLE - term] = atoms.rows[atom, column]
+            # These differ only where a variable is repeated.
+            is_met = _written(rows, position, place, room.values) == _stored(atoms, atom)
+        else:
+            is_met = False
+        room.matched[place - 1] = atom
+        if is_met and level + 1 < levels:
+            level += 1
+            key = _written(rows, position, plans[plan, _PLACES + level] + 0, room.values)
+            mask, pending[level] = plans[plan, _MASKS + level] + 0, NONE
+            if mask == _GROUND:
+                atom = _find(atoms, key)
+                continue
+            pattern = _find(room.patterns, _masked(key, mask))
+            if pattern != NONE:
+                pending[level] = room.patterns.rows[pattern, _FIRST_LINK]
+        elif is_met:
+            found = _add(atoms, _written(rows, position, 0, room.values))
+            is_step = proof != NONE and found > newest and atoms.rows[found, _MARK] == proof
+            if atoms.rows[found, DEPTH] == NONE:
+                atoms.rows[found, DEPTH] = atoms.rows[newest, DEPTH] + 1
+                _note(atoms.rows, found, position - start, levels, room.matched)
+            elif is_step and _saves_a_step(room, found, levels):
+                _note(room.steps, _log(room, found), position - start, levels, room.matched)
+            # Other matches at these levels give the same conclusion, and save no step.
+            while level > plans[plan, _DECIDED] and (
+                not is_step or room.matched[plans[plan, _PLACES + level] - 1] < stated
+            ):
+                level -= 1
+        while level > 0 and pending[level] == NONE:
+            level -= 1
+        if level == 0:
+            return
+        atom, pending[level] = room.links[pending[level], 0], room.links[pending[level], 1]
+
+
+@jitable
+def _fire(rows: Ints, start: int, room: Room, atom: int, proof: int) -> None:
+    patterns, key = room.patterns.rows, _stored(room.atoms, atom)
+    masks, mask = patterns[_find(room.patterns, _masked(key, 0)), _PLAN_MASKS], 0
+    while masks >> mask:
+        if masks >> mask & 1:
+            pattern = _find(room.patterns, _masked(key, mask))
+            plan = NONE if pattern == NONE else patterns[pattern, _FIRST_PLAN]
+            while plan != NONE:
+                _join(rows, start, room, plan, atom, proof)
+                plan = room.plans[plan, _NEXT]
+        mask += 1
+
+
+@jitable
+def _trace(rows: Ints, start: int, room: Room, goal: int) -> None:
+    """Log the derived atoms behind the goal, and then fire them again among themselves."""
+    atoms, counts, first = room.atoms.rows, room.counts, _log(room, goal)
+    counts[_PROOFS] += 1
+    atoms[goal, _MARK], step = counts[_PROOFS], first
+    while step < counts[STEPS]:
+        for column in range(CONDITIONS, NUMBER):
+            atom = room.steps[step, column] + 0
+            if atom >= counts[_STATED] and atoms[atom, _MARK] != counts[_PROOFS]:
+                atoms[atom, _MARK] = counts[_PROOFS]
+                _log(room, atom)
+        step += 1
+    for earlier in range(first + 1, step):
+        _fire(rows, start, room, room.steps[earlier, NUMBER] + 0, counts[_PROOFS])
+
+
+def prove_all(
+    offsets: Ints, rows: Ints, kb_index: Ints, goals: Ints, order: Ints, room: Room
+) -> None:
+    """Log the proofs of the items of `order`, from `counts[DONE]` on."""
+    counts = room.counts
+    while counts[DONE] < len(order):
+        item = order[counts[DONE]]
+        kb, first = kb_index[item], counts[STEPS]
+        start = offsets[kb]
+        if kb != counts[KB]:
+            counts[KB], counts[_WORK] = NONE, 0
+            _load(rows, start, offsets[kb + 1], room)
+            atom = indexed = 0
+            while atom < room.atoms.sizes[0]:
+                while indexed <= atom or indexed < counts[_STATED]:
+                    _index(room, indexed)
+                    indexed += 1
+                _fire(rows, start, room, atom, NONE)
+                atom += 1
+            counts[KB] = kb
+        goal, counts[_WORK] = _find(room.atoms, _written(goals, item, 0, room.values)), 0
+        if goal != NONE:
+            _trace(rows, start, room, goal)
+        for step in range(first, counts[STEPS]):
+            room.steps[step, ITEM] = item
+        counts[DONE] += 1
