@@ -106,7 +106,7 @@ def home(tmp_path_factory, small_kb):
     with pytest.MonkeyPatch.context() as patch:
         # No backend has a part in the report, and the baselines never leave this machine.
         patch.setattr("sorites.api.results.write_report", lambda _: None)
-        patch.setattr("sorites.study.config.BASELINES", ["oracle"])
+        patch.setattr("sorites.study.config.baselines_for", lambda _: ["oracle"])
         patch.setattr("sorites.study.reach.ReachPlan.finish", lambda *_: None)
         run_study(folder, "one-job", jobs=1)
         yield folder

@@ -4,7 +4,7 @@ import pytest
 from support.studies import ROOT
 
 from sorites.api.studies import study
-from sorites.models.registry import BASELINES
+from sorites.models.registry import baselines_for
 
 GRID = """
 models = ["local", {name = "mlp", hidden = [4, 8]}]
@@ -19,7 +19,7 @@ def test_a_dry_run_lists_the_grid_and_writes_nothing(quick, cli):
     status, out, _ = cli("run", "grid.toml", "--dry-run")
     runs = [line for line in out.splitlines() if line.startswith("to run")]
     # Two settings and the baselines, on three KBs, with two seeds. The tests share a training.
-    assert status == 0 and len(set(runs)) == (2 + len(BASELINES)) * 3 * 2
+    assert status == 0 and len(set(runs)) == (2 + len(baselines_for("implication"))) * 3 * 2
     assert "to run  mlp(hidden=8), initial, rename, seed 1, chain-6-seed1" in runs
     assert [path.name for path in Path().iterdir()] == ["grid.toml"]
 
@@ -53,4 +53,4 @@ def test_a_mistake_is_named(quick, cli, text, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "studies").glob("*.toml")), ids=lambda p: p.name)
 def test_the_ready_studies_read(path):
-    assert len(study(path).models) > len(BASELINES)
+    assert len(study(path).models) > len(baselines_for("implication"))

@@ -11,7 +11,7 @@ import pytest
 from support.studies import GUESSER, ROOT, finish, read_csv, share
 
 import sorites
-from sorites.models.registry import BASELINES
+from sorites.models.registry import baselines_for
 
 EXAMPLES = ROOT / "examples"
 
@@ -57,7 +57,7 @@ def test_a_class_from_a_script_travels_to_the_workers_and_is_not_run_twice(tmp_p
             [sys.executable, script], cwd=tmp_path, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-    runs = 1 + len(BASELINES)
+    runs = 1 + len(baselines_for("implication"))
     assert f"{runs} of {runs} runs are already" in done.stderr
 
 
@@ -130,7 +130,7 @@ def test_a_crash_costs_no_other_run(tmp_path, small_kb):
     assert re.search(r"m.py, line \d+: ZeroDivisionError", err) and "worker was lost" in err
     assert "Traceback" in (tmp_path / "study" / "failures.log").read_text()
     models = {row["model"] for row in read_csv(tmp_path / "study" / "results.csv")}
-    assert models == {"m.py:Guesser", *BASELINES}
+    assert models == {"m.py:Guesser", *baselines_for("implication")}
     assert "ZeroDivisionError" in (tmp_path / "study" / "report.html").read_text(encoding="utf-8")
 
 

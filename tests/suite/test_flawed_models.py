@@ -13,7 +13,7 @@ from sorites.formats.files import default_kb
 @pytest.fixture(autouse=True)
 def no_shortcuts(monkeypatch):
     """They take most of a study's time, and nothing here reads their answers."""
-    monkeypatch.setattr("sorites.study.config.BASELINES", ("oracle",))
+    monkeypatch.setattr("sorites.study.config.baselines_for", lambda _: ["oracle"])
 
 
 def solve(premises, hypothesis, cache={}):  # noqa: B006

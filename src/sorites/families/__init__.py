@@ -2,6 +2,7 @@
 
 FAMILIES = {
     "twins": "sorites.families.twins:Twins",
+    "machine": "sorites.families.machine:Machine",
 }
 
 DEFAULT_FAMILY = "twins"

@@ -56,6 +56,8 @@ class Family:
     splits_by_shape: ClassVar[bool] = True
     """Whether no KB is in two splits even under other names. That takes some fifty shapes of KB at
     each length. Otherwise the splits may differ only in their names."""
+    needs_search: ClassVar[bool] = True
+    """If not, its proofs have no dead ends. It measures execution, and a walk is no shortcut."""
 
     logic: str = DEFAULT_LOGIC
     length: Any = (1,)

@@ -18,6 +18,7 @@ from sorites.base.seeds import Hashes, scramble, sum_by
 from sorites.data.isomorphism import TRUTH, Incidence, colours, incidence, item_shapes
 from sorites.data.questions import Examples, Question, Questions
 from sorites.logic.syntax import NO_NAME, Syntax
+from sorites.models.chaining import walked
 from sorites.models.interface import Context
 from sorites.models.settings import Between, Configured
 
@@ -205,7 +206,9 @@ class Walk:
     hypothesis of a single constant is walked backwards, to premises without conditions.
     """
 
-    def predict(self, questions: Questions) -> list[list[int]]:
+    def predict(self, questions: Questions) -> list[list[int]] | list[Ints]:
+        if questions.syntax.has_derivations:
+            return walked(questions, self.predict, backwards=True)
         answers: list[list[int]] = [[] for _ in range(len(questions))]
         syntax = questions.syntax
         ends = syntax.names(questions.hypotheses)[:, [0, -1]].tolist()
@@ -267,6 +270,8 @@ class Walks(Configured):
     backwards: bool = False
 
     def predict(self, questions: Questions) -> list[Ints]:
+        if questions.syntax.has_derivations:
+            return walked(questions, self.predict, self.backwards)
         graph, syntax, kbs = incidence(questions), questions.syntax, questions.kbs
         contents = sum_by(kbs.owners, scramble(*kbs.values.T), len(kbs))[questions.kb_index]
         seeds = 1 + (scramble(contents, *questions.hypotheses.T) % (_MODULUS - 1)).astype(np.int64)

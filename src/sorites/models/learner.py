@@ -32,6 +32,8 @@ class Trainer(Protocol):
 class Learner(Configured, ABC, Generic[NetworkT]):
     """A built-in network. Its `epochs` override the study's, and those its trainer's."""
 
+    cites_premises = True
+
     epochs: int | None = None
     _network: NetworkT | None = field(default=None, init=False, repr=False)
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from sorites.logic.syntax import get_syntax
+
 
 @dataclass(frozen=True)
 class Builtin:
@@ -41,6 +43,10 @@ MODELS = {
     "lookahead": Builtin("sorites.models.baselines:Lookahead", cost=0),
     "undirected": Builtin("sorites.models.baselines:Undirected", cost=0),
     "shapes": Builtin("sorites.models.baselines:Shapes", cost=0),
+    "mentions": Builtin("sorites.models.chaining:Mentions", cost=0),
+    "unsigned": Builtin("sorites.models.chaining:Unsigned", cost=0),
+    "unordered": Builtin("sorites.models.chaining:Unordered", cost=0),
+    "anyone": Builtin("sorites.models.chaining:Anyone", cost=0),
     "oracle": Builtin("sorites.models.oracle:Oracle", cost=0, knows_synonyms=True),
 }
 # Named with a prefix, as in hf:NAME.
@@ -55,6 +61,16 @@ LANGUAGE_MODELS = {
 }
 PAPER_MODELS = ("mlp", "rnn")
 RANDOM_WALKS = ("walks", "lookahead")
-SHORTCUTS = ("invalid", "lookup", "linear", "local", "walk", *RANDOM_WALKS, "undirected", "shapes")
+WALKS = ("walk", *RANDOM_WALKS)
+SLOPPY_PROVERS = ("unsigned", "unordered", "anyone")
+_FOR_DATALOG = ("mentions", *SLOPPY_PROVERS)
+_FOR_PREMISES = ("lookup", "linear", "local", *WALKS, "undirected", "shapes")
+SHORTCUTS = ("invalid", *_FOR_PREMISES, *_FOR_DATALOG)
 ORACLE = "oracle"
 BASELINES = (*SHORTCUTS, ORACLE)
+
+
+def baselines_for(logic: str) -> tuple[str, ...]:
+    if logic == "datalog":
+        return "invalid", *WALKS, *_FOR_DATALOG, ORACLE
+    return "invalid", *(() if get_syntax(logic).has_derivations else _FOR_PREMISES), ORACLE

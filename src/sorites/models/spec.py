@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal
 from sorites.base.declaring import label_of, parse_label
 from sorites.base.errors import InputError, excerpt, missing_extra, suggestion
 from sorites.base.seeds import digest
-from sorites.models.registry import LANGUAGE_MODELS, MODELS, Builtin
+from sorites.logic.syntax import get_syntax
+from sorites.models.registry import BASELINES, LANGUAGE_MODELS, MODELS, Builtin, baselines_for
 from sorites.models.settings import Between, masked, require, require_taken, secrets_in, without
 from sorites.models.user_code import (
     MODULE_PREFIX,
@@ -83,6 +84,8 @@ class ModelSpec:
     sees_names: bool
     most_slots: int | None
     """The most constants that a formula may have for it; None for any number."""
+    cites_premises: bool
+    """Whether it can only pick premises, and so cannot write a derivation."""
     fits_together: bool
     """Whether it has `seeds_at_once` and `fit_together`, to train several seeds in one call."""
     longest_proof: int | None
@@ -111,6 +114,17 @@ class ModelSpec:
     @property
     def cuts_lengths(self) -> bool:
         return self.train_from is not None or self.train_up_to is not None
+
+    def require_logic(self, logic: str) -> None:
+        if self.name in BASELINES and self.name not in baselines_for(logic):
+            choices = ", ".join(baselines_for(logic))
+            raise InputError(f"{self.label} cannot take the {logic} logic. Choose from {choices}.")
+        if self.cites_premises and get_syntax(logic).has_derivations:
+            raise InputError(
+                f"{self.label} picks premises, and an answer in the {logic} logic is a derivation. "
+                "Use the horn logic, a language model, or a model of your own whose predict "
+                "returns derivations."
+            )
 
     def build(self) -> Any:
         return _build(self.load(), self.settings)
@@ -198,6 +212,7 @@ def specify(
         any_size=bool(getattr(built, "any_size", True)),
         sees_names=bool(getattr(built, "sees_names", True)),
         most_slots=getattr(built, "most_slots", None),
+        cites_premises=bool(getattr(built, "cites_premises", False)),
         fits_together=hasattr(built, "seeds_at_once"),
         longest_proof=getattr(built, "longest_proof", None),
         reads_text=reads_text,

@@ -14,7 +14,7 @@ from sorites.analysis.items import SIDES, Cell, ItemTable, Side, matched
 from sorites.analysis.scores import FEWEST_QUESTIONS, Estimate, Measures, mean_of, run_means
 from sorites.base.errors import counted
 from sorites.logic.interface import Verdict
-from sorites.models.registry import BASELINES, RANDOM_WALKS, SHORTCUTS
+from sorites.models.registry import BASELINES, RANDOM_WALKS, SHORTCUTS, SLOPPY_PROVERS
 from sorites.report import page
 from sorites.report.charts import MOST_SERIES
 from sorites.report.page import GAP, Cells, Entry, Table, TableRow, Tone, name_of, percent
@@ -47,6 +47,10 @@ _SHORTCUTS = {
     "lookahead": "tries 4 that look 3 steps ahead",
     "undirected": "ignores the direction of the arrows",
     "shapes": "recalls training questions under any names",
+    "mentions": "counts how often the hypothesis's entities are mentioned",
+    "unsigned": "ignores negation",
+    "unordered": "ignores the order of arguments",
+    "anyone": "ignores which entity a property holds of",
 }
 _TONES: dict[str, Tone] = {
     "passes": "good",
@@ -218,6 +222,8 @@ class Scorecard:
     def _judge(self, score: Score, rivals: list[Score], test: str) -> tuple[str, str]:
         """The verdict and the end of its sentence. The first that applies counts."""
         model, sides = score.model, [score.table.side(side) for side in SIDES[1:]]
+        if model in self.shortcuts and model in SLOPPY_PROVERS:
+            return "shortcut", f"though it {_SHORTCUTS[model]}"
         if model in self.shortcuts:
             searches = model in (*RANDOM_WALKS, "undirected")
             return "shortcut", f"without {'a full search' if searches else 'composing anything'}"

@@ -22,7 +22,7 @@ from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.base.progress import note
 from sorites.formats.paper import original_files
 from sorites.logic.syntax import DEFAULT_LOGIC
-from sorites.models.registry import BASELINES, PAPER_MODELS
+from sorites.models.registry import BASELINES, PAPER_MODELS, baselines_for
 from sorites.models.spec import ModelSpec, require_no_model_file_running, specify
 from sorites.models.user_code import FromFile, leave_model_folder, place_in_own_code
 from sorites.settings import (
@@ -225,7 +225,7 @@ def _study(
             "On twins, no trace goes further than its own proof would."
         )
     name = settings.name or name
-    models = _beside_baselines(own)
+    models = _beside_baselines(own, data[0].logic)
     return Study("test", name, models, data, tests, _suited(settings, own), targets, exports, style)
 
 
@@ -285,10 +285,11 @@ def _models(entries: Any, language: Mapping[str, Any], folder: Path) -> Iterator
             yield specify(settings.pop("name"), settings, folder=folder, language=language)
 
 
-def _beside_baselines(models: Sequence[ModelSpec]) -> list[ModelSpec]:
-    baselines = {b: specify(b) for b in BASELINES}
+def _beside_baselines(models: Sequence[ModelSpec], logic: str) -> list[ModelSpec]:
+    baselines = {b: specify(b) for b in baselines_for(logic)}
     for model in models:
-        if model.fingerprint != baselines.get(model.label, model).fingerprint:
+        model.require_logic(logic)
+        if model.label in BASELINES and model.fingerprint != specify(model.label).fingerprint:
             raise InputError(f"{model.label} is the name of a baseline. Give your model another.")
     return [*(model for model in models if model.label not in baselines), *baselines.values()]
 

@@ -44,6 +44,8 @@ class KBEntry(Frozen):
     """Of twins: what they are, but for their seed. Reports pool the KBs of one family."""
     has_converses: bool = True
     """In a search for reach, whether its family can ask them."""
+    needs_search: bool = True
+    """If not, its questions measure the execution of rules."""
 
     @property
     def has_given_items(self) -> bool:

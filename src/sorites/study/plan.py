@@ -19,7 +19,7 @@ from sorites.data.dataset import Dataset
 from sorites.data.sampling import choose_at_most, choose_shots
 from sorites.logic.syntax import Syntax
 from sorites.models.answers import set_and_sample
-from sorites.models.registry import MODELS, ORACLE
+from sorites.models.registry import SLOPPY_PROVERS, WALKS
 from sorites.models.spec import Asking, ModelSpec
 from sorites.study.config import Study
 from sorites.study.folder import Folder, Outcome, read_weights
@@ -305,8 +305,9 @@ class _Planner:
     def _obstacle(self, model: ModelSpec, trial: TrialEntry, condition: ConditionEntry) -> str:
         """Why the model cannot take this condition; empty if it can."""
         test, syntax = TESTS[condition.test], self.sets[condition.data].syntax
-        if syntax.has_derivations and model.name in MODELS.keys() - {"invalid", ORACLE}:
-            return "the model cites premises, and this logic asks for derivations"
+        kb = next(data.entry for data in self.study.data if data.entry.name == trial.kb)
+        if reason := why_no_shortcut(model, self.sets[condition.data], kb.needs_search):
+            return reason
         if not takes_formulas(model, syntax):
             return f"the model takes formulas of at most {model.most_slots} constants"
         if test.needs_names and not model.knows_synonyms:
@@ -332,6 +333,15 @@ class _Planner:
         key = kept.key if self.purpose == "list" else data.key
         self.sets.setdefault(key, kept)
         return key
+
+
+def why_no_shortcut(model: ModelSpec, data: Dataset, needs_search: bool) -> str:
+    """Why a baseline is a sound and complete prover of such questions; empty if it is not."""
+    if model.label in WALKS and not needs_search:
+        return "these questions need no search, so chaining is no shortcut"
+    if model.label in SLOPPY_PROVERS and not model.build().misreads(data):
+        return "these KBs hold nothing that it misreads, so it is no shortcut"
+    return ""
 
 
 def takes_formulas(model: ModelSpec, syntax: Syntax) -> bool:

@@ -29,14 +29,21 @@ from sorites.families import DEFAULT_FAMILY
 from sorites.families.family import USUAL_CONVERSES, Family, Split, family_of
 from sorites.logic.syntax import DEFAULT_LOGIC
 from sorites.models.language.prompted import PromptTooLongError
-from sorites.models.registry import SHORTCUTS
+from sorites.models.registry import ORACLE, baselines_for
 from sorites.models.spec import ModelSpec, specify
 from sorites.settings import Naming, ReachSettings, Search, TwinDials
 from sorites.study.config import Study
 from sorites.study.folder import Folder, Outcome
 from sorites.study.job import Bounds, Job, Session, cut_for, seed_process, widened
 from sorites.study.manifest import ConditionEntry, Frozen, KBEntry, Manifest, RunEntry, TrialEntry
-from sorites.study.plan import Forecast, Plan, model_entry, takes_formulas, versions
+from sorites.study.plan import (
+    Forecast,
+    Plan,
+    model_entry,
+    takes_formulas,
+    versions,
+    why_no_shortcut,
+)
 
 LONGEST = 1000
 TOO_LONG = "too_long"
@@ -285,6 +292,7 @@ def reach_plan(study: Study) -> ReachPlan:
         origin="twins",
         dials=family.dials,
         has_converses=family.has_converses,
+        needs_search=family.needs_search,
     )
     manifest = Manifest(
         kind="reach",
@@ -317,6 +325,7 @@ def _longest(spec: ModelSpec, study: Study) -> int:
 
 def _suited(supply: PairSupply, spec: ModelSpec, study: Study) -> tuple[PairSupply, Bounds]:
     """With the sizes that this model needs."""
+    spec.require_logic(supply.family.logic)
     if not takes_formulas(spec, supply.family.syntax):
         raise InputError(f"{spec.label} cannot take the {supply.family.logic} logic. Leave it out.")
     every = range(1, max(_longest(spec, study), *_settings(study).train_lengths) + 1)
@@ -344,8 +353,9 @@ def _examples(supply: PairSupply, spec: ModelSpec, settings: ReachSettings) -> t
 def _best_shortcut(supply: PairSupply, longest: int) -> Shortcut:
     """Those that learn are left out: they recall names or shapes, and a test repeats neither."""
     found, nothing = [], supply.pairs([1], range(0), "train", 0)
-    for spec in map(specify, SHORTCUTS):
-        if spec.trains or not takes_formulas(spec, supply.family.syntax):
+    sample, family = supply.pairs([min(longest, 10)], range(8), "test", 0), supply.family
+    for spec in map(specify, baselines_for(family.logic)):
+        if spec.trains or spec.name == ORACLE or why_no_shortcut(spec, sample, family.needs_search):
             continue
         rounds = supply.rounds(Search().budget)
         search = ReachSearch(supply, longest, rounds)

@@ -375,6 +375,7 @@ def _pairs(table: KBTable, folder: Path, of: NamedKB | None, has_one_size: bool)
         key=digest(*content, None, family.key),
         origin="twins",
         dials=family.dials,
+        needs_search=family.needs_search,
         family=title if family.logic == DEFAULT_LOGIC else f"{family.logic} {title}",
     )
     many = partial(FamilySource, family, kb_seed=table.seed)

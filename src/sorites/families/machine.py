@@ -1,0 +1,117 @@
+"""Proofs far longer than their prompts: two rules step a state through two random tables.
+
+    at(Y,Z,W) :- at(X,Y,Z), red(Z), first(X,W).
+    at(Y,Z,W) :- at(X,Y,Z), -red(Z), second(X,W).
+
+The tables are permutations, so the states lie on cycles. The valid hypothesis is some steps along
+the cycle of the one stated state. Its twin is where the run ends if one step reads the wrong table.
+"""
+
+from dataclasses import dataclass
+from itertools import count
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Interval
+
+from sorites.base.arrays import Ints
+from sorites.families.family import Family
+from sorites.logic.datalog.syntax import MOST_ARGUMENTS
+
+# Fewer entities make too few machines to split, and fewer states too few long cycles.
+_FEWEST_ENTITIES, _STATES_PER_STEP = 6, 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine(Family):
+    """One rule applies at each step, so it measures execution and not search."""
+
+    logics = ("datalog",)
+    needs_search = False
+
+    arity: Annotated[int, Interval(ge=2, le=MOST_ARGUMENTS)] = 3
+    """The entities in a state."""
+    negation: bool = True
+    """Whether one colour is the negation of the other, and not a predicate of its own."""
+
+    def most_premises(self, length: int) -> int:
+        return 3 * self._entities(length) + 3
+
+    def most_names(self, length: int) -> int:
+        return self._entities(length) + 5
+
+    def draw(self, length: int, rng: np.random.Generator) -> tuple[list[str], str, str]:
+        shape = (self._entities(length),) * self.arity
+        colours, tables, following, fork = _forked_machine(shape, length, rng)
+        # The fork is at any step, or checking one part of a short run would be enough.
+        before = int(rng.integers(length))
+        start = _after(np.argsort(following), before, fork[0])
+        goal, twin = _after(following, length - before, fork)
+
+        def state(number: Ints) -> str:
+            return f"at({','.join(f'e{e}' for e in np.unravel_index(number, shape))})"
+
+        kept, names = ",".join("ABC"[: self.arity - 1]), ("c", "-c" if self.negation else "d")
+        premises = [state(start), *(f"{names[c]}(e{e})" for e, c in enumerate(colours))]
+        for c, table in enumerate(tables):
+            premises += [f"r{c}(e{e},e{image})" for e, image in enumerate(table)]
+            premises.append(f"at({kept},W) :- at(X,{kept}), {names[c]}({kept[-1]}), r{c}(X,W)")
+        return premises, state(goal), state(twin)
+
+    def _entities(self, length: int) -> int:
+        least = _STATES_PER_STEP * length
+        return next(n for n in count(_FEWEST_ENTITIES, 2) if n**self.arity >= least)
+
+
+def _forked_machine(
+    shape: tuple[int, ...], length: int, rng: np.random.Generator
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """Colours, tables, each state's successor, and two states on cycles of their own.
+
+    Entities `e` and `e ^ 1` have each other's entries in the two tables. So each of the two states
+    goes by the wrong table where the other goes by the right one, and nothing but the stated state
+    tells which is the run's.
+    """
+    size, states = shape[0], np.arange(np.prod(shape))
+    oldest, kept = np.divmod(states, len(states) // size)
+    siblings = (oldest ^ 1) * (len(states) // size) + kept
+    while True:
+        colours, first = rng.permutation(size) % 2, rng.permutation(size)
+        tables = np.stack([first, first[np.arange(size) ^ 1]])
+        following = kept * size + tables[colours[kept % size], oldest]
+        cycles = _orbits(following)
+        periods = np.bincount(cycles)[cycles]
+        # On a shorter cycle, the way round backwards would be shorter than the proof. On a longer
+        # one, it would take far longer to see that the twin never comes.
+        fits = (2 * length <= periods) & (periods <= 4 * length + 12)
+        forks = np.flatnonzero(fits & fits[siblings] & (cycles != cycles[siblings]))
+        if len(forks) and _mixes_pairs(tables):
+            fork = rng.choice(forks)
+            return colours, tables, following, np.array([fork, siblings[fork]])
+
+
+def _orbits(following: Ints) -> Ints:
+    """For each state of a permutation, the least state of its cycle."""
+    least = np.arange(len(following))
+    for _ in range(len(following).bit_length()):
+        least, following = np.minimum(least, least[following]), following[following]
+    return least
+
+
+def _after(following: Ints, steps: int, states: Ints) -> Ints:
+    for _ in range(steps):
+        states = following[states]
+    return states
+
+
+def _mixes_pairs(tables: Ints) -> bool:
+    """Whether the tables lead from one pair of entities to every other.
+
+    Then they keep no classes of entities, such as parities, on which a smaller machine could run.
+    """
+    size, rows = tables.shape[1], tables.tolist()
+    seen = set(pairs := [(0, 1)])
+    for a, b in pairs:  # which grows
+        pairs += (new := {(row[a], row[b]) for row in rows} - seen)
+        seen |= new
+    return len(seen) == size * (size - 1)
