@@ -11,7 +11,7 @@ import numpy as np
 from sorites.base.arrays import Bools, Floats, Ints, Ragged
 from sorites.data.dataset import Dataset
 from sorites.data.questions import NO_PAIR, answers_of, written_order
-from sorites.logic.interface import Verdict, WrongSteps, kb_class
+from sorites.logic.interface import Verdict, WrongSteps, get_logic, kb_class
 from sorites.text.reading import READER_VERSION, ReadReply, ReplyReader
 from sorites.text.reply import Reply
 
@@ -57,13 +57,10 @@ class Answered:
 
     @functools.cached_property
     def wrong_steps(self) -> WrongSteps:
-        written = written_order(self.answers)
+        data = self.data
+        written = self.answers if data.syntax.has_derivations else written_order(self.answers)
         items = np.flatnonzero(~self.correct & (written.sizes > 0))
-        if self.data.syntax.proof_kind != "rules" or not len(items):
-            return WrongSteps.none(len(written))
-        from sorites.logic.steps import wrong_steps  # brings Numba
-
-        return wrong_steps(self.data.problems, written, items)
+        return get_logic(data.logic).wrong_steps(data.problems, written, items)
 
     @property
     def reader(self) -> int | None:

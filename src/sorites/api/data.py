@@ -215,6 +215,7 @@ def sample(
         seed: The same seed gives the same hypotheses, which are those of `sorites kb sample`.
     """
     _require_kb(kb)
+    kb.require_consistent()
     rng = rng_for(whole("seed", seed, 0, MOST_SEED), "sample")
     hypotheses, labels = get_logic(kb.logic).sample(
         kb.rows,
@@ -236,6 +237,7 @@ def sample(
         f"sample-{seed}",
         kb.logic,
         proofs=labels.proofs.take(order),
+        lengths=labels.lengths[order],
     )
 
 

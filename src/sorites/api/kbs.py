@@ -73,7 +73,11 @@ def write_sample(
     lengths: Sequence[int] | None,
     seed: int,
 ) -> None:
-    """Labelled hypotheses in shuffled order, as JSON Lines. A proof is positions of premises."""
+    """Labelled hypotheses in shuffled order, as JSON Lines.
+
+    A proof is positions of premises, or else the formulas of a derivation.
+    """
+    kb.require_consistent()
     logic, rng = get_logic(kb.logic), rng_for(seed, "sample")
     hypotheses, labels = logic.sample(kb.rows, per_length, invalid, hard, rng, lengths)
     if not len(hypotheses):
@@ -84,7 +88,9 @@ def write_sample(
             "valid": bool(labels.valid[item]),
             "type": logic.types[0 if labels.types is None else labels.types[item]],
             "length": int(labels.lengths[item]),
-            "proof": labels.proofs[item].tolist(),
+            "proof": [str(kb.formula(step)) for step in labels.proofs[item].tolist()]
+            if kb.syntax.has_derivations
+            else labels.proofs[item].tolist(),
         }
         for item in rng.permutation(len(hypotheses)).tolist()
     )

@@ -369,6 +369,8 @@ class Logic:
     rests_on_facts = False
     """Whether every proof goes back to facts of the KB. Then no hypothesis asks for the upper part
     of a proof alone, so the second of the `halves` is asked `assuming` the first."""
+    lists_hypotheses = True
+    """Whether a small KB has few enough `hypotheses` to ask them all. If not, tests `sample`."""
 
     @property
     def syntax(self) -> Syntax:
@@ -396,6 +398,14 @@ class Logic:
             verdicts[item] = kb.grade(goal, answer).code
             distances[item] = len({a.tobytes() for a in answer} ^ {p.tobytes() for p in proof})
         return Grades(verdicts, distances * (verdicts != Verdict.CORRECT.code))
+
+    def wrong_steps(self, problems: Problems, written: Ragged, items: Ints) -> WrongSteps:
+        """Of these items, whose answers are wrong and are given in their written order."""
+        if self.syntax.proof_kind != "rules" or not len(items):
+            return WrongSteps.none(len(written))
+        from sorites.logic.steps import wrong_steps  # brings Numba
+
+        return wrong_steps(problems, written, items)
 
     def hypotheses(self, rows: Ints) -> Ints:
         """Every hypothesis over the constants that the premises mention."""

@@ -44,6 +44,9 @@ _MEANINGS = {
     WrongStep.INVENTED_PREMISE: "cites what is not in the KB",
     WrongStep.REPEAT: "cites a premise, or derives a constant, a second time",
     WrongStep.EARLY_STOP: "is missing, at the end of an answer whose steps all follow",
+    WrongStep.WRONG_SIGN: "would follow if negation were ignored",
+    WrongStep.SWAPPED_ARGUMENTS: "would follow if the order of arguments were ignored",
+    WrongStep.UNMET_CONDITION: "derives an atom that no rule gives",
 }
 _CURVES = {
     "loss": ("loss", "Training loss"),

@@ -46,7 +46,8 @@ class OneKB(Source):
     ) -> None:
         super().__init__(get_logic(kb.logic), design, seed)
         self.kb, self.split = kb, split
-        self.lists_all_hypotheses = len(kb.constants) <= MOST_CONSTANTS_IN_FULL and not design.hard
+        is_small = len(kb.constants) <= MOST_CONSTANTS_IN_FULL
+        self.lists_all_hypotheses = is_small and self.logic.lists_hypotheses and not design.hard
 
     @cached_property
     def pool(self) -> Dataset:

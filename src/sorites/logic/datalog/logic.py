@@ -1,15 +1,26 @@
 """Datalog behind the interface that every logic shares."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from sorites.base.arrays import Ints
+from sorites.base.arrays import Ints, Ragged
 from sorites.base.errors import InputError, counted, excerpt
-from sorites.logic.datalog import prover
+from sorites.logic.datalog import prover, sampling
 from sorites.logic.datalog.checker import Checker
 from sorites.logic.datalog.syntax import ATOM, SIGNS, SYNTAX
-from sorites.logic.interface import Inference, KnowledgeBase, Logic, Proof, Verdict
+from sorites.logic.graph import cycle_constants
+from sorites.logic.interface import (
+    Inference,
+    KnowledgeBase,
+    Logic,
+    Problems,
+    Proof,
+    Stats,
+    Verdict,
+    WrongStep,
+    WrongSteps,
+)
 from sorites.logic.rules import Atom
 from sorites.logic.syntax import NO_NAME, Formula, Row
 
@@ -43,6 +54,18 @@ class DatalogKB(KnowledgeBase):
     def verdict(self, goal: Row, answer: Ints) -> Verdict:
         return self.checker.verdict(goal, answer)
 
+    def stats(self) -> Stats:
+        self.require_consistent()
+        signature, depths = self._signature, self._closure.depths
+        relations, is_head = signature.relations, signature.places == 0
+        links = np.column_stack([relations, relations[is_head][signature.positions]])[~is_head]
+        cyclic = (links[:, 0] == links[:, 1]).any() or len(
+            cycle_constants(links.astype(np.int32), len(signature.sizes))
+        )
+        lengths = dict(enumerate(np.bincount(depths).tolist()))
+        counts = len(self.constants), len(self), len(depths), sum(signature.sizes) - len(depths)
+        return Stats(*counts, lengths, None, cyclic=bool(cyclic), exact=True)
+
     @cached_property
     def checker(self) -> Checker:
         return Checker(self.rows)
@@ -51,10 +74,13 @@ class DatalogKB(KnowledgeBase):
     def _closure(self) -> prover.Closure:
         return prover.Closure(self.rows)
 
+    @cached_property
+    def _signature(self) -> sampling.Signature:
+        return sampling.Signature(self.rows)
+
     def _goal(self, hypothesis: str | Formula) -> Row:
-        goal = super()._goal(hypothesis)
-        atoms = self.rows[:, :SIGNS].reshape(len(self), SIGNS // ATOM, ATOM)
-        usual = np.unique((atoms[atoms[..., 0] == goal[0]][:, 1:] != NO_NAME).sum(axis=1)).tolist()
+        goal, signature = super()._goal(hypothesis), self._signature
+        usual = sorted(set(signature.arities[signature.predicates == goal[0]].tolist()))
         atom = self._atom(np.array(goal))
         if usual and len(atom.arguments) not in usual:
             example = Atom(atom.predicate, tuple("abcd"[: usual[0]]), atom.is_negated)
@@ -62,6 +88,11 @@ class DatalogKB(KnowledgeBase):
                 f"{excerpt(str(atom))} has {counted(len(atom.arguments), 'argument')}, but in the "
                 f"knowledge base {excerpt(atom.predicate)} has {' or '.join(map(str, usual))}. "
                 f"Write it like {excerpt(str(example))}."
+            )
+        if not usual and goal[0] in signature.entities:
+            raise InputError(
+                f"{excerpt(atom.predicate)} is an entity of the knowledge base, and no predicate. "
+                "Write the predicate first, as in red(bob)."
             )
         return goal
 
@@ -94,8 +125,19 @@ class DatalogKB(KnowledgeBase):
 class DatalogLogic(Logic):
     name = DatalogKB.logic
     rests_on_facts = True
+    lists_hypotheses = False
 
     label = staticmethod(prover.label)
+    sample = staticmethod(sampling.sample)
+
+    def wrong_steps(self, problems: Problems, written: Ragged, items: Ints) -> WrongSteps:
+        found = WrongSteps.none(len(written))
+        checker_of = lru_cache(1)(lambda kb: Checker(problems.kbs[kb]))
+        for item in items[np.argsort(problems.kb_index[items], kind="stable")]:
+            checker, goal = checker_of(problems.kb_index[item]), problems.hypotheses[item].tolist()
+            if step := checker.first_wrong_step(goal, written[item]):
+                found.kinds[item], found.places[item] = list(WrongStep).index(step[0]), step[1]
+        return found
 
 
 KB, LOGIC = DatalogKB, DatalogLogic()

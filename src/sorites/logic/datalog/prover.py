@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorites.base.arrays import Ints, Ragged
+from sorites.base.arrays import Bools, Ints, Ragged
 from sorites.base.errors import InputError
 from sorites.base.jit import compiled, interpreted
+from sorites.base.seeds import scramble
 from sorites.logic.datalog import chaining
 from sorites.logic.datalog.chaining import CONDITIONS, DEPTH, ITEM, NONE, NUMBER, RULE, Room, Table
 from sorites.logic.datalog.syntax import ATOM, MOST_ARGUMENTS, MOST_CONDITIONS, SIGNS, WIDTH
@@ -53,6 +54,11 @@ class Closure:
     def take(self, numbers: Ints | slice) -> Ints:
         """Some of `atoms`, which all together take far more memory than the closure does."""
         return _rows(self._records[numbers])
+
+    def may_hold(self, atoms: Ints) -> Bools:
+        """By hashes and with no proofs, so true of one in many billions that do not hold."""
+        hashes = scramble(2 * atoms[:, 0] + atoms[:, SIGNS], *atoms[:, 1:ATOM].T)
+        return np.isin(hashes, scramble(*self._records[:, :ATOM].T))
 
     @cached_property
     def contradiction(self) -> Ints | None:
