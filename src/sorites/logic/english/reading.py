@@ -1,0 +1,266 @@
+"""English sentences as facts and rules: our own, and those of ProofWriter and PrOntoQA.
+
+The patterns are strict, since a sentence that is misread would give a wrong label. "Bob" is the
+entity `bob`, "the bald eagle" is `the_bald_eagle`, and a name in quotes is taken as it stands.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+
+from sorites.base.errors import InputError, excerpt
+from sorites.logic.english.words import BEFORE_OBJECTS, PREPOSITIONS, RESERVED, inflected, stem
+from sorites.logic.rules import Atom, Rule, Term
+
+_LONGEST_SENTENCE = 3_000
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_SENTENCE = re.compile(rf"(?=\S)(?:{_STRING.pattern}|[^.]|\.(?!\s|\Z))*+\.?")
+
+# These patterns see a name in quotes as its number in quotes.
+_QUOTED = r'"[0-9]+"'
+_WORD = rf"(?!(?i:{'|'.join(sorted(RESERVED))})(?![\w-]))\w[\w-]*+"
+_NAME = rf"(?:{_QUOTED}|{_WORD})"
+_PREPOSITION = rf"(?:{'|'.join(PREPOSITIONS)})(?![\w-])"
+_PHRASE = rf"{_NAME}(?: (?!{_PREPOSITION}){_WORD}){{,4}}"
+_TERM = rf"[Tt]he(?: (?!{_PREPOSITION}){_WORD}){{1,3}}?|(?![a-z_]){_NAME}|A"
+_PRONOUNS = {"someone": "they", "something": "it"}
+_PRONOUN = re.compile(r"(?<![\w-])(?:[Ss]ome(?:one|thing)|they|it)(?![\w-])")
+_SUBJECT = rf"(?:(?P<plural>they)|[Ss]ome(?:one|thing)|it|{_TERM})"
+_HOLDS = re.compile(rf"(?P<name>{_NAME}) (?:holds|(?P<no>does not hold))")
+_IS = re.compile(rf"(?P<subject>{_SUBJECT}) (?(plural)are|is) (?P<rest>.+)")
+_DOES = re.compile(
+    rf"(?P<subject>{_SUBJECT}) (?P<no>(?(plural)do|does) not )?(?!{_PREPOSITION})(?P<verb>{_NAME})"
+    rf"(?: (?P<link>{_PREPOSITION}))? ({_TERM})"
+    rf"(?: {BEFORE_OBJECTS[1]}({_TERM})(?: {BEFORE_OBJECTS[2]}({_TERM}))?)?"
+)
+_PROPERTY = re.compile(rf"(?P<no>not )?(?P<article>an? )?(?P<words>{_PHRASE})")
+_CONDITIONALS = (
+    re.compile(r"[Ii]f (?P<body>.+?),? then (?P<head>.+)"),
+    re.compile(r"(?:[Ww]henever|[Ii]f) (?P<body>[^,]+), (?P<head>[^,]+)"),
+    re.compile(r"(?P<head>.+?),? (?:if|whenever) (?P<body>.+)"),
+)
+_EVERYTHING = re.compile(r"(?:Every|Any)(?:thing that|one who) is (.+?) is (.+)")
+_EVERY = re.compile(rf"(?:Every|Each) ({_PHRASE}) is (.+)")
+_THINGS = re.compile(rf"(?:All )?((?:{_NAME},? )+)(?:things|people) are (.+)")
+_PLURAL = re.compile(rf"(?:All )?({_PHRASE}) are (.+)")
+_AND, _OR = re.compile(r",? and |, "), re.compile(r",? or |, ")
+
+_CLOSE = r"(?= (?:is|and|or|if|then|whenever)\b|[^\w -]|$)"
+_NOUNS = re.compile(rf"\b(?:[Ee]very|[Ee]ach|an?) (?:{_WORD} ){{,4}}({_WORD}){_CLOSE}")
+_ADJECTIVES = re.compile(rf"\b(?:is|are) (?:not )?({_WORD}){_CLOSE}")
+_VERBS = re.compile(rf"\b(?:they|do not|does not) ({_WORD})")
+_ODD_PLURALS = (("fe?$", "ves"), ("man$", "men"), ("us$", "i"), ("o$", "oes"), ("$", ""))
+_INVENTED = "pus"
+"""How PrOntoQA's invented nouns end. They form no compounds."""
+
+
+class _UnreadableError(Exception):
+    pass
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE.findall(text.strip())
+
+
+def looks_english(text: str) -> bool:
+    """Whether it is words alone, where a formula would have brackets or an arrow."""
+    return bool(re.fullmatch(r'[\w"-]++(?:,?\s++[\w"-]++)++\.?', _STRING.sub('""', text.strip())))
+
+
+def unreadable(sentence: str) -> InputError:
+    return InputError(
+        f"the sentence {excerpt(sentence)} is no fact or rule that sorites reads. Word it like "
+        '"Bob is a cat" or "If X is a cat and X follows Y, then Y is not red".'
+    )
+
+
+def read_sentence(sentence: str) -> Rule:
+    """One fact or rule, with or without its full stop."""
+    rule, *others = English(_STRING.sub("", sentence[:_LONGEST_SENTENCE])).rules(sentence)
+    if others:
+        raise InputError(f"{excerpt(sentence)} says several things. Give each its own sentence.")
+    return rule
+
+
+class English:
+    """The reader of one text, which shows what its plurals and verbs are without their endings."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._known: dict[str, tuple[list[Rule], list[str]]] = {}
+
+    @classmethod
+    def of(cls, stated: Iterable[str]) -> "English":
+        return cls("\n".join(" ".join(_STRING.sub('""', each).split()) for each in stated))
+
+    def rules(self, sentence: str) -> list[Rule]:
+        """One for each conclusion, and for each alternative among the conditions."""
+        if sentence not in self._known:
+            parser = _Parser(self)
+            try:
+                self._known[sentence] = parser.rules(sentence), parser.guesses
+            except (_UnreadableError, ValueError):
+                raise unreadable(sentence) from None
+        return self._known[sentence][0]
+
+    def alternatives(self, claim: str) -> list[tuple[Atom, ...]]:
+        """The ways in which a claim with "and" or "or" can hold."""
+        try:
+            rules = self.rules(sentence := f"If {claim.removesuffix('.')}, then so holds")
+        except InputError:
+            raise unreadable(claim) from None
+        if any(atom.variables for rule in rules for atom in rule.conditions):
+            raise unreadable(claim)
+        self._known[claim] = self._known[sentence]
+        return [rule.conditions for rule in rules]
+
+    def doubt(self, stated: Sequence[str]) -> str:
+        """What a person might read otherwise in these sentences, which were read. Often nothing."""
+        known = [self._known[sentence] for sentence in stated]
+        for guess in (guess for _, guesses in known for guess in guesses):
+            return f"{excerpt(guess)} could be one noun, or a noun with an adjective"
+        atoms = [a for rules, _ in known for r in rules for a in (r.conclusion, *r.conditions)]
+        entities = {term for atom in atoms for term in atom.arguments}
+        for noun in (atom.predicate for atom in atoms if len(atom.arguments) == 1):
+            if noun == "person" or f"the_{noun}" in entities:
+                return f"a name alone may show that its bearer is a {noun}"
+        return ""
+
+    @cached_property
+    def nouns(self) -> dict[str, str]:
+        """From each form of a noun that the text has in the singular, to that singular."""
+        found = sorted({noun.lower() for noun in _NOUNS.findall(self._text)})
+        odd = {re.sub(*plural, noun): noun for plural in _ODD_PLURALS for noun in found}
+        return {inflected(noun): noun for noun in found} | odd
+
+    @cached_property
+    def verbs(self) -> dict[str, str]:
+        return {inflected(verb): verb for verb in _VERBS.findall(self._text)}
+
+    @cached_property
+    def adjectives(self) -> set[str]:
+        return set(_ADJECTIVES.findall(self._text)) - self.nouns.keys()
+
+
+@dataclass
+class _Parser:
+    """Of one sentence."""
+
+    english: English
+    quoted: list[str] = field(default_factory=list)
+    variables: dict[str, int] = field(default_factory=dict)
+    guesses: list[str] = field(default_factory=list)
+    """Phrases that may have another reading."""
+
+    def rules(self, sentence: str) -> list[Rule]:
+        text = " ".join(_STRING.sub(self._numbered, sentence).split()).removesuffix(".")
+        # A second "someone" would be a second variable, and "they" needs a first.
+        first, *later = _PRONOUN.findall(text) or [""]
+        pronoun = _PRONOUNS.get(first.lower())
+        if len(text) > _LONGEST_SENTENCE or (first and not pronoun) or set(later) - {pronoun}:
+            raise _UnreadableError
+        rules = [Rule(head, tuple(body)) for body, head in product(*self._sides(text))]
+        for rule in rules:
+            bound = {variable for atom in rule.conditions for variable in atom.variables}
+            if not bound.issuperset(rule.conclusion.variables):
+                raise _UnreadableError
+        return rules
+
+    def _numbered(self, string: re.Match[str]) -> str:
+        # Encoding refuses half a surrogate pair, which could not be written again.
+        self.quoted.append(json.loads(string[0]).encode().decode())
+        return f'"{len(self.quoted) - 1}"'
+
+    def _sides(self, text: str) -> tuple[list[list[Atom]], list[Atom]]:
+        """The alternative lists of conditions, and what follows from each."""
+        for pattern in _CONDITIONALS:
+            if match := pattern.fullmatch(text):
+                return self._any_of(match["body"], None), self._all_of(match["head"], None)
+        if match := _EVERYTHING.fullmatch(text):
+            bodies = self._any_of(match[1], self._term("it"))
+        elif match := _EVERY.fullmatch(text):
+            bodies = [self._is(self._term("it"), f"a {match[1]}")]
+        elif match := _THINGS.fullmatch(text):
+            bodies = [self._all_of(", ".join(match[1].replace(",", "").split()), self._term("it"))]
+        elif match := _PLURAL.fullmatch(text):
+            bodies = [self._is(self._term("it"), match[1], is_noun=True)]
+        else:
+            return [[]], self._all_of(text, None)
+        return bodies, self._all_of(match[2], self._term("it"))
+
+    def _any_of(self, text: str, subject: Term | None) -> list[list[Atom]]:
+        if " or " not in text:
+            return [self._all_of(text, subject)]
+        if re.search(r"\bnot [^,]*?,? or (?!not |.* is )", text):  # "not red or big" may deny both
+            raise _UnreadableError
+        return self._parts(_OR.split(text), subject)
+
+    def _all_of(self, text: str, subject: Term | None) -> list[Atom]:
+        return [atom for atoms in self._parts(_AND.split(text), subject) for atom in atoms]
+
+    def _parts(self, parts: list[str], subject: Term | None) -> list[list[Atom]]:
+        """A part such as "not red" is about the subject before it."""
+        atoms = []
+        for part in parts:
+            if match := _IS.fullmatch(part):
+                subject = self._term(match["subject"])
+                atoms.append(self._is(subject, match["rest"]))
+            elif match := _HOLDS.fullmatch(part):
+                name, subject = match["name"], None
+                name = name if name.isupper() else self._name(name)  # a code, such as X12
+                atoms.append([Atom(name, (), bool(match["no"]))])
+            elif match := _DOES.fullmatch(part):
+                subject = None
+                atoms.append([self._does(match)])
+            elif subject is None:
+                raise _UnreadableError
+            else:
+                atoms.append(self._is(subject, part))
+        return atoms
+
+    def _is(self, subject: Term, text: str, is_noun: bool = False) -> list[Atom]:
+        match = _PROPERTY.fullmatch(text)
+        if match is None or ('"' in text and " " in match["words"]):
+            raise _UnreadableError
+        *before, last = map(self._name, match["words"].split())
+        if '"' not in text and not match["article"]:
+            singular = self.english.nouns.get(last) or stem(last)
+            if before and not (is_noun or singular != last or last in self.english.nouns):
+                raise _UnreadableError
+            last = singular
+        names = self._noun_phrase(before, last) if before else [last]
+        if match["no"] and len(names) > 1:  # it denies one of them, and does not say which
+            raise _UnreadableError
+        return [Atom(name, (subject,), bool(match["no"])) for name in names]
+
+    def _noun_phrase(self, before: list[str], noun: str) -> list[str]:
+        """A dull wumpus is dull and a wumpus. A painted lady, or a real number, is one kind."""
+        words = [*before, noun]
+        if noun.endswith(_INVENTED):
+            return words
+        self.guesses.append(" ".join(words))
+        is_described = noun != "number" and self.english.adjectives.issuperset(before)
+        return words if is_described else ["_".join(words)]
+
+    def _does(self, match: re.Match[str]) -> Atom:
+        verb = self._name(match["verb"])
+        if not (match["plural"] or match["no"] or match["verb"][0] == '"'):
+            verb, said = self.english.verbs.get(verb) or stem(verb), verb
+            if verb == said:  # another tense, or no verb at all
+                raise _UnreadableError
+        terms = filter(None, (match["subject"], *match.groups()[-len(BEFORE_OBJECTS) :]))
+        name = f"{verb}_{match['link']}" if match["link"] else verb
+        return Atom(name, tuple(map(self._term, terms)), bool(match["no"]))
+
+    def _term(self, words: str) -> Term:
+        if words.lower() in (*_PRONOUNS, *_PRONOUNS.values()):
+            words = "it"
+        elif not re.fullmatch("[A-Z][0-9]*", words):
+            return self._name(words.replace(" ", "_"))
+        return self.variables.setdefault(words, len(self.variables))
+
+    def _name(self, word: str) -> str:
+        return self.quoted[int(word[1:-1])] if word[0] == '"' else word.lower()
