@@ -9,14 +9,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
 from sorites.base.errors import InputError, excerpt
 from sorites.logic.english.words import BEFORE_OBJECTS, PREPOSITIONS, RESERVED, inflected, stem
 from sorites.logic.rules import Atom, Rule, Term
 
 _LONGEST_SENTENCE = 3_000
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _SENTENCE = re.compile(rf"(?=\S)(?:{_STRING.pattern}|[^.]|\.(?!\s|\Z))*+\.?")
 
 # These patterns see a name in quotes as its number in quotes.
@@ -24,7 +24,8 @@ _QUOTED = r'"[0-9]+"'
 _WORD = rf"(?!(?i:{'|'.join(sorted(RESERVED))})(?![\w-]))\w[\w-]*+"
 _NAME = rf"(?:{_QUOTED}|{_WORD})"
 _PREPOSITION = rf"(?:{'|'.join(PREPOSITIONS)})(?![\w-])"
-_PHRASE = rf"{_NAME}(?: (?!{_PREPOSITION}){_WORD}){{,4}}"
+_VARIABLE = r"[A-Z][0-9]*(?![\w-])"
+_PHRASE = rf"(?!{_VARIABLE}){_NAME}(?: (?!{_PREPOSITION}|[A-Z]){_WORD}){{,4}}"
 _TERM = rf"[Tt]he(?: (?!{_PREPOSITION}){_WORD}){{1,3}}?|(?![a-z_]){_NAME}|A"
 _PRONOUNS = {"someone": "they", "something": "it"}
 _PRONOUN = re.compile(r"(?<![\w-])(?:[Ss]ome(?:one|thing)|they|it)(?![\w-])")
@@ -48,10 +49,10 @@ _THINGS = re.compile(rf"(?:All )?((?:{_NAME},? )+)(?:things|people) are (.+)")
 _PLURAL = re.compile(rf"(?:All )?({_PHRASE}) are (.+)")
 _AND, _OR = re.compile(r",? and |, "), re.compile(r",? or |, ")
 
-_CLOSE = r"(?= (?:is|and|or|if|then|whenever)\b|[^\w -]|$)"
-_NOUNS = re.compile(rf"\b(?:[Ee]very|[Ee]ach|an?) (?:{_WORD} ){{,4}}({_WORD}){_CLOSE}")
-_ADJECTIVES = re.compile(rf"\b(?:is|are) (?:not )?({_WORD}){_CLOSE}")
-_VERBS = re.compile(rf"\b(?:they|do not|does not) ({_WORD})")
+_OPEN, _CLOSE = r"(?<![\w-])", r"(?= (?:is|and|or|if|then|whenever)\b|[^\w -]|$)"
+_NOUNS = re.compile(rf"{_OPEN}(?:[Ee]very|[Ee]ach|an?) (?:{_WORD} ){{,4}}({_WORD}){_CLOSE}")
+_ADJECTIVES = re.compile(rf"{_OPEN}(?:is|are) (?:not )?({_WORD}){_CLOSE}")
+_VERBS = re.compile(rf"{_OPEN}(?:they|do not|does not) ({_WORD})")
 _ODD_PLURALS = (("fe?$", "ves"), ("man$", "men"), ("us$", "i"), ("o$", "oes"), ("$", ""))
 _INVENTED = "pus"
 """How PrOntoQA's invented nouns end. They form no compounds."""
@@ -79,7 +80,7 @@ def unreadable(sentence: str) -> InputError:
 
 def read_sentence(sentence: str) -> Rule:
     """One fact or rule, with or without its full stop."""
-    rule, *others = English(_STRING.sub("", sentence[:_LONGEST_SENTENCE])).rules(sentence)
+    rule, *others = English.of([sentence]).rules(sentence)
     if others:
         raise InputError(f"{excerpt(sentence)} says several things. Give each its own sentence.")
     return rule
@@ -123,11 +124,13 @@ class English:
         for guess in (guess for _, guesses in known for guess in guesses):
             return f"{excerpt(guess)} could be one noun, or a noun with an adjective"
         atoms = [a for rules, _ in known for r in rules for a in (r.conclusion, *r.conditions)]
-        entities = {term for atom in atoms for term in atom.arguments}
-        for noun in (atom.predicate for atom in atoms if len(atom.arguments) == 1):
-            if noun == "person" or f"the_{noun}" in entities:
-                return f"a name alone may show that its bearer is a {noun}"
-        return ""
+        properties = {atom.predicate for atom in atoms if len(atom.arguments) == 1}
+        entities = {str(term) for atom in atoms for term in atom.arguments}
+        for entity in sorted(e for e in entities if e.startswith("the_")):
+            words = entity.split("_")[1:]
+            if properties.intersection(words) or {f"the_{w}" for w in words} & entities - {entity}:
+                return f"{excerpt(entity.replace('_', ' '))} may be a description, and not a name"
+        return "a name may show that its bearer is a person" if "person" in properties else ""
 
     @cached_property
     def nouns(self) -> dict[str, str]:
@@ -154,6 +157,7 @@ class _Parser:
     variables: dict[str, int] = field(default_factory=dict)
     guesses: list[str] = field(default_factory=list)
     """Phrases that may have another reading."""
+    is_plural: bool = False
 
     def rules(self, sentence: str) -> list[Rule]:
         text = " ".join(_STRING.sub(self._numbered, sentence).split()).removesuffix(".")
@@ -184,9 +188,11 @@ class _Parser:
         elif match := _EVERY.fullmatch(text):
             bodies = [self._is(self._term("it"), f"a {match[1]}")]
         elif match := _THINGS.fullmatch(text):
+            self.is_plural = True
             bodies = [self._all_of(", ".join(match[1].replace(",", "").split()), self._term("it"))]
         elif match := _PLURAL.fullmatch(text):
-            bodies = [self._is(self._term("it"), match[1], is_noun=True)]
+            self.is_plural = True
+            bodies = [self._is(self._term("it"), match[1])]
         else:
             return [[]], self._all_of(text, None)
         return bodies, self._all_of(match[2], self._term("it"))
@@ -194,9 +200,10 @@ class _Parser:
     def _any_of(self, text: str, subject: Term | None) -> list[list[Atom]]:
         if " or " not in text:
             return [self._all_of(text, subject)]
-        if re.search(r"\bnot [^,]*?,? or (?!not |.* is )", text):  # "not red or big" may deny both
-            raise _UnreadableError
-        return self._parts(_OR.split(text), subject)
+        parts = _OR.split(text)
+        if any("not" in set(a.split()) - set(b.split()) for a, b in pairwise(parts)):
+            raise _UnreadableError  # "not red or big" may deny both
+        return self._parts(parts, subject)
 
     def _all_of(self, text: str, subject: Term | None) -> list[Atom]:
         return [atom for atoms in self._parts(_AND.split(text), subject) for atom in atoms]
@@ -221,14 +228,15 @@ class _Parser:
                 atoms.append(self._is(subject, part))
         return atoms
 
-    def _is(self, subject: Term, text: str, is_noun: bool = False) -> list[Atom]:
+    def _is(self, subject: Term, text: str) -> list[Atom]:
         match = _PROPERTY.fullmatch(text)
         if match is None or ('"' in text and " " in match["words"]):
             raise _UnreadableError
         *before, last = map(self._name, match["words"].split())
         if '"' not in text and not match["article"]:
             singular = self.english.nouns.get(last) or stem(last)
-            if before and not (is_noun or singular != last or last in self.english.nouns):
+            is_noun = singular != last or last in self.english.nouns
+            if before and not (is_noun and self.is_plural):
                 raise _UnreadableError
             last = singular
         names = self._noun_phrase(before, last) if before else [last]
@@ -258,7 +266,7 @@ class _Parser:
     def _term(self, words: str) -> Term:
         if words.lower() in (*_PRONOUNS, *_PRONOUNS.values()):
             words = "it"
-        elif not re.fullmatch("[A-Z][0-9]*", words):
+        elif not re.fullmatch(_VARIABLE, words):
             return self._name(words.replace(" ", "_"))
         return self.variables.setdefault(words, len(self.variables))
 

@@ -7,6 +7,7 @@ _RESERVED = """
     few only any none both either neither nor that which who when except everything everyone nothing
     nobody everybody somebody anything anyone something someone thing things it they them he she may
     might never can cannot could must will rarely seldom often sometimes usually probably hardly
+    also too very still always really of than as by for from
 """
 RESERVED = frozenset(_RESERVED.split())
 """Never part of a name, so that a sentence which says more than the grammar can is refused."""

@@ -96,7 +96,8 @@ def _opening(atom: Atom, clause: str) -> str:
 def _property(name: str) -> str:
     if _is_noun(name):
         return f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
-    return name if _is_word(name) and stem(name) == name else json_string(name)
+    looks_plural = stem(name) != name or name.endswith("i")
+    return name if _is_word(name) and not looks_plural else json_string(name)
 
 
 @functools.lru_cache(maxsize=1 << 14)
