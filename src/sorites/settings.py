@@ -179,7 +179,7 @@ class Wording:
     shots: Natural | None = setting(
         "The number of solved examples in a prompt. Every other model gets only those too."
     )
-    form: str | None = setting("How premises are written: symbols, if-then or all-are.")
+    form: str | None = setting("How premises are written: symbols, if-then, all-are or english.")
     template: Path | None = setting("A file that replaces the prompt template.")
     teach: Teaching = setting(
         "What the replies in shots, exports and fine-tuning show before a last line of Answer: "

@@ -58,7 +58,7 @@ def as_dataset(
             since a trainer shares out the rows itself. `Examples` give a `Dataset`.
         teach: What each row's completion shows before its answer: "answer" for nothing, "steps"
             for the proof, or "search" for a search with its dead ends.
-        form: How premises are written: "symbols", "if-then" or "all-are".
+        form: How premises are written: "symbols", "if-then", "all-are" or "english".
         template: The text of a prompt template, in place of ours.
         layout: "trl" gives the columns `id`, `prompt`, `completion`, `valid`, `length` and
             `problem`. "verl" gives those that verl reads.

@@ -177,7 +177,7 @@ class Questions(Asked):
         Args:
             shots: Solved examples to put before each question, such as `generate` gives with
                 `split="train"`. The prompt then ends in "Reply:".
-            form: How premises are written: "symbols", "if-then" or "all-are".
+            form: How premises are written: "symbols", "if-then", "all-are" or "english".
             template: The text of a prompt template, or the `Path` of its file.
             teach: What the shots show before their answers: "answer" for nothing, "steps" for the
                 proof, or "search" for a search with its dead ends.

@@ -11,7 +11,7 @@ import functools
 import importlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -28,6 +28,9 @@ LOGICS = {
     "datalog": "sorites.logic.datalog",
 }
 """Each is a package. Its module `syntax` holds `SYNTAX`, and `logic` holds `KB` and `LOGIC`."""
+
+ENGLISH = "english"
+"""The form that the grammar in `sorites.logic.english` writes."""
 
 NO_NAME = -1
 UNKNOWN = -2
@@ -111,6 +114,14 @@ class Syntax(ABC):
     def stop(self, form: str | None = None) -> str:
         """What ends a premise's `sentence` in a prompt."""
         return ""
+
+    def rules_in(self, form: str | None) -> str:
+        """`rules`, for a reader of this form."""
+        return self.rules
+
+    def quotes_names(self, form: str | None) -> bool:
+        """Whether `sentence` puts odd names in quotes itself, and so wants them as they are."""
+        return form == ENGLISH
 
     def is_evident(self, text: str) -> bool:
         """Whether a formula is written in this logic and cannot be read in the default one."""
@@ -258,6 +269,10 @@ class Syntax(ABC):
         """A formula as a prompt writes it. A logic with empty slots overrides this."""
         template = self.templates(form)[row[self.slots] if self.kinds > 1 else 0]
         return template.format(*map(name_of, row[: self.slots]))
+
+    def spellings(self, row: Sequence[int], name_of: Callable[[int], str]) -> Iterator[str]:
+        """Every way to write a formula. A logic whose forms have several wordings adds them."""
+        return (self.sentence(row, name_of, form) for form in self.forms)
 
     @functools.cached_property
     def _exchangeable(self) -> list[slice]:

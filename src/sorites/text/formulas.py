@@ -136,8 +136,7 @@ def grammar_of(logic: str, layouts: frozenset[Row]) -> Grammar:
 
 
 def _templates(syntax: Syntax, layout: Row) -> Iterator[_Spelling]:
-    for form in syntax.forms:
-        written = syntax.sentence(layout, lambda slot: f" SLOT{slot} ", form)
+    for written in syntax.spellings(layout, lambda slot: f" SLOT{slot} "):
         own = tuple(
             int(token.text[4:]) if re.fullmatch(r"SLOT\d+", token.text) else token.key
             for token in tokens_of(written)

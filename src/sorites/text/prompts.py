@@ -120,7 +120,7 @@ def prompt(
     usual = _DERIVATION_TEMPLATE if syntax.has_derivations else _TEMPLATE
     template = parse_template(style.template or usual)
     turns: list[str] = []
-    stated, fields = None, {"rules": syntax.rules}
+    stated, fields = None, {"rules": syntax.rules_in(style.form)}
     for item in (*_in_order(shots, question.premises), question):
         text = template.question
         if stated is None or not np.array_equal(stated, item.premises):
@@ -144,7 +144,8 @@ def answer_text(examples: Askable[Example], index: int, style: Style) -> str:
 
 def _writer(questions: Askable[Question], style: Style) -> Callable[[Sequence[int]], str]:
     syntax, names = get_syntax(questions.logic), questions.vocabulary
-    return lambda row: syntax.sentence(row, lambda constant: shown(names[constant]), style.form)
+    spelled = str if syntax.quotes_names(style.form) else shown
+    return lambda row: syntax.sentence(row, lambda constant: spelled(names[constant]), style.form)
 
 
 def _reply(example: Example, questions: Askable[Question], style: Style) -> str:

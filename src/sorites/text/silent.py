@@ -71,9 +71,11 @@ def read_word(reply: str) -> bool | None:
 def _premises(questions: Askable[Question], index: int, form: str | None) -> str:
     syntax, rows = get_syntax(questions.logic), questions[index].premises.tolist()
     lines = (_sentence(questions, row, form) + syntax.stop(form) for row in rows)
-    return _PREMISES.format(rules=_ON_CITING.sub("", syntax.rules), premises="\n".join(lines))
+    rules = _ON_CITING.sub("", syntax.rules_in(form))
+    return _PREMISES.format(rules=rules, premises="\n".join(lines))
 
 
 def _sentence(questions: Askable[Question], row: Sequence[int], form: str | None) -> str:
-    names = questions.vocabulary
-    return get_syntax(questions.logic).sentence(row, lambda constant: shown(names[constant]), form)
+    syntax, names = get_syntax(questions.logic), questions.vocabulary
+    spelled = str if syntax.quotes_names(form) else shown
+    return syntax.sentence(row, lambda constant: spelled(names[constant]), form)

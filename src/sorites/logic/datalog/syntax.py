@@ -8,7 +8,7 @@ them. Bit `i` of the last column is set if atom `i` is negated.
 A predicate is known by its name, its sign and its number of arguments, as in clingo.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -16,9 +16,11 @@ import numpy as np
 
 from sorites.base.arrays import Bools, Ints
 from sorites.base.errors import InputError, excerpt
+from sorites.logic.english.reading import looks_english, read_sentence
+from sorites.logic.english.writing import wordings, write
 from sorites.logic.rules import Atom, Rule
 from sorites.logic.statements import read_statement
-from sorites.logic.syntax import FIRST_VARIABLE, NO_NAME, Row, Statement, Syntax
+from sorites.logic.syntax import ENGLISH, FIRST_VARIABLE, NO_NAME, Row, Statement, Syntax
 
 MOST_ARGUMENTS = 4
 MOST_CONDITIONS = 6
@@ -29,6 +31,13 @@ SIGNS = ATOMS * ATOM
 """The column after the slots."""
 WIDTH = SIGNS + 1
 
+_RULES_IN_ENGLISH = (
+    "A premise is a fact or a rule. A rule gives its conclusion only when all of its conditions "
+    'hold, and never works backwards. A single capital letter, or a word such as "someone" or '
+    '"it", stands for one entity throughout its rule, and that may be any entity. A statement with '
+    '"not" holds only where it is stated or derived.'
+)
+
 
 class DatalogSyntax(Syntax):
     roles = tuple(range(SIGNS))
@@ -37,7 +46,7 @@ class DatalogSyntax(Syntax):
     width = WIDTH
     proof_kind = "derivation"
     naming = "nonsense"
-    forms = MappingProxyType({"symbols": ("{0}",)})
+    forms = MappingProxyType({"symbols": ("{0}",), ENGLISH: ("{0}",)})
     rules = (
         'A premise is a fact or a rule. A rule "h :- a, b." gives h only when all of its '
         "conditions a and b hold, and never works backwards. A capital letter is a variable, which "
@@ -46,7 +55,7 @@ class DatalogSyntax(Syntax):
     )
 
     def parse(self, text: str) -> Statement:
-        return statement_of(read_statement(text))
+        return statement_of(read_sentence(text) if looks_english(text) else read_statement(text))
 
     def formula(self, statement: Statement) -> Atom | Rule:
         rule = self.premise(statement)
@@ -116,7 +125,18 @@ class DatalogSyntax(Syntax):
         self, row: Sequence[int], name_of: Callable[[int], str], form: str | None = None
     ) -> str:
         self.templates(form)
-        return str(self.formula(self.statement(row, name_of))).removesuffix(".")
+        rule = self.premise(self.statement(row, name_of))
+        return write(rule) if form == ENGLISH else str(rule).removesuffix(".")
+
+    def spellings(self, row: Sequence[int], name_of: Callable[[int], str]) -> Iterator[str]:
+        yield self.sentence(row, name_of)
+        yield from wordings(self.premise(self.statement(row, name_of)))
+
+    def rules_in(self, form: str | None) -> str:
+        return _RULES_IN_ENGLISH if form == ENGLISH else self.rules
+
+    def quotes_names(self, form: str | None) -> bool:
+        return True
 
     def stop(self, form: str | None = None) -> str:
         return "."

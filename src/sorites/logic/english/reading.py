@@ -18,6 +18,8 @@ from sorites.logic.rules import Atom, Rule, Term
 _LONGEST_SENTENCE = 3_000
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _SENTENCE = re.compile(rf"(?=\S)(?:{_STRING.pattern}|[^.]|\.(?!\s|\Z))*+\.?")
+_WORDS_ALONE = re.compile(r"[\w-]++(?:,?\s++[\w-]++)++\s*+\.?")
+_SIGN_OF_A_VERB = re.compile(r"\s(?:is|are|holds|does|_)\b|s\s++(?:\w++\s)?(?:[A-Z0-9_]|the\s)")
 
 # These patterns see a name in quotes as its number in quotes.
 _QUOTED = r'"[0-9]+"'
@@ -67,8 +69,9 @@ def sentences(text: str) -> list[str]:
 
 
 def looks_english(text: str) -> bool:
-    """Whether it is words alone, where a formula would have brackets or an arrow."""
-    return bool(re.fullmatch(r'[\w"-]++(?:,?\s++[\w"-]++)++\.?', _STRING.sub('""', text.strip())))
+    """Whether it is words with a verb, where a formula would have brackets or an arrow."""
+    text = _STRING.sub("_", text.strip())
+    return bool(_WORDS_ALONE.fullmatch(text) and _SIGN_OF_A_VERB.search(text))
 
 
 def unreadable(sentence: str) -> InputError:

@@ -1,7 +1,7 @@
 """Facts and rules as text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
@@ -10,8 +10,10 @@ import numpy as np
 
 from sorites.base.arrays import Ints
 from sorites.base.errors import InputError, excerpt
+from sorites.logic.english.writing import wordings, write
 from sorites.logic.implication.syntax import ARROWS, ImplicationSyntax, read_name, refusal, split
-from sorites.logic.syntax import NO_NAME, Row, Statement, json_string
+from sorites.logic.rules import Atom, Rule
+from sorites.logic.syntax import ENGLISH, NO_NAME, Row, Statement, json_string
 
 MOST_CONDITIONS = 16
 CONCLUSION = MOST_CONDITIONS
@@ -47,7 +49,9 @@ class HornSyntax(ImplicationSyntax):
 
     roles = (0,) * MOST_CONDITIONS + (1,)
     optional_slots = tuple(range(MOST_CONDITIONS))
-    forms = MappingProxyType({"symbols": ("{0} -> {1}",), "if-then": ("if {0} then {1}",)})
+    forms = MappingProxyType(
+        {"symbols": ("{0} -> {1}",), "if-then": ("if {0} then {1}",), ENGLISH: ("{0}",)}
+    )
     rules = (
         "A premise is a fact or a rule. A rule gives its conclusion only when all of its "
         "conditions hold, and never works backwards. Facts are premises too, so a proof must "
@@ -89,11 +93,20 @@ class HornSyntax(ImplicationSyntax):
     def sentence(
         self, row: Sequence[int], name_of: Callable[[int], str], form: str | None = None
     ) -> str:
+        if form == ENGLISH:
+            return write(_as_rule(row, name_of))
         (template,) = self.templates(form)
         joint = " and " if form == "if-then" else " & "
         body = joint.join(name_of(atom) for atom in row[:CONCLUSION] if atom != NO_NAME)
         conclusion = name_of(row[CONCLUSION])
         return template.format(body, conclusion) if body else conclusion
+
+    def spellings(self, row: Sequence[int], name_of: Callable[[int], str]) -> Iterator[str]:
+        yield from (self.sentence(row, name_of, form) for form in self.forms if form != ENGLISH)
+        yield from wordings(_as_rule(row, lambda atom: name_of(atom).strip()))
+
+    def stop(self, form: str | None = None) -> str:
+        return "." if form == ENGLISH else ""
 
 
 SYNTAX = HornSyntax()
@@ -109,6 +122,11 @@ def statement_of(conditions: Sequence[str], conclusion: str) -> Statement:
             "that name in their place."
         )
     return (*distinct, *(None,) * (MOST_CONDITIONS - len(distinct)), conclusion)
+
+
+def _as_rule(row: Sequence[int], name_of: Callable[[int], str]) -> Rule:
+    *conditions, conclusion = (Atom(name_of(atom)) for atom in row if atom != NO_NAME)
+    return Rule(conclusion, tuple(conditions))
 
 
 def atom_rows(atoms: Ints) -> Ints:
