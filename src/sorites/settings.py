@@ -124,7 +124,11 @@ class TwinDials:
     order: Order = setting(
         "The order of the proof's premises: shuffled, forward or backward.", "shuffled"
     )
-    conditions: Count | None = setting("The number of conditions of each Horn rule.")
+    conditions: Count | None = setting(
+        "The number of conditions of each Horn rule, or of the longer Datalog rules."
+    )
+    arity: Count | None = setting("The number of arguments of a Datalog relation. By default 2.")
+    negation: bool | None = setting("Whether Datalog twins have negated atoms. By default they do.")
 
 
 @part
@@ -286,7 +290,7 @@ REACH = (
     Search,
     FamilyName,
     (Reading, "logic"),
-    (TwinDials, "forks distractors order conditions"),
+    (TwinDials, "forks distractors order conditions arity negation"),
     (Tests, "seeds"),
     (Sampling, "examples names"),
     Wording,

@@ -107,7 +107,7 @@ def checked(group: type[G], values: Mapping[str, Any]) -> G:
         if value is None:
             continue
         kind: Any = declared[name].type
-        if isinstance(value, bool) and kind not in (bool, Any):
+        if isinstance(value, bool) and kind not in (bool, bool | None, Any):
             raise InputError(f"{name} takes a value, and not {str(value).lower()}.")
         if get_origin(kind) is tuple:
             is_one = declared[name].metadata.get("repeated") and isinstance(value, str)

@@ -61,4 +61,4 @@ def _token_type(setting: Field[Any]) -> Any:
     kind = setting.type
     while get_args(kind) and get_origin(kind) is not tuple:
         kind = get_args(kind)[0]
-    return kind if kind is bool else (kind if kind in (int, float, Path) else str) | None
+    return bool if setting.type is bool else (kind if kind in (int, float, Path) else str) | None

@@ -70,7 +70,7 @@ def _new_batch(indices: Ints, table: Ints, width: int, is_ordered: bool) -> tupl
 
 
 @kernel(inline="always")
-def _begin(state: SplitMix, key: np.uint64, index: int, length: int, converses: float) -> bool:
+def begin(state: SplitMix, key: np.uint64, index: int, length: int, converses: float) -> bool:
     """Start a pair's random stream, and say whether its invalid hypothesis is a converse."""
     state[0] = mix(mix(key + np.uint64(length)) + np.uint64(index))
     return below(state, 2**24) < converses * 2**24
@@ -123,7 +123,7 @@ def implication_pairs(
     nodes, rows, levels = scratch.nodes, draft.rows, draft.levels
     for pair, index in enumerate(indices):
         length, forks, usual, room, distractors, least, _, pool, _ = table[index % len(table)]
-        is_converse = _begin(state, key, index, length, converses)
+        is_converse = begin(state, key, index, length, converses)
         count = skeletons.draw(state, scratch, (length, forks, usual, room), split, False)
         for node in range(count):
             source, target = nodes[node, SOURCE], nodes[node, TARGET]
@@ -156,7 +156,7 @@ def horn_pairs(
     rows, levels = draft.rows, draft.levels
     for pair, index in enumerate(indices):
         length, forks, usual, room, distractors, least, most, pool, _ = table[index % len(table)]
-        is_converse = _begin(state, key, index, length, converses)
+        is_converse = begin(state, key, index, length, converses)
         # An eighth of the room is for facts, which stand first in the order `forward`.
         count = skeletons.draw(state, scratch, (length, forks, usual, room * 7 // 8), split, True)
         rows[: most + 2], levels[:most] = len(draft.names) - 1, 0

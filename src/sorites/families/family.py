@@ -140,6 +140,10 @@ class Family:
     def has_converses(self) -> bool:
         return self.syntax.slots == 2
 
+    @property
+    def usual_constants(self) -> int:
+        return USUAL_CONSTANTS
+
     @functools.cached_property
     def largest_kb(self) -> int:
         """A bound on its premises."""
@@ -158,7 +162,7 @@ class Family:
 
     @functools.cached_property
     def vocabulary(self) -> tuple[str, ...]:
-        size = max(self.least_constants, self.constants or USUAL_CONSTANTS)
+        size = max(self.least_constants, self.constants or self.usual_constants)
         return _names((), size, self.syntax.naming)
 
     def require_possible(self) -> None:
@@ -167,7 +171,7 @@ class Family:
 
     def names_at(self, length: int) -> int:
         """How many names, from the start of the vocabulary, pairs of this length draw from."""
-        return self.constants or max(self.most_names(length), USUAL_CONSTANTS)
+        return self.constants or max(self.most_names(length), self.usual_constants)
 
     def pairs(self, indices: ArrayLike, seed: int, split: Split, converses: float = 0.0) -> Dataset:
         """Item `2 * j` is the valid hypothesis of pair `indices[j]`, and the next is its twin.
@@ -436,9 +440,9 @@ def key_of(seed: int, split: Split) -> int:
 
 
 @functools.cache
-def kernels() -> Any:
-    """The module that brings Numba, which a report has no use for."""
-    return pkgutil.resolve_name("sorites.families.drafts")
+def kernels(module: str = "drafts") -> Any:
+    """A module that brings Numba, which a report has no use for."""
+    return pkgutil.resolve_name(f"sorites.families.{module}")
 
 
 @functools.lru_cache(maxsize=2**16)

@@ -32,6 +32,7 @@ STARTS_LEMMA, ENDS_LEMMA = 1, 2
 """The bits of a role."""
 Extent = tuple[int, int, int, int]
 """The length, the forks, the usual forks of that length (which set the depths), and the room."""
+ANY_SPLIT = -1
 
 _LEAVES, _JOINS = 0, 1
 _ENDS, _LONGEST_END = 2, 3
@@ -64,7 +65,7 @@ def draw(state: SplitMix, scratch: Scratch, sizes: Extent, split: int, lemmas: b
     """
     nodes, chains, taken, colours = scratch
     size = 0
-    while size == 0 or _split_of(nodes, size, colours) != split:
+    while size == 0 or (split != ANY_SPLIT and _split_of(nodes, size, colours) != split):
         plain, queued = _plan(state, chains, taken, sizes, lemmas)
         size = _lay(state, nodes, chains, plain, queued, sizes, lemmas)
     return size

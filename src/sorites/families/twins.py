@@ -1,6 +1,6 @@
 """Twins: two hypotheses that look the same at any radius, of which exactly one follows.
 
-This module holds their settings and sizes. `skeletons` and `drafts` draw them.
+This module holds their settings and sizes. `skeletons`, `drafts` and `datalog_drafts` draw them.
 """
 
 import functools
@@ -13,22 +13,27 @@ import numpy as np
 
 from sorites.base.arrays import Ints, Ragged
 from sorites.base.declaring import whole
-from sorites.base.errors import InputError, unknown_choice
+from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.families.family import MOST_LENGTH, SPLITS, Family, Split, kernels, key_of, paired
+from sorites.logic.datalog.syntax import MOST_ARGUMENTS, MOST_CONDITIONS
 from sorites.logic.interface import Problems
 from sorites.logic.syntax import NO_NAME
 from sorites.settings import Order, TwinDials
 
 ORDERS: tuple[Order, ...] = get_args(Order)
-USUAL_CONDITIONS = {"horn": 2}
-"""Of each rule, and the least too: rules of one condition are implications."""
+USUAL_CONDITIONS = {"horn": 2, "datalog": 3}
 SHORTEST_DISTRACTOR = 4
+PREDICATE_NAMES = 56
+"""As many as the rules of a pair in Datalog may take."""
+_LEAST_CONDITIONS = 2  # Rules of one condition are implications.
+_USUAL_ARITY = 2
+_DATALOG_CONSTANTS = 1_600
 _MOST_PREMISES = 2_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Twins(TwinDials, Family):
-    logics = ("implication", "horn")
+    logics = ("implication", "horn", "datalog")
 
     length: Any = (1,)
     premises: int | None = None
@@ -41,14 +46,21 @@ class Twins(TwinDials, Family):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        usual = USUAL_CONDITIONS.get(self.logic, 0)
-        if self.conditions is not None and not usual:
+        if self.conditions is not None and self.logic not in USUAL_CONDITIONS:
             raise InputError("An implication has one condition. Leave out conditions, or use horn.")
+        for name in ("arity", "negation"):
+            if getattr(self, name) is not None and not self._is_datalog:
+                raise InputError(
+                    f"The {self.logic} logic has no {name}. Leave out {name}, or use datalog."
+                )
+        if self.negation is not None and not isinstance(self.negation, bool):
+            raise InputError(f"negation must be true or false, not {excerpt(repr(self.negation))}.")
         for name, least, most in (
             ("forks", 0, MOST_LENGTH),
             ("distractors", 0, _MOST_PREMISES),
             ("premises", 0, _MOST_PREMISES),
-            ("conditions", usual, self.syntax.slots - 1),
+            ("conditions", _LEAST_CONDITIONS, self._most_conditions),
+            ("arity", _USUAL_ARITY, MOST_ARGUMENTS),
         ):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, whole(name, getattr(self, name), least, most))
@@ -68,12 +80,17 @@ class Twins(TwinDials, Family):
     def has_converses(self) -> bool:
         return True
 
+    @property
+    def usual_constants(self) -> int:
+        return _DATALOG_CONSTANTS if self._is_datalog else super().usual_constants
+
     def forks_at(self, length: int) -> int:
         return _usual_forks(length) if self.forks is None else min(self.forks, length)
 
     def most_premises(self, length: int) -> int:
-        spare_facts = self.conditions - USUAL_CONDITIONS[self.logic] if self.conditions else 0
-        size = self._room(length) + spare_facts + self.distractors
+        room, conditions = self._room(length), self._conditions_at(length)
+        spare_facts = max(conditions - _LEAST_CONDITIONS, 0)
+        size = self.distractors + (room * conditions if self._is_datalog else room + spare_facts)
         if size > (most := _MOST_PREMISES if self.premises is None else self.premises):
             fix = "raise premises" if size <= _MOST_PREMISES else "shorten the proof"
             raise InputError(
@@ -84,8 +101,11 @@ class Twins(TwinDials, Family):
 
     def most_names(self, length: int) -> int:
         """Each premise brings at most one name, and each chain of distractors one more."""
-        chains = -(-(self.premises or self.distractors) // max(length, SHORTEST_DISTRACTOR))
-        return self.most_premises(length) + chains
+        size, distractors = self.most_premises(length), self.premises or self.distractors
+        chains = -(-distractors // max(length, SHORTEST_DISTRACTOR))
+        if self._is_datalog:  # where a quarter more entities leaves room for the near misses
+            size = PREDICATE_NAMES + self._room(length) * 5 // 4 + distractors
+        return size + chains
 
     def harder(self) -> Mapping[str, Mapping[str, Self]]:
         roomy = functools.partial(replace, self, premises=None, constants=None)
@@ -99,8 +119,8 @@ class Twins(TwinDials, Family):
             "distractors": {f"{more}-distractors": roomy(distractors=more, premises=size)},
             "order": {o: replace(self, order=o) for o in ORDERS if o != self.order},
         }
-        if trained := self._conditions:
-            wider = min(2 * trained, self.syntax.slots - 1)
+        if trained := self._conditions_at(max(self.length)):
+            wider = min(2 * trained, self._most_conditions)
             conditions = {f"{wider}-conditions": roomy(conditions=wider)}
             found["wider"] = conditions if wider > trained else {}
         return found
@@ -114,9 +134,13 @@ class Twins(TwinDials, Family):
     def problems(self, indices: Ints, seed: int, split: Split, converses: float) -> Problems:
         is_horn = self.logic == "horn"
         is_ordered = self.order != "shuffled"
-        draw = kernels().horn_pairs if is_horn else kernels().implication_pairs
-        key = np.uint64(key_of(seed, split))
-        batch = draw(self.table, key, indices, SPLITS.index(split), converses, is_ordered)
+        asked = self.table, np.uint64(key_of(seed, split)), indices, SPLITS.index(split), converses
+        if self._is_datalog:
+            dials = self.arity or _USUAL_ARITY, int(self.negation is not False), self.forks is None
+            batch = kernels("datalog_drafts").pairs(*asked, dials)
+        else:
+            draw = kernels().horn_pairs if is_horn else kernels().implication_pairs
+            batch = draw(*asked, is_ordered)
         size = batch.offsets[-1]
         kbs, hypotheses = Ragged(batch.offsets, batch.rows[:size]), batch.hypotheses
         if is_ordered:
@@ -134,12 +158,20 @@ class Twins(TwinDials, Family):
     def _row(self, length: int) -> tuple[int, ...]:
         skeleton = length, self.forks_at(length), _usual_forks(length), self._room(length)
         sizes = self.distractors, self.premises or 0, self.most_premises(length)
-        return *skeleton, *sizes, self.names_at(length), self._conditions
+        return *skeleton, *sizes, self.names_at(length), self._conditions_at(length)
 
     @property
-    def _conditions(self) -> int:
-        """Of each rule, or 0 in a logic that has none."""
-        return self.conditions or USUAL_CONDITIONS.get(self.logic, 0)
+    def _is_datalog(self) -> bool:
+        return self.logic == "datalog"
+
+    @property
+    def _most_conditions(self) -> int:
+        return MOST_CONDITIONS if self._is_datalog else self.syntax.slots - 1
+
+    def _conditions_at(self, length: int) -> int:
+        """Of the longest rule, or 0 in a logic that has none. The shortest proofs keep small KBs."""
+        usual = USUAL_CONDITIONS.get(self.logic, 0)
+        return self.conditions or (usual if length > 2 else min(usual, _LEAST_CONDITIONS))
 
     def _room(self, length: int) -> int:
         """The most premises that a proof and its dead ends may take. Most take fewer."""

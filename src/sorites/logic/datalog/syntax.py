@@ -96,7 +96,8 @@ class DatalogSyntax(Syntax):
         if rows.shape[1:] != (WIDTH,) or (self.names(rows) >= vocabulary).any():
             return False
         # Rows differ in few ways but for their names, and each way must read back as itself.
-        shapes = np.column_stack([np.minimum(self.names(rows), 0), rows[:, SIGNS]])
+        names = self.names(rows)
+        shapes = np.column_stack([np.where(names < 0, names, range(SIGNS)), rows[:, SIGNS]])
         try:
             return all(
                 self.row(statement_of(self.premise(self.statement(shape, str))), int) == shape
