@@ -67,6 +67,16 @@ def save_tiny(folder, family="llama", chat=None, seed=0, **settings):
     return str(folder)
 
 
+def thinking_template(opening, in_turn):
+    return (
+        "{% for m in messages %}[{{ m.role }}]{% if m.role == 'assistant' %}"
+        + in_turn
+        + "{% endif %}{{ m.content }}[end]</s>\n{% endfor %}"
+        "{% if add_generation_prompt %}[assistant]"
+        "{% if enable_thinking is not false %}{{ " + repr(opening) + " }}{% endif %}{% endif %}"
+    )
+
+
 def _auto(config):
     if config.model_type in _MULTIMODAL:
         return t.AutoModelForImageTextToText
@@ -92,3 +102,27 @@ def reference_replies(name, prompts, max_tokens):
         has_ended = reply[-1] == tokenizer.eos_token_id
         text = tokenizer.decode(reply[: len(reply) - has_ended], clean_up_tokenization_spaces=False)
         yield text.lstrip(), "complete" if has_ended else "truncated"
+
+
+@torch.no_grad()
+def reference_logprobs(name, choices):
+    """Of each ending, by one forward pass over its whole text, with no cache, mask or padding."""
+    tokenizer = t.AutoTokenizer.from_pretrained(name)
+    config = t.AutoConfig.from_pretrained(name)
+    network = _auto(config).from_pretrained(name, dtype="float32")
+    is_plain = not (tokenizer.chat_template or config.is_encoder_decoder)
+    for asked in choices:
+        start = asked.text if is_plain else asked.lead
+        if tokenizer.chat_template:
+            turn = [{"role": "user", "content": asked.prompt}]
+            start = tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+            start += asked.lead
+        for ending in asked.endings:
+            before, row = tokenizer([start, start + ending], add_special_tokens=is_plain).input_ids
+            assert row[: len(before)] == before
+            if config.is_encoder_decoder:
+                given = torch.tensor([tokenizer.encode(asked.prompt)])
+                logits = network(given, labels=torch.tensor([row])).logits[0, len(before) :]
+            else:
+                logits = network(torch.tensor([row[:-1]])).logits[0, len(before) - 1 :]
+            yield float(logits.log_softmax(-1)[range(len(logits)), row[len(before) :]].sum())

@@ -19,7 +19,7 @@ THINKING_TAGS = {
 
 @dataclass(frozen=True)
 class Reply:
-    """Only the text and the status are graded, so they alone make two replies equal."""
+    """Only the fields that are graded make two replies equal."""
 
     text: str
     """For a failed reply, what went wrong."""
@@ -42,6 +42,10 @@ class Reply:
     seconds: float | None = field(default=None, compare=False)
     request: str | None = field(default=None, compare=False)
     """Its key in a study's store. Replies with one key were paid for once."""
+    logprobs: tuple[float, ...] | None = None
+    """Of each ending, if the model weighed a choice and wrote nothing."""
+    void: bool = False
+    """Whether it thought for longer than a silent question allows."""
 
     @property
     def is_cut_off(self) -> bool:
@@ -63,7 +67,8 @@ class Reply:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Reply":
-        return cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
+        reply = cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
+        return replace(reply, logprobs=tuple(reply.logprobs)) if reply.logprobs else reply
 
     def with_thinking_apart(self, closing_tag: str | None = None) -> "Reply":
         """Move the thinking from the text to `reasoning`. If it never ends, the reply is truncated.

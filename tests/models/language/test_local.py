@@ -10,7 +10,7 @@ import pytest
 import torch
 import transformers
 from support.chain_questions import NAMES, chain_examples, fitted
-from support.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny
+from support.tiny_models import CHAT, FAMILIES, reference_replies, save_tiny, thinking_template
 
 import sorites
 from sorites.base.errors import InputError
@@ -52,16 +52,6 @@ def tokens_read(monkeypatch):
 
     monkeypatch.setattr(Pretrained, "read", counting)
     return counts
-
-
-def thinking_template(opening, in_turn):
-    return (
-        "{% for m in messages %}[{{ m.role }}]{% if m.role == 'assistant' %}"
-        + in_turn
-        + "{% endif %}{{ m.content }}[end]</s>\n{% endfor %}"
-        "{% if add_generation_prompt %}[assistant]"
-        "{% if enable_thinking is not false %}{{ " + repr(opening) + " }}{% endif %}{% endif %}"
-    )
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -116,7 +106,7 @@ def test_thinking_that_the_template_opens_must_be_closed(
     name = save_tiny(tmp_path, chat=thinking_template("<think>\n", ""))
     tokens = [*load(name, "auto", "cpu").encode(written), 1]
     script = iter(torch.eye(98)[tokens])
-    monkeypatch.setattr(generation, "_next_logits", lambda *_: [next(script)])
+    monkeypatch.setattr(generation, "next_logits", lambda *_: [next(script)])
     model = fitted(LocalModel(name, template=SHORT, chat_template_kwargs=arguments))
     (reply,) = model.predict(chain_examples(1, [range(2)]))
     assert (reply, reply.reasoning) == (expected, reasoning)

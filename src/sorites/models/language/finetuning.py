@@ -12,8 +12,8 @@ from sorites.base.arrays import Ints
 from sorites.base.errors import InputError
 from sorites.base.seeds import rng_for
 from sorites.models.interface import Context
-from sorites.models.language.generation import padded
-from sorites.models.language.pretrained import PrefixTree, Pretrained, Tokens, tree_groups
+from sorites.models.language.pretrained import Pretrained, TokenPair, tree_groups
+from sorites.models.language.scoring import answer_tree, logits_in_padded_rows
 from sorites.models.learner import end_epoch
 from sorites.models.neural.training import (
     COOL_DOWN_SHARE,
@@ -22,9 +22,6 @@ from sorites.models.neural.training import (
     seeded,
     torch_seed,
 )
-
-TokenPair = tuple[Tokens, Tokens]
-"""A prompt, and its answer with the token that ends it."""
 
 # Bounds the activations that wait for a backward pass, where examples cannot share a prefix.
 _MOST_PADDED_TOKENS = 2048
@@ -96,7 +93,7 @@ def accumulate(model: Pretrained, batch: Sequence[TokenPair], in_trees: bool) ->
         longest = max(map(len, sequences))
         size = max(_MOST_PADDED_TOKENS // longest, 1) if longest <= model.rope_switch else 1
         parts = [list(range(len(batch)))[n : n + size] for n in range(0, len(batch), size)]
-        read = _logits_in_padded_rows
+        read = logits_in_padded_rows
     answer_tokens = sum(len(answer) for _, answer in batch)
     total = 0.0
     for part in parts:
@@ -110,27 +107,8 @@ def accumulate(model: Pretrained, batch: Sequence[TokenPair], in_trees: bool) ->
 
 
 def _logits_in_tree(model: Pretrained, pairs: Sequence[TokenPair]) -> torch.Tensor:
-    tree = PrefixTree([prompt + answer[:-1] for prompt, answer in pairs])
-    places = [
-        place
-        for path, (_, answer) in zip(tree.paths, pairs, strict=True)
-        for place in path[-len(answer) :]
-    ]
+    tree, places = answer_tree(pairs)
     return model.read(tree, range(len(tree)), places)
-
-
-def _logits_in_padded_rows(model: Pretrained, pairs: Sequence[TokenPair]) -> torch.Tensor:
-    if model.is_seq2seq:
-        inputs = padded([prompt for prompt, _ in pairs], model, "right")
-        inputs["labels"] = padded([a for _, a in pairs], model, "right")["input_ids"]
-        starts = [0] * len(pairs)
-    else:
-        inputs = padded([prompt + answer[:-1] for prompt, answer in pairs], model, "right")
-        starts = [len(prompt) - 1 for prompt, _ in pairs]
-    with model.precision():
-        logits = model.network(**inputs, use_cache=False).logits
-    rows = zip(logits, starts, pairs, strict=True)
-    return torch.cat([row[start : start + len(answer)] for row, start, (_, answer) in rows])
 
 
 def _batches(kbs: Ints, size: int, rng: np.random.Generator) -> list[Ints]:

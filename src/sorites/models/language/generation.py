@@ -19,7 +19,7 @@ from sorites.models.language.pretrained import (
     common_start,
     tree_groups,
 )
-from sorites.text.reply import Reply
+from sorites.text.reply import THINKING_TAGS, Reply
 
 # A prompt is read in pieces, since the mask of each has a row as long as the whole.
 _PIECE = 512
@@ -32,6 +32,8 @@ class Decoding:
     max_tokens: int
     temperature: float
     sample: int
+    thinking: int | None = None
+    """After this many tokens, thinking that is still open is closed."""
 
 
 class _PendingReply:
@@ -46,13 +48,16 @@ class _PendingReply:
         self._model, self._decoding = decoding.model, decoding
         # A stream for each prompt, so that a reply does not depend on the batch that it is in.
         self._rng = rng_for(decoding.sample, "reply", int(digest(prompt), 16))
+        self._forced: Tokens = []
 
     def extend(self, logits: torch.Tensor) -> None:
         if temperature := self._decoding.temperature:
             # The largest of these is a draw from the softmax at that temperature.
             noise = torch.from_numpy(self._rng.gumbel(size=len(logits)))
             logits = logits.cpu().double() + temperature * noise
-        self.tokens.append(int(logits.argmax()))
+        self.tokens.append(self._forced.pop(0) if self._forced else int(logits.argmax()))
+        if len(self.tokens) == self._decoding.thinking:
+            self._forced = self._end_of_thinking()
         self.is_finished = len(self.tokens) == self._decoding.max_tokens or self._has_ended()
 
     def reply(self) -> Reply:
@@ -69,6 +74,12 @@ class _PendingReply:
             reasoning_tokens=min(len(self._model.encode(reply.reasoning)), len(self.tokens)),
             seconds=round(self.seconds, 4),
         )
+
+    def _end_of_thinking(self) -> Tokens:
+        text = self._text()
+        opened = (tag for opening, tag in THINKING_TAGS.items() if text.startswith(opening))
+        tag = self._decoding.chat.closing_tag or next(opened, None)
+        return self._model.encode(f"\n{tag}") if tag and tag not in text else []
 
     def _has_ended(self) -> bool:
         # A model that only continues text would make up the next question after a blank line.
@@ -103,14 +114,12 @@ def _in_trees(
         tree = PrefixTree([draft.prompt for draft in unfinished.values()])
         # The last batch's row starts with its first prompt, which is good as far as it agrees.
         first = unfinished[0].prompt
-        reused = common_start(previous, first[:-1])
-        if surplus := cache.get_seq_length() - reused:
-            cache.crop(-surplus)
+        keep_start(cache, common_start(previous, first[:-1]))
         previous = first
 
         while unfinished:
             start = time.perf_counter()
-            logits = _next_logits(model, tree, cache, [tree.paths[n][-1] for n in unfinished])
+            logits = next_logits(model, tree, cache, [tree.paths[n][-1] for n in unfinished])
             for draft, row in zip(unfinished.values(), logits, strict=True):
                 draft.extend(row)
             seconds = (time.perf_counter() - start) / len(unfinished)
@@ -122,15 +131,20 @@ def _in_trees(
                     tree.append(number, draft.tokens[-1])
 
 
+def keep_start(cache: Any, tokens: int) -> None:
+    if surplus := cache.get_seq_length() - tokens:
+        cache.crop(-surplus)
+
+
 @torch.no_grad()
-def _next_logits(
+def next_logits(
     model: Pretrained, tree: PrefixTree, cache: Any, places: list[int]
 ) -> list[torch.Tensor]:
     """Read what the cache lacks of the tree, and give the logits after each place."""
     following: dict[int, torch.Tensor] = {}
     for start in range(cache.get_seq_length(), len(tree), _PIECE):
         part = range(start, min(start + _PIECE, len(tree)))
-        wanted = [place for place in places if place in part] or [start]
+        wanted = sorted({place for place in places if place in part}) or [start]
         following.update(zip(wanted, model.read(tree, part, wanted, cache), strict=True))
     return [following[place] for place in places]
 

@@ -18,14 +18,16 @@ from sorites.models.language.prompted import (
     require_extra,
     those_in_use,
 )
+from sorites.models.language.silence import with_thinking_judged
 from sorites.models.learner import foreign_weights
 from sorites.models.registry import LANGUAGE_MODELS
 from sorites.models.user_code import files_digest
 from sorites.text.prompts import Prompt, answer_text, prompt
 from sorites.text.reply import Reply
+from sorites.text.silent import NO, YES, Choice, choice, yes_or_no
 
 if TYPE_CHECKING:
-    from sorites.models.language.pretrained import Pretrained
+    from sorites.models.language.pretrained import ChatFormat, Pretrained, TokenPair
 
 _LEARNING_RATE = 1e-4
 _OWN_ARGUMENTS = ("conversation", "add_generation_prompt", "continue_final_message", "tokenize")
@@ -87,20 +89,27 @@ class LocalModel(PromptedModel):
             super().fit(train, context)
             return
         from sorites.models.language.finetuning import finetune
-        from sorites.models.language.pretrained import ChatFormat, load
+        from sorites.models.language.pretrained import load
 
         self._progress = context.progress
         self._tuned = model = load(self.name, self.dtype, self._device, to_train=True)
         model.require_readable(_names_in(train))
-        chat = ChatFormat(model, self.chat, self._for_template)
-        pairs = [
-            chat.training_pair(
-                prompt(train, index, None, self.style), answer_text(train, index, self.style)
-            )
-            for index in range(len(train))
-        ]
-        self._require_room_for(len(reply) for _, reply in pairs)
+        if self.gives_logprobs():  # an invalid hypothesis is no conclusion to teach
+            train = train[train.valid]
+        _, chat = self._loaded()
+        pairs = [self._lesson(chat, train, index) for index in range(len(train))]
+        if not self.silent:
+            self._require_room_for(len(reply) for _, reply in pairs)
         finetune(model, pairs, train.kb_index, context, self._tuning)
+
+    def _lesson(self, chat: "ChatFormat", train: Examples, index: int) -> "TokenPair":
+        if self.gives_logprobs():
+            return chat.continuations(choice(train, [index], self.form))[0]
+        if self.silent:
+            word = YES if len(train[index].proof) else NO
+            return chat.training_pair(yes_or_no(train, index, self.form), word)
+        asked = prompt(train, index, None, self.style)
+        return chat.training_pair(asked, answer_text(train, index, self.style))
 
     def predict(self, questions: Questions, sample: int = 0) -> list[Reply]:
         self._names = _names_in(questions)
@@ -140,20 +149,39 @@ class LocalModel(PromptedModel):
 
     def _ask(self, prompts: list[Prompt], keep: Keep, sample: int) -> None:
         from sorites.models.language.generation import Decoding, generate
+
+        model, chat = self._loaded()
+        model.require_readable(self._names)
+        rows = [chat.prompt_tokens(asked) for asked in prompts]
+        model.require_room(max(map(len, rows)), self.limit)
+        decoding = Decoding(model, chat, self.limit, self.temperature, sample, self.thinking)
+        sampling = {"max_tokens": self.limit, "temperature": self.temperature}
+        sampling |= those_in_use(chat_template_kwargs=self._for_template)
+        version = self._version()
+        for position, reply in generate(rows, decoding, self.batch_size):
+            if self.silent:
+                reply = with_thinking_judged(reply, self.thinking or 0)
+            keep(position, replace(reply, model=version, sampling=sampling))
+
+    def _weigh(self, choices: list[Choice], keep: Keep) -> None:
+        from sorites.models.language.scoring import weigh
+
+        model, chat = self._loaded()
+        model.require_readable({ending.strip() for each in choices for ending in each.endings})
+        version = self._version()
+        for position, reply in weigh(model, chat, choices, self.batch_size):
+            keep(position, replace(reply, model=version))
+
+    def _loaded(self) -> tuple["Pretrained", "ChatFormat"]:
         from sorites.models.language.pretrained import ChatFormat, load_shared
 
         model = self._tuned or load_shared(self.name, self._files, self.dtype, self._device)
-        model.require_readable(self._names)
-        chat = ChatFormat(model, self.chat, self._for_template)
-        rows = [chat.prompt_tokens(asked) for asked in prompts]
-        model.require_room(max(map(len, rows)), self.limit)
-        decoding = Decoding(model, chat, self.limit, self.temperature, sample)
-        sampling = {"max_tokens": self.limit, "temperature": self.temperature}
-        sampling |= those_in_use(chat_template_kwargs=self._for_template)
+        thinks = bool(self.thinking) if self.silent else None
+        return model, ChatFormat(model, self.chat, self._for_template, thinks)
+
+    def _version(self) -> str:
         revision = self._files or _hub_revision(self.name)
-        version = f"{self.name}@{revision}" if revision else self.name
-        for position, reply in generate(rows, decoding, self.batch_size):
-            keep(position, replace(reply, model=version, sampling=sampling))
+        return f"{self.name}@{revision}" if revision else self.name
 
 
 def _hub_revision(name: str) -> str | None:

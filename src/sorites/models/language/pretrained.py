@@ -16,11 +16,15 @@ from transformers.utils import find_adapter_config_file, has_file
 
 from sorites.base.errors import InputError, excerpt, import_extra
 from sorites.models.language.prompted import PromptTooLongError
+from sorites.models.language.silence import shared_tokens
 from sorites.models.neural.training import choose_device
 from sorites.text.prompts import Prompt
-from sorites.text.reply import closing_tag_owed
+from sorites.text.reply import THINKING_TAGS, closing_tag_owed
+from sorites.text.silent import Choice
 
 Tokens = list[int]
+TokenPair = tuple[Tokens, Tokens]
+"""What a network is given, and the tokens that it is to predict after that."""
 
 # Attention over the row is dense, so past this size a second row costs less than a longer one.
 _MOST_BRANCH_TOKENS = 1024
@@ -112,6 +116,7 @@ class Pretrained:
         # The argument has had two names.
         takes = inspect.signature(network.forward).parameters
         self._cache_argument = "cache" if "cache" in takes else "past_key_values"
+        self._picks_logits = "logits_to_keep" in takes
         listed = network.generation_config.eos_token_id
         ends = [tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])]
         self.ends: Tokens = [token for token in dict.fromkeys(ends) if token is not None]
@@ -139,6 +144,10 @@ class Pretrained:
                 use_cache=cache is not None,
                 logits_to_keep=torch.tensor(places, device=self.network.device) - part.start,
             ).logits[0]
+
+    def last_logits(self, count: int) -> dict[str, int]:
+        """The argument that spares the network the logits of all earlier places, if it has one."""
+        return {"logits_to_keep": count} if self._picks_logits else {}
 
     def encode(self, text: str, add_special_tokens: bool = False) -> Tokens:
         return self.tokenizer.encode(text, add_special_tokens=add_special_tokens, verbose=False)
@@ -206,8 +215,13 @@ def _rope_switch(config: Any) -> int:
 class ChatFormat:
     """How prompts and answers are written for a model: by its chat template, or as plain text."""
 
-    def __init__(self, model: Pretrained, chat: bool, arguments: dict[str, Any]) -> None:
-        self._model, self._arguments = model, arguments
+    def __init__(
+        self, model: Pretrained, chat: bool, arguments: dict[str, Any], thinks: bool | None = None
+    ) -> None:
+        """`thinks` turns thinking on or off. None leaves that to the template."""
+        switch = {} if thinks is None else {"enable_thinking": thinks}
+        self._model, self._arguments = model, switch | arguments
+        self._is_silent = thinks is not None
         self._has_template = chat and bool(model.tokenizer.chat_template)
         if arguments and not self._has_template:
             raise InputError(f"{model.name} uses no chat template. Drop chat_template_kwargs.")
@@ -218,20 +232,58 @@ class ChatFormat:
         self.before, self.after = "" if self.takes_turns else " ", ""
         """What the model writes around a bare answer."""
         self._end = model.ends[0]
+        self._said = ""
+        """What the reply is made to start with."""
         if self._has_template:
             self._study_template()
+        if self._has_template and thinks is False:
+            self._said, self.before, self.closing_tag = self.before, "", None
+        if thinks and not (self._has_template and self._knows_thinking()):
+            raise InputError(
+                f"{model.name} has no chat template with thinking, so a thinking budget would "
+                "have no effect. Leave that out, or choose a reasoning model."
+            )
 
     def prompt_tokens(self, asked: Prompt) -> Tokens:
         if self._has_template:
-            return self._model.encode(self._rendered(asked))
-        return self._model.encode(asked.text, add_special_tokens=True)
+            return self._model.encode(self._rendered(asked) + self._said)
+        text = asked.turns[-1] if self._is_silent else asked.text  # that ends in its own cue
+        return self._model.encode(text, add_special_tokens=True)
 
-    def training_pair(self, asked: Prompt, answer: str) -> tuple[Tokens, Tokens]:
+    def continuations(self, choice: Choice) -> list[TokenPair]:
+        """One for each ending, with the tokens that it has in the whole text."""
+        start, *wholes = (self._up_to(choice, ending) for ending in ("", *choice.endings))
+        if self._model.is_seq2seq:
+            return [(self.prompt_tokens(Prompt((choice.prompt,))), whole) for whole in wholes]
+        shared = shared_tokens(start, wholes)
+        return [(whole[:shared], whole[shared:]) for whole in wholes]
+
+    def lead_tokens(self, choice: Choice) -> int:
+        """How many tokens of each continuation are the lead's. Only a decoder predicts those."""
+        if not self._model.is_seq2seq:
+            return 0
+        start, *wholes = (self._up_to(choice, ending) for ending in ("", *choice.endings))
+        return shared_tokens(start, wholes)
+
+    def _up_to(self, choice: Choice, ending: str) -> Tokens:
+        if self._model.is_seq2seq:
+            return self._model.encode(choice.lead + ending)
+        if self._has_template:
+            opening = self._rendered(Prompt((choice.prompt,))) + self._said
+            return self._model.encode(opening + choice.lead + ending)
+        return self._model.encode(choice.text + ending, add_special_tokens=True)
+
+    def _knows_thinking(self) -> bool:
+        tokenizer = self._model.tokenizer
+        known = str(tokenizer.chat_template) + "".join(tokenizer.get_added_vocab())
+        return any(tag in known for tags in THINKING_TAGS.items() for tag in tags)
+
+    def training_pair(self, asked: Prompt, answer: str) -> TokenPair:
         """The tokens of the prompt, and of the reply to teach."""
         prompt, reply = self.prompt_tokens(asked), self.before + answer + self.after
         if self._has_template and not self._model.is_seq2seq:
             # Alone, the reply's first word can be other tokens than it is in a whole chat.
-            whole = self._model.encode(self._rendered(asked) + reply)
+            whole = self._model.encode(self._rendered(asked) + self._said + reply)
             if whole[: len(prompt)] == prompt:
                 return prompt, [*whole[len(prompt) :], self._end]
         return prompt, [*self._model.encode(reply), self._end]

@@ -6,22 +6,25 @@ import re
 import uuid
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from sorites.base.errors import InputError, missing_extra
 from sorites.base.files import write_output
 from sorites.base.seeds import digest
 from sorites.data.questions import Examples, Questions
 from sorites.models.interface import Context
+from sorites.models.language.silence import reply_limit
 from sorites.models.settings import Between, Configured
 from sorites.settings import Teaching
 from sorites.text.prompts import Prompt, Style, answer_text, prompt
 from sorites.text.reply import Reply
+from sorites.text.silent import Choice, yes_or_no
 
+Request = TypeVar("Request", Prompt, Choice)
 Keep = Callable[[int, Reply], None]
 """Takes each try of the prompt at a position, as soon as it is there, from any thread."""
 
@@ -117,7 +120,11 @@ class ReplyStore:
 @dataclass(eq=False, repr=False)
 class PromptedModel(Configured, ABC):
     """`max_tokens` bounds a reply with its thinking. With `stop_early`, asking ends once most
-    replies are cut off."""
+    replies are cut off.
+
+    A `silent` model weighs choices, or else says yes or no after up to `thinking` tokens.
+    `logprobs` asks for one of those ways. Without it, the model takes the first if it can.
+    """
 
     name: str
     _: KW_ONLY
@@ -127,6 +134,9 @@ class PromptedModel(Configured, ABC):
     max_tokens: int | None = None
     temperature: Annotated[float, Between(0)] = 0
     stop_early: bool = True
+    silent: bool = False
+    thinking: Annotated[int, Between(0)] | None = None
+    logprobs: bool | None = None
 
     in_context = True
     _usual_tokens: ClassVar[int]
@@ -135,6 +145,9 @@ class PromptedModel(Configured, ABC):
         super().__post_init__()
         self.style = Style(self.form, self.template, self.teach)
         self.limit = self.max_tokens or self.style.reply_tokens(self._usual_tokens)
+        self._check_silence()
+        if self.silent:
+            self.limit, self.stop_early = reply_limit(self.thinking or 0), False
         self.temperature = float(self.temperature)
         self._cut_off: Counter[bool] = Counter()
         self._shots: Examples | None = None
@@ -143,9 +156,29 @@ class PromptedModel(Configured, ABC):
         self._spent = 0
         self._progress: Callable[[int, int], None] = lambda done, total: None
 
+    def _check_silence(self) -> None:
+        if not self.silent and (self.thinking is not None or self.logprobs is not None):
+            raise InputError("thinking and logprobs are settings of silent reach. Add --silent.")
+        if self.silent and (self.max_tokens or self.template or self.teach != "answer"):
+            raise InputError(
+                "A silent question has its own prompt and its own limit on the reply. "
+                "Leave out max_tokens, template and teach."
+            )
+        if self.thinking or (self.silent and self.temperature):
+            if self.logprobs:
+                raise InputError(
+                    "A model that gives log-probabilities writes nothing, so thinking and "
+                    "temperature would have no effect. Leave them out, or set logprobs=false."
+                )
+            self.logprobs = False
+
+    def gives_logprobs(self) -> bool:
+        """Whether `weigh` may be called."""
+        return self.silent and self.logprobs is not False
+
     def identity(self) -> dict[str, Any]:
         """Whatever decides the replies."""
-        return self._source() | vars(self.style)
+        return self._source() | vars(self.style) | self._silence()
 
     @property
     def token_limit(self) -> tuple[str, int]:
@@ -164,8 +197,18 @@ class PromptedModel(Configured, ABC):
 
         The replies of one call are all from the version of the model that was reported last.
         """
-        keyed, store = list(self._keyed_prompts(questions, self._shots, sample)), self._store
-        prompts = dict(keyed)
+        keyed = list(self._keyed_prompts(questions, self._shots, sample))
+        return self._replies(keyed, lambda prompts, keep: self._ask(prompts, keep, sample))
+
+    def weigh(self, choices: Sequence[Choice]) -> list[Reply]:
+        """For each choice, a reply with the log-probabilities of its endings."""
+        source = self._source_at_any_limit()
+        return self._replies([(digest(source, *each), each) for each in choices], self._weigh)
+
+    def _replies(
+        self, keyed: list[tuple[str, Request]], ask: Callable[[list[Request], Keep], None]
+    ) -> list[Reply]:
+        prompts, store = dict(keyed), self._store
         replies = {key: reply for key in prompts if (reply := store.get(key))}
         answered = {key for key, reply in replies.items() if reply.status != "failed"}
         self._cut_off.update(replies[key].is_cut_off for key in answered)
@@ -194,7 +237,7 @@ class PromptedModel(Configured, ABC):
             for _ in range(2):  # the second pass is for replies that a new version has outdated
                 if missing:
                     self._stop_if_due()
-                    self._ask([prompts[key] for key in missing], keep, sample)
+                    ask([prompts[key] for key in missing], keep)
                 missing = [key for key in replies if store.is_outdated(replies[key])]
                 answered.difference_update(missing)
         except StoppedError as stop:
@@ -223,7 +266,12 @@ class PromptedModel(Configured, ABC):
         return ReplyStore(folder, digest(self._source_at_any_limit()), limit, payer)
 
     def _source_at_any_limit(self) -> dict[str, Any]:
-        return {name: value for name, value in self._source().items() if name != "max_tokens"}
+        source = self._source() | self._silence()
+        return {name: value for name, value in source.items() if name != "max_tokens"}
+
+    def _silence(self) -> dict[str, Any]:
+        in_words = self.logprobs is False
+        return those_in_use(silent=self.silent, thinking=self.thinking, in_words=in_words)
 
     def _require_room_for(self, taught_tokens: Iterable[int]) -> None:
         if (longest := max(taught_tokens, default=0)) > self.limit:
@@ -253,7 +301,10 @@ class PromptedModel(Configured, ABC):
     ) -> Iterator[tuple[str, Prompt]]:
         source = self._source_at_any_limit() | those_in_use(sample=sample)
         for index in range(len(questions)):
-            asked = prompt(questions, index, shots, self.style)
+            if self.silent:
+                asked = yes_or_no(questions, index, self.form)
+            else:
+                asked = prompt(questions, index, shots, self.style)
             yield digest(source, asked.turns), asked
 
     @abstractmethod
@@ -263,16 +314,23 @@ class PromptedModel(Configured, ABC):
     @abstractmethod
     def _ask(self, prompts: list[Prompt], keep: Keep, sample: int) -> None: ...
 
+    def _weigh(self, choices: list[Choice], keep: Keep) -> None:
+        raise NotImplementedError
+
 
 def estimated_tokens(asked: Prompt) -> int:
     """A token for six letters, two punctuation marks, a line break or any other character."""
     return sum(_TOKENS_AROUND_A_MESSAGE + len(_TOKEN.findall(turn)) for turn in asked.turns)
 
 
-def _tokens_taken(asked: Prompt, reply: Reply) -> int:
+def _tokens_taken(asked: Prompt | Choice, reply: Reply) -> int:
     """Estimated where a request wrote something that went uncounted, so that a cap still holds."""
     written = reply.reasoning if reply.status == "failed" else reply.reasoning + reply.text
-    if reply.seconds is None or (reply.status == "failed" and not written):
+    if (
+        reply.seconds is None
+        or isinstance(asked, Choice)
+        or (reply.status == "failed" and not written)
+    ):
         return (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
     said = reply.completion_tokens or len(_TOKEN.findall(written))
     return (reply.prompt_tokens or estimated_tokens(asked)) + said

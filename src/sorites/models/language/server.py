@@ -27,6 +27,7 @@ from sorites.models.language.prompted import (
     those_in_use,
 )
 from sorites.models.language.responses import Completion, Fault, read_refusal
+from sorites.models.language.silence import with_thinking_judged
 from sorites.models.settings import (
     KEY_VARIABLE,
     Between,
@@ -116,6 +117,9 @@ class ServedModel(PromptedModel):
             return replies
         # The server's template opens the thinking, so a reply with no tag never got out of it.
         return [reply.with_thinking_apart("</think>") for reply in replies]
+
+    def gives_logprobs(self) -> bool:
+        return False
 
     def _source(self) -> dict[str, Any]:
         return _neutral_sampling(self.temperature) | self.required | {"base_url": self.url}
@@ -404,6 +408,8 @@ class _Server:
         else:
             self._has_replied = True
         reply = completion.with_usage(result)
+        if self._model.silent:
+            reply = with_thinking_judged(reply, self._model.thinking or 0)
         texts: dict[str, Any] = {
             name: without(self._secrets, text, only_long=True)
             for name in ("text", "reasoning", "model", "backend")
