@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sorites.analysis.rule_features import entity_features, without_arguments
 from sorites.analysis.scores import Measure
 from sorites.base.arrays import Bools, Floats, Ints
 from sorites.base.jit import sized
@@ -175,6 +176,9 @@ def predictability(
 
 def surface_features(data: Dataset) -> Features:
     """Those of each hypothesis's first and last constant, in its KB seen as a graph."""
+    if data.logic == "datalog":
+        of_entities = entity_features(data, _name_ranks(data.vocabulary))
+        return surface_features(without_arguments(data)) | of_entities
     syntax, (rows, ends, nodes) = data.syntax, _as_one_kb(data)
     numbers = syntax.names(data.hypotheses)[:, [0, -1]]
     is_named = (numbers != NO_NAME).any(axis=0)
@@ -229,6 +233,7 @@ def surface_features(data: Dataset) -> Features:
 
 def candidate_counts(data: Dataset) -> dict[str, Ints]:
     """Counts around each hypothesis's last constant, by which two candidates can be compared."""
+    data = without_arguments(data) if data.logic == "datalog" else data
     rows, ends, nodes = _as_one_kb(data)
     _, sources, targets = data.syntax.edges(rows)
     mentions = np.bincount(data.syntax.mentions(rows).constant, minlength=nodes)
