@@ -86,6 +86,6 @@ def test_the_reward_takes_text_and_messages(docs):
         None,
     ]
     assert sorites.proof_reward(completions, [problem] * 5) == [1, 1, 0, 0, 0]
-    for problems in (None, [], ["{}"], [problem.replace('"format":2', '"format":3')]):
+    for problems in (None, [], ["{}"], [problem.replace('"format":2', '"format":4')]):
         with pytest.raises(sorites.InputError):
             sorites.proof_reward([answer], problems)

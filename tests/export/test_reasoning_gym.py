@@ -23,8 +23,14 @@ def test_reasoning_gym_loads_and_scores_the_dataset(imported):
         right = solved(entry["question"])
         given = gym.utils.extract_answer(f"<think>Hm.</think><answer>\n{right}\n</answer>")
         assert score(given, entry) == score(entry["answer"], entry) == 1
-        assert score("no proof", entry) == (not entry["metadata"]["valid"])
-        for wrong in (None, "", f"{right} or not", f"1\nAnswer: {right}", entry["question"]):
+        for wrong in (
+            None,
+            "",
+            "no proof",
+            f"{right} or not",
+            f"1\nAnswer: {right}",
+            entry["question"],
+        ):
             assert score(wrong, entry) == 0
 
     curriculum = gym.factory.create_curriculum("sorites")

@@ -23,7 +23,7 @@ def test_a_stream_in_words_keeps_its_curriculum_and_share_in_every_process(impor
     for replies in (theirs, [row["completion"] for row in rows]):
         assert sorites.strict_reward(replies, problems) == [1] * 32
     never = sorites.strict_reward(["Answer: no proof"] * 32, problems)
-    assert never == [not row["valid"] for row in rows]
+    assert never == [0] * 32
     assert list(islice(pickle.loads(pickle.dumps(dataset(rank=1, world_size=2))), 32)) == rows
     assert list(islice(dataset(start=3), 8)) == rows[24:]
 

@@ -25,7 +25,7 @@ def verl_scores(datasets, file, reward_file):
     return {source: set(zip(*[iter(s)] * 4, strict=True)) for source, s in found.items()}
 
 
-VERL_SCORES = {"sorites/valid": {(1, 1, 0, 0)}, "sorites/invalid": {(1, 1, 1, 0)}}
+VERL_SCORES = {"sorites/valid": {(1, 1, 0, 0)}, "sorites/invalid": {(1, 1, 0, 0)}}
 
 
 def test_a_stream_gives_rows_for_verl(imported, tmp_path):
@@ -47,9 +47,11 @@ def test_export_takes_the_dials_and_a_study_file(imported, cli, tmp_path):
         json.loads(line)["messages"][1]["content"] for line in train.read_text().splitlines()
     ]
     assert all(reply.startswith("Start at ") for reply in replies) and "Dead end" in str(replies)
-    (test,) = out.glob("verl/*/test.parquet")
-    datasets = imported("datasets")
-    assert verl_scores(datasets, test, out / "verl" / "reward.py") == VERL_SCORES
+    assert any("Answer: no proof. Reached: " in reply for reply in replies)
+    (test,), (train,) = out.glob("verl/*/test.parquet"), out.glob("verl/*/train.parquet")
+    datasets, reward = imported("datasets"), out / "verl" / "reward.py"
+    assert verl_scores(datasets, train, reward) == VERL_SCORES
+    assert verl_scores(datasets, test, reward) == VERL_SCORES | {"sorites/invalid": {(1, 1, 1, 0)}}
     for row in datasets.Dataset.from_parquet(str(test)):
         problem = json.loads(row["reward_model"]["ground_truth"])
         used = {name for premise in problem["premises"] for name in premise}

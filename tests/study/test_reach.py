@@ -307,7 +307,7 @@ def test_the_protocol_keeps_its_bytes(quick, no_shortcuts):
     digest = hashlib.sha256("".join(sorted(found[0])).encode()).hexdigest()[:16]
     assert (results.protocol, READER_VERSION, digest) == (
         "reach-2 with budget 42, max_tokens 1024, seed 1",
-        3,
+        4,
         "fb0700a6041cd1a2",
     )
 

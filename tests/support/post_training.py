@@ -12,4 +12,6 @@ def solved(question):
         graph.add_edge(*edge, number=number)
     ends = question.rpartition("Hypothesis: ")[2].split(" -> ")
     path = nx.shortest_path(graph, *ends) if nx.has_path(graph, *ends) else []
+    if not path and "Reached:" in question:
+        return f"no proof. Reached: {', '.join(nx.bfs_tree(graph, ends[0]))}"
     return ", ".join(graph.edges[edge]["number"] for edge in nx.utils.pairwise(path)) or "no proof"

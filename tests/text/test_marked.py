@@ -121,7 +121,7 @@ def test_results_name_the_reader_only_for_replies():
 
 def test_this_version_of_the_reader_reads_as_it_always_did():
     """If this fails, raise READER_VERSION and add its digest. Never change a released one."""
-    digests = {2: "da32b1c5a63bbced", 3: "639c9bb3997118cf"}
+    digests = {2: "da32b1c5a63bbced", 3: "639c9bb3997118cf", 4: "639c9bb3997118cf"}
     # New cases go at the end of their group, where they leave the digest as it is.
     pinned = [group[:n] for group, n in zip(MARKED.values(), (96, 35, 21, 4, 18), strict=False)]
     lines = sorted({line for reply in pinned[0] for line in reply.split("\n")})

@@ -14,7 +14,7 @@ from support.tiny_models import save_tiny
 import sorites
 from sorites.base.arrays import Ragged
 from sorites.base.errors import InputError
-from sorites.export.grader import problem_text
+from sorites.export.tasks import worded
 from sorites.logic.syntax import NO_NAME, Example, get_syntax
 from sorites.models.language.local import LocalModel
 from sorites.models.language.server import ServedModel
@@ -43,8 +43,8 @@ def syllogisms():
 
 
 def rewards(data, style):
-    replies = [answer_text(data, index, style) for index in range(len(data))]
-    problems = [problem_text(data, index) for index in range(len(data))]
+    items = [item for way in (True, False) for item in worded(data, style, for_training=way)]
+    replies, problems = [i.answer for i in items], [i.about["problem"] for i in items]
     return sorites.strict_reward(replies, problems) + sorites.proof_reward(replies, problems)
 
 
@@ -92,34 +92,34 @@ def test_every_line_is_true_of_the_kb(teach):
             if goal in follows:
                 assert last == f"That is the goal, {goal}." and head == goal
                 cited = set(answer.removeprefix("Answer: ").split(", "))
-                assert cited == used if teach == "steps" else cited <= used
+                assert cited <= used
             else:
                 assert last.endswith(f"gives {goal}.") and answer == "Answer: no proof"
-                assert teach == "steps" or known == follows.keys()
+                assert known == follows.keys()
     assert bool(dead_ends) == (teach == "search")
 
 
+@pytest.mark.parametrize("teach", FORMS[1:])
 @pytest.mark.parametrize("logic", ["implication", "horn"])
-def test_the_searches_of_twins_are_the_same_until_the_goal_and_often_go_wrong_first(logic):
+def test_the_searches_of_twins_are_the_same_until_the_goal_and_often_go_wrong_first(logic, teach):
     data, went_wrong = sorites.generate(60, length=4, logic=logic), []
     for _, pair in data.by_kb():
         ordered = sorted(pair, key=data.valid.__getitem__)
-        invalid, valid = (answer_text(data, i, Style(teach="search")) for i in ordered)
+        invalid, valid = (answer_text(data, i, Style(teach=teach)) for i in ordered)
         before = valid.partition("That is the goal")[0]
         assert invalid.startswith(before) and before.count("gives") >= 4
-        went_wrong.append("Dead end" in before)
+        went_wrong.append(before.count("\n") > 1 + len(data[ordered[1]].proof))
     assert np.mean(went_wrong) > 0.6
 
 
-def test_a_failed_attempt_is_no_shorter_than_a_proof_and_takes_the_first_branch_as_often():
-    data, firsts = sorites.generate(400, length=1, forks=1), {True: [], False: []}
-    for index, valid in enumerate(data.valid.tolist()):
-        asked = prompt(data, index, None, Style()).turns[0]
-        _, step, *further, _, _ = answer_text(data, index, Style(teach="steps")).split("\n")
-        assert not (valid and further)
-        first = re.search(rf"\d\. ({step.split()[0]} -> \w+)", asked)[1]
-        firsts[valid].append(step.startswith(first + " "))
-    assert all(0.4 < np.mean(taken) < 0.6 for taken in firsts.values())
+def test_steps_are_those_of_a_breadth_first_search_and_end_in_its_set():
+    data = sorites.generate(20, length=[1, 4, 9], distractors=5)
+    for index in np.flatnonzero(~data.valid):
+        graph, start = nx.DiGraph(data[index].premises.tolist()), data[index].hypothesis[0]
+        expected = [data.vocabulary[name] for name in nx.bfs_tree(graph, start)]
+        *lines, _, answer = answer_text(data, index, Style(teach="steps"), True).split("\n")
+        assert [line.split()[-1].rstrip(".") for line in lines] == expected
+        assert answer == f"Answer: no proof. Reached: {', '.join(expected)}"
 
 
 def test_syllogisms_have_steps_but_no_search(tmp_path):

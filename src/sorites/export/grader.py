@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from sorites.base.errors import InputError, excerpt
 from sorites.data.questions import Questions
 from sorites.logic.interface import Verdict, kb_class
 from sorites.logic.syntax import get_syntax
-from sorites.text.reading import ReplyReader
+from sorites.text.reading import ReadReply, ReplyReader
 from sorites.text.tokens import leaves_thinking_open
 
-_FORMAT = 2
+_FORMAT = 3
+_WITHOUT_TASKS = 2
+"""The last format in which "no proof" always sufficed. A problem that asks no more stays in it."""
 LEAST_REPLY_TOKENS = 1024
 """What an export lets a reply take. A token holds a byte at least."""
 _COLUMN = 'Pass the "problem" column of `sorites.as_dataset` or `sorites export --to datasets`.'
@@ -24,10 +26,13 @@ _COLUMN = 'Pass the "problem" column of `sorites.as_dataset` or `sorites export 
 TextOrChat = str | Sequence[Mapping[str, Any]] | None
 
 
-def problem_text(questions: Questions, index: int, meant: Ints | None = None) -> str:
+def problem_text(
+    questions: Questions, index: int, meant: Ints | None = None, refute: bool = False
+) -> str:
     """One string, which every tool hands on unchanged.
 
     `meant` is the hypothesis in the KB's own names, where the question uses a second name.
+    `refute` says that the prompt asks for a refutation, and not a bare "no proof".
     It leaves out the names that it does not use, and the syntax packs its rows.
     """
     question = questions[index]
@@ -36,7 +41,7 @@ def problem_text(questions: Questions, index: int, meant: Ints | None = None) ->
     used, rows = questions.syntax.compacted(rows)
     written = list(map(questions.syntax.pack, rows.tolist()))
     problem = {
-        "format": _FORMAT,
+        **({"format": _FORMAT, "task": "refute"} if refute else {"format": _WITHOUT_TASKS}),
         "logic": questions.logic,
         "names": [questions.vocabulary[constant] for constant in used.tolist()],
         "premises": written[:-2],
@@ -49,8 +54,7 @@ def problem_text(questions: Questions, index: int, meant: Ints | None = None) ->
 def grade_problem(
     problem: str, reply: str | None, strict: bool = False, opens_thinking: bool = False
 ) -> Verdict:
-    reader, hypothesis, asked = _parsed(str(problem))
-    return reader.read(reply, hypothesis, asked, strict, opens_thinking).verdict
+    return _parsed(str(problem))(reply, strict=strict, opens_thinking=opens_thinking).verdict
 
 
 def grade_if_finished(problem: str, reply: str | None) -> Verdict:
@@ -58,8 +62,7 @@ def grade_if_finished(problem: str, reply: str | None) -> Verdict:
 
     It must end in its marked answer, or be too short to be cut off and not stop in mid-thought.
     """
-    reader, hypothesis, asked = _parsed(str(problem))
-    read = reader.read(reply, hypothesis, asked)
+    read = _parsed(str(problem))(reply)
     *before, last = [line for line in (reply or "").splitlines() if line.strip()] or [""]
     is_short = len((reply or "").encode(errors="replace")) < LEAST_REPLY_TOKENS
     is_closed = not before or last.rstrip(" *").endswith((".", "!"))
@@ -71,7 +74,7 @@ def grade_if_finished(problem: str, reply: str | None) -> Verdict:
 
 
 @functools.lru_cache(maxsize=16)  # A trainer samples several completions of each problem.
-def _parsed(problem: str) -> tuple[ReplyReader, Ints, Ints]:
+def _parsed(problem: str) -> Callable[..., ReadReply]:
     try:
         fields = json.loads(problem)
         if (version := fields["format"]) <= _FORMAT:
@@ -79,7 +82,11 @@ def _parsed(problem: str) -> tuple[ReplyReader, Ints, Ints]:
             rows = syntax.unpack([*fields["premises"], fields["hypothesis"], fields["asked"]])
             if not syntax.are_formulas(rows, len(names)):
                 raise ValueError
-            return ReplyReader(kb_class(fields["logic"])(names, rows[:-2])), rows[-2], rows[-1]
+            refute = version > _WITHOUT_TASKS
+            if refute and not (fields["task"] == "refute" and syntax.reached):
+                raise ValueError
+            read = ReplyReader(kb_class(fields["logic"])(names, rows[:-2])).read
+            return functools.partial(read, hypothesis=rows[-2], asked=rows[-1], refute=refute)
     except (ValueError, LookupError, TypeError):
         raise InputError(f"{excerpt(problem)} is not a problem. {_COLUMN}") from None
     raise InputError(f"The export has format {version}. Upgrade sorites to grade it.")
@@ -93,6 +100,8 @@ def proof_reward(
     **columns: Any,
 ) -> list[float]:
     """1.0 for each correct completion and 0.0 for any other, in the form that TRL's trainers call.
+
+    Where the prompt asked for a refutation, "no proof" is correct only with a closed set.
 
     Args:
         completions: Each is text, or chat messages of which the assistant's last is the reply.
@@ -115,7 +124,7 @@ def strict_reward(
 ) -> list[float]:
     """Like `proof_reward`, with the same arguments, but for the strict reader.
 
-    A completion must end in one line of "Answer:" and the premises, or "no proof".
+    A completion must end in one line of "Answer:" and the proof, or the refutation.
     """
     return _rewards(_finished(completions, columns), problem, prompts, opens_thinking, strict=True)
 

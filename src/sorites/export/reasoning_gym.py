@@ -10,7 +10,7 @@ from sorites.data.questions import Examples
 from sorites.export.grader import strict_reward
 from sorites.export.tasks import worded
 from sorites.families.family import MOST_LENGTH, USUAL_CONVERSES, Split, batch_maker, family_of
-from sorites.text.prompts import MARK, Style
+from sorites.text.prompts import MARK, REFUTATION, Style, task_and_answer
 
 import_extra("reasoning_gym", "reasoning-gym", "The reasoning-gym dataset")
 
@@ -20,14 +20,13 @@ from reasoning_gym.dataset import ProceduralDataset  # noqa: E402
 NAME = "sorites"
 # Its trainers ask for tags around the answer, and hand over only what stands between them.
 _TEMPLATE = """\
-Find the premises that prove the hypothesis, and no others. {rules} Your final answer is one line \
-of plain text: only those premises, as written or by number, with commas between. If there is no \
-proof, it is "no proof".
+{task} {{rules}} Your final answer is one line of plain text: only {answer}, with commas between. \
+If there is no proof, it is {otherwise}.
 
 Premises:
-{premises}
+{{premises}}
 
-Hypothesis: {hypothesis}"""
+Hypothesis: {{hypothesis}}"""
 
 
 @dataclass
@@ -69,7 +68,12 @@ class SoritesDataset(ProceduralDataset):
 
     def __init__(self, config: SoritesConfig) -> None:
         super().__init__(config, config.seed, config.size)
-        self._batch, self._style = config.batches(self.seed), Style(config.form, _TEMPLATE)
+        self._batch = config.batches(self.seed)
+        syntax = self._batch(1, 0).syntax
+        task, answer = task_and_answer(syntax)
+        otherwise = f'"{REFUTATION}" and then {syntax.reached}' if syntax.reached else '"no proof"'
+        template = _TEMPLATE.format(task=task, answer=answer, otherwise=otherwise)
+        self._style = Style(config.form, template)
 
     def __getitem__(self, idx: int) -> dict[str, Any]:
         config = self.config

@@ -15,7 +15,7 @@ from sorites.export.grader import problem_text
 from sorites.logic.syntax import NO_NAME, Question
 from sorites.study.folder import Folder
 from sorites.study.manifest import Manifest, TrialEntry
-from sorites.text.prompts import Prompt, Style, answer_text, prompt
+from sorites.text.prompts import Prompt, Style, answer_text, is_refutable, prompt
 from sorites.text.reading import READER_VERSION
 
 FORMAT = 1
@@ -72,17 +72,28 @@ class WordedItem:
 
 
 def worded(
-    examples: Examples, style: Style, shots: Examples | None = None, meant: Ints | None = None
+    examples: Examples,
+    style: Style,
+    shots: Examples | None = None,
+    meant: Ints | None = None,
+    *,
+    for_training: bool = True,
 ) -> Iterator[WordedItem]:
-    """`meant` is the hypotheses in the KB's own names, where the questions use second names."""
+    """`meant` is the hypotheses in the KB's own names, where the questions use second names.
+
+    Training asks for a refutation, since a bare "no proof" would earn its reward with no search.
+    """
     for index, example in enumerate(examples):
+        refute = for_training and is_refutable(example, examples.logic)
         about = {
             "valid": bool(len(example.proof)),
             "length": int(examples.lengths[index]),
-            "problem": problem_text(examples, index, None if meant is None else meant[index]),
+            "problem": problem_text(
+                examples, index, None if meant is None else meant[index], refute
+            ),
         }
-        asked = prompt(examples, index, shots, style)
-        yield WordedItem(example.id, asked, answer_text(examples, index, style), about)
+        asked = prompt(examples, index, shots, style, refute)
+        yield WordedItem(example.id, asked, answer_text(examples, index, style, refute), about)
 
 
 class Export:
@@ -95,14 +106,15 @@ class Export:
         self.shots: int | None = manifest.settings.get("shots")
 
     def items(self, task: Task, part: str = "test") -> Iterator[WordedItem]:
-        """Only the prompts of the test part hold shots."""
+        """Only the prompts of the test part hold shots, and take a bare "no proof"."""
         has_shots = part == "test" and self.shots is not None
         shots = self.folder.set(task.trial.train).examples() if has_shots else None
         tested = {c.data: (c.test, c.name) for c in reversed(task.trial.conditions)}
         for key in task.sets(part):
             test, condition = tested.get(key, (COMPARISON, "")) if part == "test" else (part, "")
             data = self.folder.set(key)
-            items = worded(data.examples(), self.style, shots, data.hypotheses[data.asking_order])
+            meant = data.hypotheses[data.asking_order]
+            items = worded(data.examples(), self.style, shots, meant, for_training=part != "test")
             kbs = np.take(kb_names(data), data.kb_index[data.asking_order]).tolist()
             for item, kb in zip(items, kbs, strict=True):
                 place = {"task": task.name, "test": test, "condition": condition, "kb": kb}
@@ -138,6 +150,6 @@ def kb_names(data: Dataset) -> list[str]:
     """Equal for KBs that read the same. Two sets may give the same rows different words."""
     words = np.array([int(digest(name)[:16], 16) for name in data.vocabulary], np.uint64)
     rows, names = data.kbs.values, data.syntax.names(data.kbs.values)
-    slots = np.where(names == NO_NAME, 0, words[names])
+    slots = np.where(names < 0, (NO_NAME - names).astype(np.uint64), words[np.maximum(names, 0)])
     premises = scramble(data.kbs.ranks, *slots.T, *rows[:, data.syntax.slots :].T)
     return [f"kb-{kb:016x}" for kb in sum_by(data.kbs.owners, premises, len(data.kbs)).tolist()]

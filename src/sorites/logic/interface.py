@@ -191,6 +191,20 @@ class KnowledgeBase(ABC):
             is_invented = len(given) > 0 and (given[0] < 0 or given[-1] >= len(self))
         return Verdict.INVENTED if is_invented else self.verdict(goal, given)
 
+    def refutes(self, goal: Row, reached: Ints) -> bool:
+        """Whether the goal is false, and every premise true, when just these names hold.
+
+        So they include the facts and the goal's conditions, and no rule leads out of them. In a
+        logic of derivations they are rows, and the facts may go unsaid.
+        """
+        if self.syntax.proof_kind != "rules":
+            raise UnsupportedError(f"The {self.logic} logic has no refutations.")
+        holds = np.zeros(len(self.constants) + 1, bool)
+        holds[reached] = holds[NO_NAME] = True  # an empty slot asks for nothing
+        names = holds[self.syntax.names(np.vstack([self.rows, goal]))]
+        is_false = names[:, :-1].all(axis=1) & ~names[:, -1]
+        return bool(is_false[-1] and not is_false[:-1].any())
+
     def positions(self, rows: Sequence[Row]) -> list[int]:
         """Where each formula is among the premises, or -1."""
         return [self._positions.get(key, -1) for key in self._keys(np.array(rows, np.int32))]

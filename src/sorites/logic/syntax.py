@@ -86,6 +86,8 @@ class Syntax(ABC):
     """For each way of writing, a template for each kind. The first way is the usual one."""
     rules: str
     """What a reader must be told of the meaning of the formulas."""
+    reached: str = ""
+    """What a refutation lists, as a prompt asks for it. It is empty in a logic that has none."""
     proof_kind: ProofKind = "set"
     """What an answer is. The first three are sets of premises. Those of a "path" link the two
     names of the hypothesis, either way round. Each of the "rules" leads from its other names to

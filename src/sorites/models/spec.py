@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -48,6 +48,8 @@ class Asking:
     """Both are for a million tokens."""
     marks_shots: bool = True
     """Whether the shots' replies have "Answer:". In studies of format 1 or 2 they may not."""
+    searches_steps: bool = False
+    """Whether it teaches "steps" as a whole search. Older studies showed one branch."""
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         if self.prompt_price is None or self.completion_price is None:
@@ -192,6 +194,7 @@ def specify(
         fingerprint = digest(code, built.identity(), cuts)
         spending = language.get("samples", 1), language.get("token_cap")
         asking = Asking(built.style, built.in_context, train_from, train_up_to, *spending, **prices)
+        asking = replace(asking, searches_steps=built.style.teach == "steps")
     restores = all(callable(getattr(built, m, None)) for m in ("fit", "weights", "restore"))
     predicting = _prediction_settings(built, restores, shown)
     return ModelSpec(

@@ -103,7 +103,7 @@ def cited_texts(data: Dataset, item: int, cited: Iterable[Any]) -> list[str | No
 def _prompts(
     folder: Folder, manifest: Manifest, stored: StoredAnswers
 ) -> Callable[[int], list[dict[str, str]]] | None:
-    """Runs store no prompts, so they are written again. None where sorites wrote none."""
+    """Runs store no prompts, so they are written again. None where that cannot be done."""
     model = next(model for model in manifest.models if model.label == stored.run.model)
     asking, trial, data = model.asking, manifest.trials[stored.run.trial], stored.answered.data
     if asking is None or not stored.answered.replies:
@@ -114,6 +114,8 @@ def _prompts(
     shots = None
     if asking.gets_shots:
         shots = shots_of(asking, model.train_size, train, trial.seed).examples()
+        if len(shots) and asking.style.teach == "steps" and not asking.searches_steps:
+            return None
 
     def messages(item: int) -> list[dict[str, str]]:
         turns = prompt(questions, int(places[item]), shots, asking.style).messages

@@ -235,7 +235,7 @@ def _questions(manifest: Manifest) -> Iterator[tuple[tuple[Any, ...], object]]:
     askings = {f"prompts for {excerpt(m.label)}": m.asking for m in manifest.models}
     for what, asking in (askings | {"exported prompts": manifest.exported}).items():
         if asking is not None:
-            yield (what,), (asking.style, asking.marks_shots)
+            yield (what,), (asking.style, asking.marks_shots, asking.searches_steps)
 
 
 def losses(old: Manifest, new: Manifest, may_replace: bool) -> Iterator[tuple[RunEntry, str]]:

@@ -209,7 +209,9 @@ def plan(study: Study, purpose: Purpose = "run") -> Plan:
         trials=tuple(draft.trials),
         runs=tuple(runs),
         skips=tuple(dict.fromkeys(draft.skips)),
-        exported=Asking(study.style, gets_shots=True) if study.exports else None,
+        exported=Asking(study.style, gets_shots=True, searches_steps=study.style.teach == "steps")
+        if study.exports
+        else None,
     )
     return Plan(study, manifest, draft.sets, draft.bounds)
 

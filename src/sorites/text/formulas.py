@@ -202,6 +202,11 @@ class Finder:
                     known = path
         return known or other
 
+    def member_at(self, start: int) -> tuple[int, int | Row] | None:
+        """The end of what a refutation may list here, and that name."""
+        unknown = [(start + 1, UNKNOWN, False)] if _is_word(self.keys[start]) else []
+        return next(((end, name) for end, name, _ in self.names_at(start) or unknown), None)
+
     def _steps(self, path: Found) -> Iterator[Found]:
         node, at, constants, last_name, arrow, is_loose, is_odd = path
         for words, loose, after in node.words.get(self.keys[min(at, len(self.tokens))], ()):

@@ -13,6 +13,7 @@ from sorites.text.outline import (
     NEW_PART,
     NO_PATH,
     NUMBERS,
+    REACHED,
     SAYS_NO,
     SUPPOSING,
     Outline,
@@ -191,7 +192,8 @@ def last_part(sentences: list[Sentence]) -> list[Sentence]:
 
 
 _STRICT = re.compile(
-    rf"answer : (?:{BOX} )?(?:no proof |(?:[FH]?\d+ (?:(?:LINK|,|;|and|, and) (?=[FH\d])|$))++)"
+    rf"answer : (?:{BOX} )?(?:no proof (?:, {REACHED} )?"
+    r"|(?:[FH]?\d+ (?:(?:LINK|,|;|and|, and) (?=[FH\d])|$))++)"
 )
 
 
@@ -210,6 +212,7 @@ def strict_answer(outline: Outline, reply: str, tokens: list[Token]) -> Citation
     is_bare = "".join(kept.split()) == "".join(written[0].split())
     after = MARK.sub(lambda m: "?" if re.search(THINKING, m[0], re.I) else "", reply[end - 1 :])
     is_last = after[1:].strip() in ("", ".")
+    is_bare &= words[-1].text != REACHED or "\n" not in written[0]
     is_range = any(word.text == "," and reply[word.start].isdigit() for word in words)
     if is_range or not (is_bare and is_last and reply.startswith("Answer:", start)):
         return Citations(None)

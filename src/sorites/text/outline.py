@@ -1,7 +1,8 @@
 """A reply as sentences of lower-case words, in which each formula is one numbered word.
 
 `F3` is formula 3, and `H3` the same where it is the hypothesis. `LINK` joins the formulas of a
-chain, and `NAME` is a constant outside any formula. Each word is followed by a space.
+chain, `NAME` is a constant outside any formula, and `REACHED` is a refutation's set with its
+heading. Each word is followed by a space.
 
 An outline does not show which formulas are premises. So whether a reply says "no proof" never
 depends on that, and no reply can leave the choice to the reader. The patterns at the end find the
@@ -13,13 +14,16 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sorites.logic.syntax import Row
 from sorites.text.formulas import ARROWS, COMMON, Finder, Found
 from sorites.text.tokens import BOX, END, ITEM, PART, QUOTED
 
 _ENDS = (".", "!", "?", "\n", END, PART)
+REACHED = "REACHED"
+_HEADING = re.compile(r"reached (?:set |names |atoms |formulas )?[:=] (?:\n )?(?:ITEM |[(\[] )?")
+_BETWEEN_MEMBERS = re.compile(r"(?:[,;] )?(?:\n ITEM |and |\n (?<=, \n ))|[,;] ")
 _RANGE = re.compile(r"\d{1,6} (?:-|to|through) \d{1,6}")
 _NEXT_BOX = rf"(?:(?:[,;\n]|and) )*{BOX}"
 NEW_PART = 1 << 30
@@ -94,12 +98,16 @@ class Outline:
         ]
 
 
-def words_of(finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row]) -> Iterator[Span]:
-    """The formulas that it finds are added to `rows`."""
+def words_of(
+    finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row], sets: dict[int, list[Any]]
+) -> Iterator[Span]:
+    """The formulas that it finds are added to `rows`, and the sets to `sets`, by their starts."""
     tokens, at = finder.tokens, 0
     while at < len(tokens):
         key, start = tokens[at].key, tokens[at].start
-        if found := finder.formula_at(at):
+        if key == "reached" and (listed := _set_at(finder, at)):
+            text, (at, sets[start]) = REACHED, listed
+        elif found := finder.formula_at(at):
             chain = [found]
             while link := _next_link(finder, chain[-1]):
                 chain.append(link)
@@ -115,6 +123,25 @@ def words_of(finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row]) ->
         else:
             text, at = "NAME" if key == QUOTED else _spelled_out(key), at + 1
         yield from (Span(word, start, tokens[at - 1].end) for word in text.split(" ") if word)
+
+
+def _set_at(finder: Finder, at: int) -> tuple[int, list[Any]] | None:
+    """The end and the members of a list that follows "Reached:" and ends its sentence."""
+
+    def length_of(pattern: re.Pattern[str]) -> int:
+        found = pattern.match(" ".join([*keys[at : at + 5], ""]))
+        return found[0].count(" ") if found else 0
+
+    keys, members = finder.keys, []
+    gap = length_of(_HEADING)
+    if gap and keys[at + gap : at + gap + 1] in (("none",), ("nothing",)):
+        at, gap = at + gap + 1, 0
+    while gap and at + gap < len(finder.tokens) and (found := finder.member_at(at + gap)):
+        at = found[0]
+        members.append(found[1])
+        gap = length_of(_BETWEEN_MEMBERS)
+    at += keys[at] in (")", "]")
+    return (at, members) if keys[at] in _ENDS and keys[at] != "?" else None
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -159,6 +186,8 @@ def _rejoined(words: list[Span]) -> Iterator[Span]:
         said = [word.text]
         if word.text == "." and _is_list_number(before, after):
             said = [":"]
+        elif word.text == "." and [*before[-2:], *after[:1]] == ["no", "proof", REACHED]:
+            said = [","]
         elif word.text == "\n" and before[-1:] == [":"]:  # as in "Conclusion:", then the hypothesis
             said = [] if RESTATED.match(" ".join([*before[-2:], *after[:1], ""])) else said
         elif word.text == END and re.match(_NEXT_BOX, " ".join(after)):

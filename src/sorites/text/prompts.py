@@ -10,30 +10,35 @@ import numpy as np
 
 from sorites.base.arrays import Ints
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
-from sorites.logic.syntax import LOGICS, Example, Question, get_syntax, json_string
+from sorites.logic.syntax import LOGICS, Example, Question, Syntax, get_syntax, json_string
 from sorites.settings import Teaching
 from sorites.text.traces import require_teachable, trace
 
-_QUESTION = """\
-If there is no proof, end with "Answer: no proof". Write "Answer:" only once.
+_BARE_NO = 'If there is no proof, end with "Answer: no proof".'
+_REFUTING = (
+    'If there is no proof, end with one line: "Answer: no proof. Reached:" and then {reached}, '
+    "with commas between."
+)
+# It asks for what the strict reader takes.
+_TEMPLATE = """\
+{task} {{rules}} You may reason first. End with one line of plain text: "Answer:" and only \
+{answer}, with commas between. {otherwise} Write "Answer:" only once.
 
 Premises:
-{premises}
+{{premises}}
 
-Hypothesis: {hypothesis}"""
-# Both ask for what the strict reader takes.
-_TEMPLATE = (
-    "Find the premises that prove the hypothesis, and no others. {rules} You may reason first. "
-    'End with one line of plain text: "Answer:" and only those premises, as written or by number, '
-    f"with commas between. {_QUESTION}"
+Hypothesis: {{hypothesis}}"""
+_CITING = (
+    "Find the premises that prove the hypothesis, and no others.",
+    "those premises, as written or by number",
 )
-_DERIVATION_TEMPLATE = (
-    "Derive the hypothesis from the premises. {rules} You may reason first. End with one line of "
-    'plain text: "Answer:" and only the formulas that you derive on the way, in order and ending '
-    f"in the hypothesis, with commas between. {_QUESTION}"
+_DERIVING = (
+    "Derive the hypothesis from the premises, with no step that it does not need.",
+    "the statements that you derive, in order and ending in the hypothesis",
 )
 
 MARK = "Answer:"
+REFUTATION = "no proof. Reached:"
 _CUE = "Reply:"  # not the mark, which a reply writes itself
 _ROOM_FOR_A_TRACE = 4
 _FIELDS = ("rules", "premises", "unnumbered_premises", "hypothesis")
@@ -112,13 +117,23 @@ class Prompt:
 
 
 def prompt(
-    questions: Askable[Question], index: int, shots: Iterable[Example] | None, style: Style
+    questions: Askable[Question],
+    index: int,
+    shots: Iterable[Example] | None,
+    style: Style,
+    refute: bool = False,
 ) -> Prompt:
-    """Question `index`, after the solved `shots`. Each KB is stated once, the question's last."""
+    """Question `index`, after the solved `shots`. Each KB is stated once, the question's last.
+
+    With `refute`, it asks for the set that shows "no proof", as a prompt for training does.
+    """
     syntax, write = get_syntax(questions.logic), _writer(questions, style)
     question = questions[index]
-    usual = _DERIVATION_TEMPLATE if syntax.has_derivations else _TEMPLATE
+    task, answer = task_and_answer(syntax)
+    usual = _TEMPLATE.format(task=task, answer=answer, otherwise=_BARE_NO)
     template = parse_template(style.template or usual)
+    if refute:
+        template = _asking_for_a_set(template, syntax.reached)
     turns: list[str] = []
     stated, fields = None, {"rules": syntax.rules_in(style.form)}
     for item in (*_in_order(shots, question.premises), question):
@@ -133,13 +148,33 @@ def prompt(
         # In one pass, so that a name which looks like a field stays a name.
         turns.append(_FIELD.sub(lambda field: fields.get(field[1], field[0]), text))
         if item is not question and isinstance(item, Example):
-            turns.append(_reply(item, questions, style))
+            turns.append(_reply(item, questions, style, refute))
     return Prompt(tuple(turns))
 
 
-def answer_text(examples: Askable[Example], index: int, style: Style) -> str:
+def answer_text(examples: Askable[Example], index: int, style: Style, refute: bool = False) -> str:
     """The reply to teach."""
-    return _reply(examples[index], examples, style)
+    return _reply(examples[index], examples, style, refute)
+
+
+def lesson(examples: Askable[Example], index: int, style: Style) -> tuple[Prompt, str]:
+    """A prompt to train on, and its reply."""
+    refute = is_refutable(examples[index], examples.logic)
+    return prompt(examples, index, None, style, refute), answer_text(examples, index, style, refute)
+
+
+def task_and_answer(syntax: Syntax) -> tuple[str, str]:
+    """A prompt's words for what to do, and for what the answer lists."""
+    return _DERIVING if syntax.has_derivations else _CITING
+
+
+def is_refutable(question: Question, logic: str) -> bool:
+    """Whether training can ask for a refutation. No search starts or ends at a second name."""
+    syntax = get_syntax(logic)
+    if not syntax.reached:
+        return False
+    stated = syntax.names(question.premises)
+    return all(name in stated for name in syntax.constants(question.hypothesis))
 
 
 def _writer(questions: Askable[Question], style: Style) -> Callable[[Sequence[int]], str]:
@@ -148,14 +183,15 @@ def _writer(questions: Askable[Question], style: Style) -> Callable[[Sequence[in
     return lambda row: syntax.sentence(row, lambda constant: spelled(names[constant]), style.form)
 
 
-def _reply(example: Example, questions: Askable[Question], style: Style) -> str:
+def _reply(example: Example, questions: Askable[Question], style: Style, refute: bool) -> str:
     """In the names and the logic of `questions`."""
     write, syntax = _writer(questions, style), get_syntax(questions.logic)
-    lines, cited = trace(
-        example, style.teach, syntax, write, lambda c: shown(questions.vocabulary[c])
+    lines, proof, reached = trace(
+        example, style.teach, refute, syntax, write, lambda c: shown(questions.vocabulary[c])
     )
-    rows = example.proof if syntax.has_derivations else example.premises[cited]
-    answer = ", ".join(map(write, rows.tolist())) or "no proof"
+    answer = ", ".join(proof) or "no proof"
+    if refute and reached is not None:
+        answer = f"{REFUTATION} {', '.join(reached) or 'none'}"
     return "\n".join([*lines, f"{MARK} {answer}"])
 
 
@@ -207,6 +243,15 @@ def parse_template(text: str) -> Template:
         return Template(text[:start], "", text[start:])
     question = _break_before(text, premises.end(), hypothesis, ("\n\n", "\n"))
     return Template(text[:start], text[start:question], text[question:])
+
+
+def _asking_for_a_set(template: Template, reached: str) -> Template:
+    """The request replaces that for a bare "no proof". A template that has neither gains it."""
+    request = _REFUTING.format(reached=reached)
+    asking = Template(*(part.replace(_BARE_NO, request) for part in template))
+    if any(REFUTATION in part for part in asking):
+        return asking
+    return template._replace(opening=f"{template.opening}{request}\n\n")
 
 
 def _break_before(text: str, start: int, end: int, breaks: tuple[str, ...]) -> int:

@@ -19,11 +19,11 @@ from sorites.logic.interface import REVERSED, KnowledgeBase, Verdict, short_name
 from sorites.logic.syntax import NO_NAME, UNKNOWN, Formula, Row
 from sorites.text.formulas import Finder, NameIndex, grammar_of
 from sorites.text.marked import last_part, marked_answer, strict_answer
-from sorites.text.outline import Outline, Sentence, sentences_of, words_of
+from sorites.text.outline import REACHED, Outline, Sentence, sentences_of, words_of
 from sorites.text.prose import prose_answer
 from sorites.text.tokens import tokens_of
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raised whenever some reply would be read differently."""
 
 
@@ -57,8 +57,12 @@ class ReplyReader:
         asked: Ints | None = None,
         strict: bool = False,
         opens_thinking: bool = False,
+        refute: bool = False,
     ) -> ReadReply:
-        """`asked` is the hypothesis as the prompt put it, where that used a second name."""
+        """`asked` is the hypothesis as the prompt put it, where that used a second name.
+
+        With `refute`, "no proof" is incomplete without a set that shows it.
+        """
         if reply is None:
             return ReadReply(Verdict.FAILED)
         asked = hypothesis if asked is None else asked
@@ -78,8 +82,9 @@ class ReplyReader:
             return canonical(row) == goal
 
         rows: list[Row] = []
+        sets: dict[int, list[Any]] = {}
         finder = Finder(tokens, self._names, grammar, lambda r: is_goal(r) or premise(r) >= 0)
-        sentences = list(sentences_of(list(words_of(finder, is_goal, rows))))
+        sentences = list(sentences_of(list(words_of(finder, is_goal, rows, sets))))
         own = last_part(sentences if strict else _before_the_next_question(sentences))
         outline = Outline(own, rows, position_of, len(kb), grammar.vocabulary, reply)
         marked = strict_answer(outline, reply, tokens) if strict else marked_answer(outline)
@@ -97,7 +102,20 @@ class ReplyReader:
             written = [meant if p == position_of(goal) else formulas[p] for p in positions]
         cited = tuple(position if 0 <= position < len(kb) else -1 for position in positions)
         is_last = marked is not None and end == own[-1].words[-1].end
-        return ReadReply(kb.grade(meant, written), cited, reply[start:end], tuple(written), is_last)
+        verdict = kb.grade(meant, written)
+        if refute and not positions and verdict is Verdict.CORRECT:
+            starts = [word.start for line in own for word in line.words if word.text == REACHED]
+            given = [at for at in starts if at >= start] or ([] if strict else starts[-1:])
+            verdict = self._of_refutation(meant, {frozenset(sets[at]) for at in given})
+        return ReadReply(verdict, cited, reply[start:end], tuple(written), is_last)
+
+    def _of_refutation(self, goal: Row, sets: set[frozenset[Any]]) -> Verdict:
+        if len(sets) != 1:
+            return Verdict.UNREADABLE if sets else Verdict.INCOMPLETE
+        reached = self._syntax.answers([list(*sets)]).values
+        if UNKNOWN in reached:
+            return Verdict.INVENTED
+        return Verdict.CORRECT if self._kb.refutes(goal, reached) else Verdict.INCOMPLETE
 
     def _position(self, row: Row) -> int:
         (position,) = self._kb.positions([row])

@@ -1,6 +1,7 @@
 """The reasoning that a taught reply shows before its answer. Every line is true of the KB."""
 
-from collections import defaultdict
+import functools
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from sorites.base.errors import InputError
 from sorites.base.seeds import digest, rng_for
 from sorites.logic.syntax import NO_NAME, Example, Syntax
 from sorites.settings import Teaching
+from sorites.text.grounding import GroundAtom, fired_rules
 
 
 class _Step(NamedTuple):
@@ -19,13 +21,30 @@ class _Step(NamedTuple):
     conclusion: int
 
 
+class _Space(NamedTuple):
+    """What a search goes through, and the words for it."""
+
+    steps: list[_Step]
+    hypothesis: list[int]
+    name: Callable[[int], str]
+    line: Callable[[_Step], str]
+
+
+class Trace(NamedTuple):
+    lines: list[str]
+    proof: list[str]
+    """What the answer cites or derives."""
+    reached: list[str] | None = None
+    """All that follows, where a search ended without the goal."""
+
+
 def require_teachable(teach: Teaching, syntax: Syntax) -> None:
-    possible = {"rules": ("answer", "steps", "search"), "path": ("answer", "steps")}
-    if teach not in (ways := possible.get(syntax.proof_kind, ("answer",))):
-        needs = "a logic of rules, such as implication or horn"
-        if syntax.has_derivations:
-            needs = "a logic whose answers are sets, and these answers list their steps already"
-        raise InputError(f"teach={teach} needs {needs}. Here, teach {' or '.join(ways)}.")
+    ways = ("answer", "steps") if syntax.proof_kind == "path" else ("answer",)
+    if teach not in ways and not (syntax.reached or syntax.proof_kind == "rules"):
+        raise InputError(
+            f"teach={teach} needs a logic of rules, such as implication, horn or datalog. "
+            f"Here, teach {' or '.join(ways)}."
+        )
 
 
 def search_steps(example: Example, syntax: Syntax) -> list[int]:
@@ -33,7 +52,10 @@ def search_steps(example: Example, syntax: Syntax) -> list[int]:
 
     Those that are not in the proof are dead ends.
     """
-    require_teachable("search", syntax)
+    if syntax.proof_kind != "rules":
+        raise InputError(
+            "A search by premises needs a logic of rules, such as implication or horn."
+        )
     steps = _steps(example, np.arange(len(example.premises)), syntax)
     # Where there are several proofs, the search must find the example's.
     own = {steps[position].conclusion: position for position in example.proof.tolist()}
@@ -44,60 +66,116 @@ def search_steps(example: Example, syntax: Syntax) -> list[int]:
 def trace(
     example: Example,
     teach: Teaching,
+    refute: bool,
     syntax: Syntax,
     write: Callable[[Sequence[int]], str],
     name: Callable[[int], str],
-) -> tuple[list[str], list[int]]:
-    """The lines of reasoning, and the positions of the premises that the answer then cites.
+) -> Trace:
+    """With `refute`, it searches even where it shows no lines, to find what is reached.
 
-    There are no lines where the premises do not bear out the example's label, as for the
-    exceptions and second names that some tests teach.
+    There is neither where the premises do not bear out the example's label, as for the exceptions
+    and second names that some tests teach.
     """
     require_teachable(teach, syntax)
-    proof = example.proof.tolist()
-    if teach == "answer":
-        return [], proof
-    start, *_, goal = hypothesis = syntax.names(example.hypothesis).tolist()
-    is_syllogism = syntax.proof_kind == "path"
-    # Told the proof, the search would pass by any other, and we would call that a dead end.
-    taken = _search(_steps(example, _usable(example, teach), syntax), hypothesis)
+    rows = example.proof if syntax.has_derivations else example.premises[example.proof]
+    is_valid = len(rows) > 0
+    if teach == "answer" and (is_valid or not refute):
+        return Trace([], list(map(write, rows.tolist())))
+    if syntax.proof_kind == "path":
+        return Trace(_links(example, syntax, write, name), list(map(write, rows.tolist())))
+    if syntax.has_derivations:
+        space = _ground_rules(example, syntax, write)
+    else:
+        space = _premises(example, syntax, write, name)
+    steps, (start, *_, goal), name = space.steps, space.hypothesis, space.name
+    # The search is not told the label, or its first turn would give the verdict away.
+    taken = _search(steps, space.hypothesis, breadth_first=teach != "search")
     found = _derivation(taken, goal)
-    # The terms of a syllogism can be linked although nothing follows about them.
-    if bool(found) != bool(proof) and (proof or not is_syllogism):
-        return [], proof
-    if teach == "steps":
-        # A reply that said "no proof" at once would teach the model to decide before it looks.
-        taken = found or _derivation(taken, _furthest(taken))
+    if bool(found) != is_valid:
+        return Trace([], list(map(write, rows.tolist())))
 
     def lines() -> Iterator[str]:
         yield f"Start at {'the facts' if start == NO_NAME else name(start)}."
         for step, turning in zip(taken, _turnings(taken, start, name), strict=True):
             if turning and teach == "search":
                 yield turning
-            premise = write(example.premises[step.position].tolist())
-            reached = f"{'links to' if is_syllogism else 'gives'} {name(step.conclusion)}"
-            yield f"{premise} {reached if step.conditions else 'is a fact'}."
-        if is_syllogism:
-            yield f"The hypothesis {'follows' if proof else 'does not follow'}."
-        elif proof:
+            yield space.line(step)
+        if is_valid:
             yield f"That is the goal, {name(goal)}."
-        elif teach == "search":
-            yield f"Nothing else follows, so nothing gives {name(goal)}."
         else:
-            yield f"That is not the goal, and no other way gives {name(goal)}."
+            yield f"Nothing else follows, so nothing gives {name(goal)}."
 
-    return list(lines()), [step.position for step in found] if proof else []
+    shown = [] if teach == "answer" else list(lines())
+    if not is_valid:
+        reached = [start, *(step.conclusion for step in taken)]
+        return Trace(shown, [], [name(each) for each in reached if each != NO_NAME])
+    if syntax.has_derivations:
+        return Trace(shown, [name(atom) for atom in _needed(found, steps)])
+    return Trace(shown, [write(example.premises[step.position].tolist()) for step in found])
 
 
-def _usable(example: Example, teach: Teaching) -> Ints:
-    """The positions of the premises to search, in the order in which to try them."""
-    if teach == "search":
-        return np.arange(len(example.premises))
-    if len(example.proof):
-        return example.proof
-    # A proof takes any branch, so a failed attempt that always took the first would stand out.
-    key = digest(example.premises.tolist(), example.hypothesis.tolist())
-    return rng_for(int(key, 16), "failed attempt").permutation(len(example.premises))
+def _premises(
+    example: Example,
+    syntax: Syntax,
+    write: Callable[[Sequence[int]], str],
+    name: Callable[[int], str],
+) -> _Space:
+    def line(step: _Step) -> str:
+        outcome = f"gives {name(step.conclusion)}" if step.conditions else "is a fact"
+        return f"{write(example.premises[step.position].tolist())} {outcome}."
+
+    steps = _steps(example, np.arange(len(example.premises)), syntax)
+    return _Space(steps, syntax.names(example.hypothesis).tolist(), name, line)
+
+
+def _ground_rules(
+    example: Example, syntax: Syntax, write: Callable[[Sequence[int]], str]
+) -> _Space:
+    """Atoms are numbered, and the goal is 0. No step waits for a fact, or states one."""
+    rows = [*example.premises.tolist(), example.hypothesis.tolist()]
+    *premises, (goal,) = (tuple(map(tuple, syntax.pack(row))) for row in rows)
+    facts = {premise[0] for premise in premises if len(premise) == 1}
+    rules = [(goal,)] if goal in facts else [r for r in fired_rules(premises) if r[0] not in facts]
+    atoms = list(dict.fromkeys([goal, *(rule[0] for rule in rules)]))
+    numbers = {atom: number for number, atom in enumerate(atoms)}
+    steps = [
+        _Step(at, [numbers[atom] for atom in conditions if atom not in facts], numbers[conclusion])
+        for at, (conclusion, *conditions) in enumerate(rules)
+    ]
+
+    @functools.cache
+    def written(atom: GroundAtom) -> str:
+        return write(syntax.unpack([[atom]])[0].tolist())
+
+    def line(step: _Step) -> str:
+        said, *reasons = map(written, rules[step.position])
+        return f"Since {' and '.join(reasons)}, {said}." if reasons else f"{said} is a fact."
+
+    return _Space(steps, [NO_NAME, 0], lambda number: written(atoms[number]), line)
+
+
+def _links(
+    example: Example,
+    syntax: Syntax,
+    write: Callable[[Sequence[int]], str],
+    name: Callable[[int], str],
+) -> list[str]:
+    """For a syllogism, whose terms can be linked although nothing follows about them."""
+    start, goal = hypothesis = syntax.names(example.hypothesis).tolist()
+    positions, is_valid = example.proof, len(example.proof) > 0
+    if not is_valid:
+        # A proof takes any branch, so an attempt that always took the first would stand out.
+        key = digest(example.premises.tolist(), example.hypothesis.tolist())
+        positions = rng_for(int(key, 16), "failed attempt").permutation(len(example.premises))
+    taken = _search(_steps(example, positions, syntax), hypothesis)
+    if not (found := _derivation(taken, goal)) and is_valid:
+        return []
+    links = (
+        f"{write(example.premises[step.position].tolist())} links to {name(step.conclusion)}."
+        for step in found or _derivation(taken, _furthest(taken))
+    )
+    outcome = "The hypothesis follows." if is_valid else "These premises do not prove it."
+    return [f"Start at {name(start)}.", *links, outcome]
 
 
 def _steps(example: Example, positions: Ints, syntax: Syntax) -> list[_Step]:
@@ -112,11 +190,11 @@ def _steps(example: Example, positions: Ints, syntax: Syntax) -> list[_Step]:
     ]
 
 
-def _search(steps: list[_Step], hypothesis: list[int]) -> list[_Step]:
-    """Depth first, forwards from what the hypothesis gives or from the facts.
+def _search(steps: list[_Step], hypothesis: list[int], breadth_first: bool = False) -> list[_Step]:
+    """Forwards from what the hypothesis gives or from the facts.
 
-    Each step derives a new constant, and of the steps that it makes usable, the earliest comes
-    next. So the goal decides only where the search stops.
+    Each step derives a new constant. The steps that it makes usable come next, in their order, or
+    with `breadth_first` after those that are waiting. So the goal decides only where it stops.
     """
     known, goal = set(hypothesis[:-1]), hypothesis[-1]
     missing = [set(step.conditions) - known for step in steps]
@@ -124,17 +202,20 @@ def _search(steps: list[_Step], hypothesis: list[int]) -> list[_Step]:
     for number, conditions in enumerate(missing):
         for condition in conditions:
             waiting_for[condition].append(number)
-    usable = [number for number in reversed(range(len(steps))) if not missing[number]]
+    usable = deque(number for number in range(len(steps)) if not missing[number])
     taken = []
     while usable and goal not in known:
-        step = steps[usable.pop()]
+        step = steps[usable.popleft()]
         if step.conclusion not in known:
             taken.append(step)
             known.add(step.conclusion)
-            for other in reversed(waiting_for[step.conclusion]):
+            for other in waiting_for[step.conclusion]:
                 missing[other].remove(step.conclusion)
-                if not missing[other]:
-                    usable.append(other)
+            ready = [other for other in waiting_for[step.conclusion] if not missing[other]]
+            if breadth_first:
+                usable.extend(ready)
+            else:
+                usable.extendleft(reversed(ready))
     return taken
 
 
@@ -165,6 +246,25 @@ def _derivation(taken: list[_Step], constant: int) -> list[_Step]:
         elif step := unused.pop(item, None):
             pending += [step, *reversed(step.conditions)]
     return ordered
+
+
+def _needed(found: list[_Step], steps: list[_Step]) -> list[int]:
+    """The conclusions of a derivation, without those that other rules make spare."""
+    places = {step.conclusion: place for place, step in enumerate(found)}
+    ways, users = defaultdict(list), defaultdict(list)
+    for _, conditions, conclusion in steps:
+        if all(places.get(c, len(found)) < places.get(conclusion, 0) for c in conditions):
+            ways[conclusion].append(conditions)
+    kept = []
+    for atom in reversed(places):
+        if not kept or any(all(atom in way for way in ways[user]) for user in users[atom]):
+            kept.append(atom)
+            for condition in {condition for way in ways[atom] for condition in way}:
+                users[condition].append(atom)
+        else:
+            for user in users[atom]:
+                ways[user] = [way for way in ways[user] if atom not in way]
+    return kept[::-1]
 
 
 def _furthest(taken: list[_Step]) -> int:

@@ -54,6 +54,9 @@ class DatalogKB(KnowledgeBase):
     def verdict(self, goal: Row, answer: Ints) -> Verdict:
         return self.checker.verdict(goal, answer)
 
+    def refutes(self, goal: Row, reached: Ints) -> bool:
+        return self.checker.refutes(goal, reached)
+
     def stats(self) -> Stats:
         self.require_consistent()
         signature, depths = self._signature, self._closure.depths

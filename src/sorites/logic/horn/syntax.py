@@ -57,6 +57,7 @@ class HornSyntax(ImplicationSyntax):
         "conditions hold, and never works backwards. Facts are premises too, so a proof must "
         "cite every fact that it uses as well as every rule."
     )
+    reached = "every name that is a fact or follows from the facts"
 
     def parse(self, text: str) -> Statement:
         pieces = split(text := text.strip(), _SEPARATOR)

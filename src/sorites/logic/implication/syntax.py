@@ -45,6 +45,7 @@ class ImplicationSyntax(Syntax):
         }
     )
     rules = "Premises can be chained, but only in the direction in which they are written."
+    reached = "the first name of the hypothesis and every name that it leads to"
 
     def parse(self, text: str) -> Statement:
         """Read `A -> B`, `A → B`, `A => B` or `all A are B`, which may end in a full stop."""

@@ -49,6 +49,7 @@ class SyllogisticSyntax(ImplicationSyntax):
 
     forms = MappingProxyType({"all-are": _TEMPLATES})
     rules = "Every term names a set that is not empty."
+    reached = ""
     proof_kind = "path"
     symmetric = SYMMETRIC
     most_premises = MOST_PREMISES

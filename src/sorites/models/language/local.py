@@ -22,7 +22,7 @@ from sorites.models.language.silence import with_thinking_judged
 from sorites.models.learner import foreign_weights
 from sorites.models.registry import LANGUAGE_MODELS
 from sorites.models.user_code import files_digest
-from sorites.text.prompts import Prompt, answer_text, prompt
+from sorites.text.prompts import Prompt, lesson
 from sorites.text.reply import Reply
 from sorites.text.silent import NO, YES, Choice, choice, yes_or_no
 
@@ -108,8 +108,7 @@ class LocalModel(PromptedModel):
         if self.silent:
             word = YES if len(train[index].proof) else NO
             return chat.training_pair(yes_or_no(train, index, self.form), word)
-        asked = prompt(train, index, None, self.style)
-        return chat.training_pair(asked, answer_text(train, index, self.style))
+        return chat.training_pair(*lesson(train, index, self.style))
 
     def predict(self, questions: Questions, sample: int = 0) -> list[Reply]:
         self._names = _names_in(questions)
@@ -143,7 +142,7 @@ class LocalModel(PromptedModel):
             "max_tokens": self.limit,
             "dtype": self.dtype,
             "chat": self.chat,
-            "finetune": self._tuning if self.finetune else None,
+            "finetune": self._tuning | {"refutations": True} if self.finetune else None,
             "teach": self.style.teach,
         } | those_in_use(temperature=self.temperature, chat_template_kwargs=self._for_template)
 
