@@ -242,6 +242,15 @@ class Search:
         (1, 2, 3, 4, 5),
     )
     seed: Natural = setting("Each seed gives other questions.", 0)
+    silent: bool = setting(
+        "Leave no room for a chain of thought: ask for log-probabilities, or else for yes or no.",
+        False,
+    )
+    thinking: tuple[Annotated[int, Interval(ge=0, le=1_000_000)], ...] = setting(
+        "Ask for yes or no after at most so many tokens of thinking, such as 0,256,1024, and draw "
+        "reach against them.",
+        (),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,8 @@
 """A model's reach: the proof length at which it gets half of the twin pairs right.
 
 A posterior over a grid of falling curves gives the reach with its interval. The number stands only
-if the points show the crossing without any curve, and if the model refuses converses. The
-same posterior chooses the length of the next round of questions.
+if the points show the crossing without any curve, and if the model refuses converses. Where a
+guess can be right, the curves fall to chance, and the crossing is half-way from there to 1.
 """
 
 import functools
@@ -18,12 +18,16 @@ from numpy.typing import ArrayLike
 
 from sorites.analysis.items import ItemTable
 from sorites.analysis.scores import Difference, difference, estimate
+from sorites.analysis.silent import scored_pairs
 from sorites.base.arrays import Floats
-from sorites.base.seeds import rng_for
 from sorites.logic.interface import Verdict
 
 PROTOCOL = "reach-2"
 """The name of the defaults. Another question, prompt, reader or estimate needs another name."""
+SILENT = "silent-1"
+"""That of `--silent`, in which a model gives only a verdict. Each of its routes has a name too."""
+CHANCE = {"reach-1": 0.0, PROTOCOL: 0.0, SILENT: 0.5}
+"""The score of the best policy that cannot tell twins apart."""
 CONVERSE = "converse"
 """The test of the rounds that check for converses."""
 
@@ -42,35 +46,30 @@ _CURVES: dict[str, list[tuple[Mapping[Any, float], Mapping[float, float]]]] = {
         ({(0.505, 0.495): 1.5}, {2: 22}),
     ],
 }
+_CURVES[SILENT] = _CURVES[PROTOCOL]
 # Of the posterior, to each side of the interval. A search that gives no number covers nothing, so
 # those that give one must cover more than 95%.
-_TAILS = {"reach-1": 0.025, PROTOCOL: 0.015}
+_TAILS = {"reach-1": 0.025, PROTOCOL: 0.015, SILENT: 0.015}
 _LOG_REACHES = np.arange(math.log(0.25), math.log(40_000), 0.01, dtype=np.float32)
 _AS_STEEP = np.float32(2 * math.log(2))  # makes both families equally steep at the reach
 _LUCK = 0.003
 _CLIFF_FROM = 10
 
-_SLIPS = 0.1
+SLIPS = 0.1
 """The share of converses that any model may accept."""
 # In standard errors. The more pools a test looks through, the more it needs.
-_CREDIBLE, _FALL, _MISFIT, _BEYOND_SLIPS, _RISE = 1.7, 3.2, 3.5, 3.6, 4.2
+CREDIBLE, _FALL, _MISFIT, _BEYOND_SLIPS, _RISE = 1.7, 3.2, 3.5, 3.6, 4.2
 _FAR_BEYOND = 3
 _LEAST_RISE = 0.1  # twins of neighbouring lengths differ a little in their forks
-
-_FEW_PAIRS, _ENOUGH_PAIRS = 3, 20
-_ROUNDS = 25
-_SURE = 0.999
-_BEYOND = 4
-_CONVERSES, _MOST_CONVERSES = 10, 50
-_ENOUGH_CUT_OFF = 12
 
 
 class Tally(NamedTuple):
     """Of the pairs or questions at one length. Those with a failed reply are in no count."""
 
-    right: int = 0
-    wrong: int = 0
-    cut_off: int = 0
+    right: int | float = 0
+    wrong: int | float = 0
+    """In a silent search, a tie adds a half to each."""
+    cut_off: int | float = 0
     """Pairs that would have been right but for a reply that the token limit cut off."""
 
     def plus(self, other: "Tally") -> "Tally":
@@ -89,6 +88,8 @@ Status = Literal[
     "missing replies",
     "not measured",
     "seeds differ",
+    "hidden thinking",
+    "unreadable",
 ]
 
 
@@ -96,13 +97,26 @@ def total(tallies: Tallies, up_to: float = math.inf) -> Tally:
     return functools.reduce(Tally.plus, (t for n, t in tallies.items() if n <= up_to), Tally())
 
 
-def _add_to(tallies: dict[int, Tally], more: Tallies) -> None:
+def add_to(tallies: dict[int, Tally], more: Tallies) -> None:
     for length, tally in more.items():
         tallies[length] = tallies.get(length, Tally()).plus(tally)
 
 
-def pairs_in(table: ItemTable) -> dict[int, Tally]:
-    return {n: Tally(*own.outcomes) for n, own in table.pairs().by("length").items() if own.asked}
+def crossing(protocol: str) -> float:
+    """The score at which a model's reach is read off."""
+    return (1 + CHANCE[protocol]) / 2
+
+
+def pairs_of(table: ItemTable, protocol: str) -> ItemTable:
+    return scored_pairs(table) if protocol == SILENT else table.pairs()
+
+
+def pairs_in(table: ItemTable, protocol: str = PROTOCOL) -> dict[int, Tally]:
+    found = {n: own for n, own in pairs_of(table, protocol).by("length").items() if own.asked}
+    if protocol != SILENT:
+        return {n: Tally(*own.outcomes) for n, own in found.items()}
+    scores = {n: float(np.nansum(own.right)) for n, own in found.items()}
+    return {n: Tally(scores[n], own.asked - scores[n]) for n, own in found.items()}
 
 
 def refusals_in(table: ItemTable) -> dict[int, Tally]:
@@ -116,22 +130,23 @@ def refusals_in(table: ItemTable) -> dict[int, Tally]:
 class Pools:
     """What counts show without any curve. Entry [i, j] of an array pools `lengths[i:j]`."""
 
-    def __init__(self, counts: Tallies) -> None:
+    def __init__(self, counts: Tallies, protocol: str = PROTOCOL) -> None:
+        self._chance = CHANCE[protocol]
         self.lengths = sorted(length for length in counts if sum(counts[length]))
         self._sizes = [sum(counts[length]) for length in self.lengths]
         self.asked = _pooled(self._sizes)
         self.right = _pooled([counts[length].right for length in self.lengths])
-        # If accuracy falls, a pool above one half vouches for its first length, and one below
+        # If accuracy falls, a pool above the crossing vouches for its first length, and one below
         # for its last.
-        errors = _excess(self.right, self.asked, 0.5)
-        firsts, ends = np.nonzero(errors > _CREDIBLE)[0], np.nonzero(errors < -_CREDIBLE)[1]
+        errors = excess(self.right, self.asked, crossing(protocol))
+        firsts, ends = np.nonzero(errors > CREDIBLE)[0], np.nonzero(errors < -CREDIBLE)[1]
         self.above = self.lengths[firsts.max()] if len(firsts) else 0
-        """The longest length that is credibly above one half, or 0."""
+        """The longest length that is credibly above the crossing, or 0."""
         self.below = self.lengths[ends.min() - 1] if len(ends) else 0
         """The shortest that is credibly below, or 0."""
 
     def cross(self) -> bool:
-        """Whether some are above one half, some below, and the longest worse than the shortest."""
+        """Whether some are above, some below, and the longest worse than the shortest."""
         shortest = self.right[0, :, None], self.asked[0, :, None]
         falls = np.triu(_gap(*shortest, self.right[:, -1], self.asked[:, -1]))
         return bool(0 < self.above < _FAR_BEYOND * self.below and falls.max() > _FALL)
@@ -139,7 +154,7 @@ class Pools:
     def rise(self) -> bool:
         """Whether a pool is better than the one before it. Less will do for a rise past half."""
         rises = _gap(self.right, self.asked, self.right[:, :, None], self.asked[:, :, None])
-        shares = self.right / np.maximum(self.asked, 1)
+        shares = np.maximum(self.right / np.maximum(self.asked, 1), self._chance)
         rises *= shares - shares[:, :, None] > _LEAST_RISE
         recovers = 0 < _FAR_BEYOND * self.below <= self.above
         return bool(rises.max() > (_FALL if recovers else _RISE))
@@ -147,7 +162,7 @@ class Pools:
     def fit(self, chances: ArrayLike) -> bool:
         """Whether every pool agrees with these chances of being right, one for each length."""
         means = _pooled(np.multiply(self._sizes, chances)) / np.maximum(self.asked, 1)
-        return bool(abs(_excess(self.right, self.asked, means)).max() < _MISFIT)
+        return bool(abs(excess(self.right, self.asked, means)).max() < _MISFIT)
 
 
 @dataclass(frozen=True)
@@ -181,7 +196,7 @@ class Refusals:
         ends = np.maximum([0, *pools.lengths], pools.lengths[len(pools.lengths) // 2])
         refused, accepted, _ = np.array([total(self.twins, end) for end in ends]).T
         over_twins = _gap(refused, refused + accepted, pools.right, pools.asked)
-        over_slips = _excess(pools.asked - pools.right, pools.asked, _SLIPS)
+        over_slips = excess(pools.asked - pools.right, pools.asked, SLIPS)
         return bool(np.minimum(over_twins, over_slips).max() > _BEYOND_SLIPS + margin)
 
 
@@ -194,7 +209,7 @@ class Posterior:
         self.add(tallies)
 
     def add(self, tallies: Tallies) -> None:
-        _add_to(self.tallies, tallies)
+        add_to(self.tallies, tallies)
         for length, (right, wrong, cut_off) in sorted(tallies.items()):
             chances = _chances(length, self.protocol)
             self._logs += right * np.log(chances) + (wrong + cut_off) * np.log(1 - chances)
@@ -235,14 +250,14 @@ def reach_of(tallies: Tallies, refusals: Refusals | None, protocol: str = PROTOC
     if total(near).cut_off and found.status != "at least":
         hopeful = {length: Tally(t.right + t.cut_off, t.wrong) for length, t in near.items()}
         if Posterior(hopeful, protocol).quantile(0.5) > min(found.high or high, max(near)):
-            low = min(posterior.quantile(_TAILS[protocol]), Pools(tallies).above)
+            low = min(posterior.quantile(_TAILS[protocol]), Pools(tallies, protocol).above)
             return Reach("cut off", low=found.low or (round(low, 2) if low >= 1 else None))
     is_unchecked = refusals and not any(total(refusals.converses))
     return Reach("not measured") if found.reach and is_unchecked else found
 
 
-def _are_too_many(missing: int, answered: int) -> bool:
-    """A search gives up at this many missing replies."""
+def are_too_many(missing: int, answered: int) -> bool:
+    """A search gives up at this many replies that are missing, or that hold no silent answer."""
     return missing > 5 + answered / 50
 
 
@@ -256,9 +271,9 @@ def reach_in(table: ItemTable, protocol: str, is_checked: bool) -> Reach:
     twins = refusals_in(table.where(lambda cell: cell.test != CONVERSE))
 
     def reach_with(lost_pairs: Tallies, lost_converses: Tallies) -> Reach:
-        tallies, refusals = pairs_in(table), Refusals(twins, refusals_in(converses))
-        _add_to(tallies, lost_pairs)
-        _add_to(refusals.converses, lost_converses)
+        tallies, refusals = pairs_in(table, protocol), Refusals(twins, refusals_in(converses))
+        add_to(tallies, lost_pairs)
+        add_to(refusals.converses, lost_converses)
         return reach_of(tallies, refusals if is_checked else None, protocol)
 
     def lost(rows: ItemTable) -> Iterator[tuple[int, int]]:
@@ -267,11 +282,11 @@ def reach_in(table: ItemTable, protocol: str, is_checked: bool) -> Reach:
     found = reach_with({}, {})
     if table.asked == len(table):
         return found
-    if _are_too_many(len(table) - table.asked, table.asked):
+    if are_too_many(len(table) - table.asked, table.asked):
         return Reach("missing replies")
-    best = reach_with({n: Tally(right=count) for n, count in lost(table.pairs())}, {})
+    best = reach_with({n: Tally(right=count) for n, count in lost(pairs_of(table, protocol))}, {})
     worst = reach_with(
-        {n: Tally(wrong=count) for n, count in lost(table.pairs())},
+        {n: Tally(wrong=count) for n, count in lost(pairs_of(table, protocol))},
         {n: Tally(wrong=count) for n, count in lost(converses)},
     )
     if not found.status == worst.status == best.status:
@@ -306,13 +321,13 @@ def over_seeds(found: Sequence[Reach]) -> Reach:
     return Reach("found", mean, low, high)
 
 
-def on_shared_pairs(first: ItemTable, second: ItemTable) -> Difference | None:
+def on_shared_pairs(first: ItemTable, second: ItemTable, protocol: str) -> Difference | None:
     """Between the searches of two models; None if they have no pair in common.
 
     Each search takes the pairs of a length in the same order, so the nth is the same in both, but
     perhaps for its names. It is not where one model's KBs were filled up to one size.
     """
-    ours, theirs = first.pairs(), second.pairs()
+    ours, theirs = pairs_of(first, protocol), pairs_of(second, protocol)
     own, other = _places(ours), _places(theirs)
     if not (shared := [key for key in own if key in other]):
         return None
@@ -335,7 +350,7 @@ def _places(pairs: ItemTable) -> dict[tuple[int, int, int, int], int]:
 
 
 def _shown_reach(posterior: Posterior) -> Reach:
-    pools = Pools(posterior.tallies)
+    pools = Pools(posterior.tallies, posterior.protocol)
     above, below, longest = pools.above, pools.below, pools.lengths[-1]
     tail = _TAILS[posterior.protocol]
     low, reach, high = map(posterior.quantile, (tail, 0.5, 1 - tail))
@@ -352,147 +367,11 @@ def _shown_reach(posterior: Posterior) -> Reach:
         # Lengths are whole numbers, so nothing tells where between two of them a cliff stands.
         low, high = min(low, math.floor(reach)), max(high, math.ceil(reach))
     fitted = [posterior.chance_right(length) for length in pools.lengths]
-    if posterior.protocol == PROTOCOL and not pools.fit(fitted):
+    if posterior.protocol != "reach-1" and not pools.fit(fitted):
         # No curve of the grid is the model's, so the points alone must bound the reach.
         low, high = min(low, above, below), max(high, above, below)
         reach = sorted((above, reach, below))[1]
     return Reach("found", *(round(float(value), 2) for value in (reach, low, high)))
-
-
-class Round(NamedTuple):
-    lengths: tuple[int, ...]
-    size: int
-    """How many pairs, or converses. They take the lengths in turn."""
-    of_converses: bool = False
-
-    @property
-    def requests(self) -> int:
-        return self.size * (2 - self.of_converses)
-
-
-class Rounds:
-    """What a search asks next. Lengths at most double each round, since long prompts cost more."""
-
-    def __init__(self, budget: int, seed: int, has_converses: bool = True) -> None:
-        self.budget, self._seed, self._has_converses = budget, seed, has_converses
-        self.posterior, self.refusals = Posterior({}), Refusals()
-        self.done: list[Round] = []
-        self.missing = 0
-        """The replies that never came, which spend no budget."""
-
-    @property
-    def requests(self) -> int:
-        return sum(each.requests for each in self.done) - self.missing
-
-    @property
-    def converses(self) -> int:
-        return sum(each.size for each in self.done if each.of_converses)
-
-    def add(self, done: Round, pairs: Tallies, invalid: Tallies, missing: int = 0) -> None:
-        self.done.append(done)
-        self.missing += missing
-        self.posterior.add(pairs)
-        _add_to(self.refusals.converses if done.of_converses else self.refusals.twins, invalid)
-
-    def next(self, longest: int) -> Round | None:
-        """None when the budget is spent, or more questions would tell nothing."""
-        if _are_too_many(self.missing, self.requests):
-            return None
-        if not self.posterior.tallies:
-            chosen: Round | None = Round((1,), _FEW_PAIRS)
-        elif self.refusals.accepts_converses(margin=1.5):  # a closer case gets the whole check
-            return None
-        else:
-            chosen = None if self._is_cut_off() else self._of_pairs(longest)
-            if not chosen or 2 * self.requests >= self.budget:
-                chosen = self._check(longest) or chosen
-        if not chosen:
-            return None
-        size = min(chosen.size, (self.budget - self.requests) // (2 - chosen.of_converses))
-        return chosen._replace(size=size) if size > 0 else None
-
-    def rehearse(self, reach: float, longest: int) -> Iterator[int]:
-        """Go on with a simulated model of this reach, and yield the length of each question."""
-        rng = rng_for(self._seed, "rehearsal")
-        while chosen := self.next(longest):
-            lengths = np.resize(chosen.lengths, chosen.size).tolist()
-            sizes = Counter(lengths).items()
-            right = {n: int(rng.binomial(size, 0.5 ** (n / reach))) for n, size in sizes}
-            pairs = {n: Tally(right[n], size - right[n]) for n, size in sizes}
-            self.add(chosen, {} if chosen.of_converses else pairs, {n: Tally(k) for n, k in sizes})
-            yield from lengths * (2 - chosen.of_converses)
-
-    def _of_pairs(self, longest: int) -> Round | None:
-        posterior, tallies = self.posterior, self.posterior.tallies
-        pools, furthest, spent = Pools(tallies), max(tallies), self.requests / self.budget
-        reach, slope, limit = posterior.quantile(0.5), posterior.slope, min(longest, 2 * furthest)
-        is_known = self._is_known(longest)
-        if is_known or spent > 0.6:
-            # A few pairs well beyond the reach, and more where a length is out of line, show a dip.
-            if furthest < min(longest, _BEYOND * max(reach, _BEYOND)):
-                return Round((limit,), _FEW_PAIRS)
-            for length, tally in tallies.items():
-                side = (length < reach / 2) - (2 * reach < length)
-                is_open = side and length <= longest and sum(tally) < _ENOUGH_PAIRS
-                if is_open and side * _excess(tally.right, sum(tally), 0.5) < _CREDIBLE * is_known:
-                    return Round((length,), _FEW_PAIRS)
-            if is_known or pools.rise():
-                return None
-        rng = rng_for(self._seed, "reach", len(self.done))
-        short = max(min(posterior.quantile(0.2), furthest) * math.exp(-2 / slope), 1)
-        if spent > 0.25 and not pools.cross():
-            # Points at the reach cannot show that it is a crossing. Those further out can.
-            is_short = rng.random() < 0.5 if bool(pools.above) == bool(pools.below) else pools.below
-            wanted = short if is_short else posterior.quantile(0.8) * math.exp(1.5 / slope)
-        elif spent > 0.15 and sum(total(tallies, 1.5 * short)) < self.budget / 16:
-            wanted = short  # a low ceiling makes the fall flatter, and so the interval wider
-        else:  # to either side of the estimate, which shows the slope as well
-            wanted = posterior.quantile(rng.uniform(0.3, 0.7))
-            wanted *= math.exp(rng.uniform(-0.3, 0.7) / slope)
-        length = min(max(round(wanted), 1), limit)
-        is_climbing = length == limit and length not in tallies
-        return Round((length,), _FEW_PAIRS if is_climbing else max(self.budget // 2 // _ROUNDS, 4))
-
-    def _is_cut_off(self) -> bool:
-        """Whether the token limit has cost nearly all the pairs that were lost up to the reach."""
-        tallies = self.posterior.tallies
-        _, wrong, cut_off = total(tallies, 1.25 * self.posterior.quantile(0.5) + 1)
-        is_likely = cut_off >= max(_ENOUGH_CUT_OFF, 4 * wrong)
-        return is_likely and reach_of(tallies, None).status == "cut off"
-
-    def _is_known(self, longest: int) -> bool:
-        """Whether the reach is surely below 1, beyond the longest length, or at a whole length."""
-        last, below = math.floor(self.posterior.quantile(0.5)), self.posterior.chance_below
-        chances = {
-            (1,): below(1),
-            (longest,): 1 - below(longest),
-            (last, last + 1): below(last + 1.5) - below(last * 0.99 or 1),
-        }
-        asked = (
-            sum(self.posterior.tallies.get(n, ())) for n in max(chances, key=chances.__getitem__)
-        )
-        return max(chances.values()) > _SURE and min(asked) >= _ENOUGH_PAIRS
-
-    def _check(self, longest: int) -> Round | None:
-        """Converses at lengths that the model gets right, for as long as it accepts too many."""
-        if self.posterior.is_below_1 or not self._has_converses:
-            return None
-        converses, low = self.refusals.converses, self.posterior.quantile(0.05)
-        top = max(int(min(low, longest, max(self.posterior.tallies))), 1)
-        size = min(max(self.budget // 20, 4), _CONVERSES)
-        lengths = tuple(np.unique(np.geomspace(1, top, size).round().astype(int)).tolist())
-        checked = max((max(each.lengths) for each in self.done if each.of_converses), default=0)
-        if top > _BEYOND * checked:
-            return Round(lengths, size, of_converses=True)
-        refused, accepted, _ = total(converses)
-        if accepted < _SLIPS * (refused + accepted) and 2 * refused >= size:
-            return None
-        # Its slips on twins are the yardstick, so there must be enough of those too.
-        middle = lengths[len(lengths) // 2]
-        twins = sum(total(self.posterior.tallies, middle))
-        if accepted > 1 and twins < min(self.converses, _MOST_CONVERSES / 2):
-            return Round((middle,), size)
-        return Round(lengths, size, of_converses=True) if self.converses < _MOST_CONVERSES else None
 
 
 @functools.cache
@@ -514,10 +393,11 @@ def _chances(length: float, protocol: str) -> Floats:
     half = (0.5 - floor) / (ceiling - floor)
     weibull = np.exp(np.maximum(np.log(half) * np.exp(log_power), -40))
     logistic = 1 / (1 + (1 / half - 1) * np.exp(_AS_STEEP * log_power))
-    return np.maximum(floor + (ceiling - floor) * np.stack([weibull, logistic]), _LUCK)
+    known = np.maximum(floor + (ceiling - floor) * np.stack([weibull, logistic]), _LUCK)
+    return CHANCE[protocol] + (1 - CHANCE[protocol]) * known
 
 
-def _excess(count: ArrayLike, asked: ArrayLike, chance: ArrayLike) -> Floats:
+def excess(count: ArrayLike, asked: ArrayLike, chance: ArrayLike) -> Floats:
     """By how many standard errors a count exceeds its mean: the signed root of the deviance."""
     mean = np.multiply(asked, chance)
     rest = np.subtract(asked, count), np.subtract(asked, mean)
@@ -528,7 +408,7 @@ def _excess(count: ArrayLike, asked: ArrayLike, chance: ArrayLike) -> Floats:
 def _gap(count: Floats, asked: Floats, other_count: Floats, other_asked: Floats) -> Floats:
     """By how many standard errors one share exceeds another."""
     pooled = (count + other_count) / np.maximum(asked + other_asked, 1)
-    own, other = _excess(count, asked, pooled), _excess(other_count, other_asked, pooled)
+    own, other = excess(count, asked, pooled), excess(other_count, other_asked, pooled)
     return np.sign(own) * np.hypot(own, other)
 
 

@@ -29,6 +29,7 @@ from sorites.text.prompts import Style
 
 _COMMON_SETTINGS = ("train_size", "train_from", "train_up_to")
 _PRICES = ("prompt_price", "completion_price")
+_MEANT_IF_FALSE = ("thinking", "logprobs")
 _OWN_MODEL = Builtin("")
 
 
@@ -114,6 +115,11 @@ class ModelSpec:
         return self.trains and not self.in_context
 
     @property
+    def thinking(self) -> int | None:
+        """A language model's budget of tokens to think in, where it is asked for yes or no."""
+        return self.settings.get("thinking") if self.reads_text else None
+
+    @property
     def cuts_lengths(self) -> bool:
         return self.train_from is not None or self.train_up_to is not None
 
@@ -178,7 +184,8 @@ def specify(
         require(f"{shown}: {cut}", count, int | None)
     if reads_text:
         known = inspect.signature(load()).parameters
-        settings = {k: v for k, v in language.items() if k in known and v} | settings
+        meant = {k: v for k, v in language.items() if v or k in _MEANT_IF_FALSE}
+        settings = {k: v for k, v in meant.items() if k in known} | settings
         if language.get("finetune") and "finetune" not in known:
             raise InputError(f"{shown} cannot be fine-tuned from here. Use hf:NAME, or --shots K.")
     built, made = _build_or_explain(load, settings, shown)

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import starmap
@@ -13,9 +13,12 @@ from rich.cells import cell_len
 
 from sorites.analysis import reach as method
 from sorites.analysis.items import ItemTable
-from sorites.analysis.reach import CONVERSE, PROTOCOL, Reach, Tally, pairs_in, total
+from sorites.analysis.reach import CONVERSE, PROTOCOL, SILENT, Reach, Tally, pairs_in, total
+from sorites.analysis.silent import AFTER_THINKING, BY_LOGPROBS, BY_WORD, Spoilt
 from sorites.base.seeds import digest
-from sorites.report import page
+from sorites.data.mirrors import has_mirrors
+from sorites.logic.interface import Verdict
+from sorites.report import page, thinking
 from sorites.report.charts import COLOURS, GREY, MARKERS, picture
 from sorites.report.details import Paired, errors_table, paired_table
 from sorites.report.page import Document, Section, Table, name_of, printable, shortened
@@ -38,6 +41,13 @@ _LEAD = (
     "correct proof and the second gets “no proof”, so guessing earns nothing. Shortcuts such as "
     "random walks get some way too, so only a reach beyond the best of them can show a search. The "
     "shortcut “lookahead” tries four walks that each see three steps ahead, and never backtracks."
+)
+_SILENT_LEAD = (
+    "A pair is a valid hypothesis and an invalid one that looks the same. A model tells them apart "
+    "without writing any reasoning, by its log-probabilities or by one word. A guess scores 50%, "
+    "and so does a tie, so its reach is the proof length at which it scores 75%. A reply that "
+    "thought in secret, or beyond its budget, is void. The shortcuts need give no proof either. "
+    "“lookahead” tries four walks that each see three steps ahead, and never backtracks."
 )
 _NO_MEAN = "Some seeds give no number, and a mean of the rest would flatter it."
 _COLUMNS = ("model", "reach", "95% interval", "best shortcut", "trained lengths", "requests")
@@ -67,11 +77,30 @@ class Measured:
     """The best one, under the same protocol and limit on the length."""
     seeds: Sequence["Measured"] = ()
     """Each search, where there are several."""
+    route: str | None = None
+    """Of a silent search, the name of the protocol by which it was asked."""
+    thinking: int | None = None
+    spoilt: Spoilt = Spoilt()
 
     @property
     def fields(self) -> dict[str, Any]:
-        asked = self.table.asked
-        return asdict(self.reach) | {"requests": asked, "failed": len(self.table) - asked}
+        failed = len(self.table) // self._items_in_a_request - self.requests
+        silent = {"protocol": self.route, "thinking": self.thinking, **self.spoilt._asdict()}
+        own = {"requests": self.requests, "failed": failed} | (silent if self.route else {})
+        return asdict(self.reach) | own
+
+    @property
+    def requests(self) -> int:
+        return self.table.asked // self._items_in_a_request
+
+    @property
+    def _items_in_a_request(self) -> int:
+        return 2 if self.route == BY_LOGPROBS else 1
+
+    @property
+    def questions(self) -> tuple[str, bool]:
+        """Equal for models that were asked and scored alike."""
+        return self.protocol, self.route == BY_LOGPROBS
 
     @property
     def is_beyond_shortcut(self) -> bool | None:
@@ -86,6 +115,21 @@ class Measured:
 
     @property
     def remark(self) -> str:
+        parts = [self._against_shortcut]
+        if self.route and self.reach.reach and (self.reach.low or 0) < 2:
+            parts.append("Copying can answer length 1, so this shows no composition.")
+        if any(self.spoilt):
+            void, unreadable = self.spoilt
+            parts.append(
+                f"Of {self.requests:,} replies, {void:,} were void and {unreadable:,} held no "
+                "answer."
+            )
+        if self.thinking and (spent := self.table.count(Verdict.TRUNCATED)):
+            parts.append(f"{spent:,} spent the budget without an answer, and count as guesses.")
+        return " ".join(filter(None, parts))
+
+    @property
+    def _against_shortcut(self) -> str:
         if not self.shortcut or self.is_beyond_shortcut is None:
             return self._why
         if self.is_beyond_shortcut:
@@ -99,6 +143,8 @@ class Measured:
     def _why(self) -> str:
         if self.seeds:
             reasons = {each.reach.status: each for each in self.seeds[::-1] if each._why}
+            if len({each.route for each in self.seeds}) > 1:
+                return "Its seeds were asked by different routes, which are never pooled."
             told = " ".join(f"With seed {each.seed}: {each._why}" for each in reasons.values())
             return f"{_NO_MEAN} {told}" if self.reach.status == "seeds differ" else told
         failure = shortened(printable(self.failure or ""), 600)
@@ -111,18 +157,23 @@ class Measured:
         limit = self.too_long or "To go further, raise --longest, or --budget if it is spent."
         bound = f" Its reach is at least {_length(self.reach.low)}." if self.reach.low else ""
         converses = total(method.refusals_in(self.table.where(lambda cell: cell.test == CONVERSE)))
+        half = "75%" if self.route else "half"
         return {
             "accepts converses": f"It gave a proof for {converses.wrong} of {sum(converses)} "
             "converses, which follow only if premises are read backwards. It ignores their "
             "direction, so it gets no reach.",
-            "no crossing": "Its answers do not show a fall from above half of the pairs to below "
-            "half, so it gets no reach. "
+            "no crossing": f"Its answers do not show a fall from above {half} of the pairs to "
+            f"below {half}, so it gets no reach. "
             + (self.too_long or "A larger --budget or --longest may show one."),
             "rises": "It does better on some longer proofs than on shorter ones, so no one length "
             "is its reach. The report has every length.",
-            "at least": f"It got {far.right:,} of {sum(far):,} pairs right at the longest lengths "
+            "at least": f"It got {_count(far.right)} of {sum(far):,.0f} pairs right at the longest lengths "
             f"asked, which go up to {longest:,}. {limit}",
-            "below 1": "It gets under half of the pairs right even at length 1.",
+            "below 1": f"It gets under {half} of the pairs right even at length 1.",
+            "hidden thinking": "It thought in secret or beyond its budget, so it gets no reach. "
+            "Turn its thinking off, as with reasoning_effort=none, or give it --thinking TOKENS.",
+            "unreadable": "Too many replies do not begin with yes or no, so it gets no reach. A "
+            "base model needs log-probabilities, as hf:NAME gives.",
             "cut off": "Replies that were cut off decide the result, so it would measure the "
             f"token limit.{bound} Raise max_tokens and run the command again, which keeps the "
             "replies that were complete.",
@@ -137,7 +188,7 @@ class Measured:
         label = shortened(printable(name_of(self.model)), 48)
         best = self.shortcut
         shortcut = f"{printable(name_of(best.model))}: {best.headline}" if best else "-"
-        return [label, self.headline, interval, shortcut, trained, f"{self.table.asked:,}"]
+        return [label, self.headline, interval, shortcut, trained, f"{self.requests:,}"]
 
 
 def measured(graded: Graded) -> list[Measured]:
@@ -148,7 +199,10 @@ def measured(graded: Graded) -> list[Measured]:
         if others:
             table = ItemTable.join(each.table for each in seeds)
             reach = method.over_seeds([each.reach for each in seeds])
-            first = replace(first, reach=reach, tallies=pairs_in(table), table=table, seeds=seeds)
+            reach = reach if len({each.route for each in seeds}) == 1 else Reach("seeds differ")
+            spoilt = Spoilt(*map(sum, zip(*(each.spoilt for each in seeds), strict=True)))
+            tallies = pairs_in(table, first.protocol)
+            first = replace(first, reach=reach, tallies=tallies, table=table, seeds=seeds, spoilt=spoilt)
         found.append(first)
     return found
 
@@ -157,16 +211,22 @@ def _of_search(graded: Graded, run: RunEntry, tables: dict[Any, ItemTable]) -> M
     manifest, stored = graded.manifest, graded.folder.run(run.key) or Outcome()
     trial, protocol = manifest.trials[run.trial], manifest.settings["protocol"]
     table = tables.get((run.model, trial.seed), ItemTable.blank())
-    shortcut = None
-    if best := stored_shortcut(graded.folder, run.key):
-        reach = method.reach_of(best.pairs, None, protocol)
-        shortcut = Measured(best.model, reach, best.pairs, protocol)
+    reach = method.reach_in(table, protocol, protocol == PROTOCOL and manifest.kbs[0].has_converses)
+    route, spoilt, shortcut = _route(graded, run), Spoilt(), None
+    tokens = next(model.thinking for model in manifest.models if model.label == run.model)
+    if route:
+        spoilt = Spoilt.among((s.answered for s in graded.replied if s.run is run), bool(tokens))
+        if method.are_too_many(sum(spoilt), table.asked // (2 if route == BY_LOGPROBS else 1)):
+            reach = Reach("hidden thinking" if spoilt.void >= spoilt.unreadable else "unreadable")
+    if best := stored_shortcut(graded.folder, run.key, route == BY_LOGPROBS):
+        its_reach = method.reach_of(best.pairs, None, protocol)
+        shortcut = Measured(best.model, its_reach, best.pairs, protocol)
     length = min((f.value for f in stored.figures if f.measure == TOO_LONG), default=0)
     cause = shortened(printable(stored.too_long), 600)
     return Measured(
         run.model,
-        method.reach_in(table, protocol, protocol == PROTOCOL and manifest.kbs[0].has_converses),
-        pairs_in(table),
+        reach,
+        pairs_in(table, protocol),
         protocol,
         table,
         trial.seed,
@@ -174,12 +234,26 @@ def _of_search(graded: Graded, run: RunEntry, tables: dict[Any, ItemTable]) -> M
         f"Proofs of {length:,.0f} steps do not fit in its context. {cause}" if length else "",
         stored.failure.message if stored.failure else None,
         shortcut,
+        route=route,
+        thinking=tokens,
+        spoilt=spoilt,
     )
 
 
+def _route(graded: Graded, run: RunEntry) -> str | None:
+    manifest = graded.manifest
+    if not manifest.is_silent:
+        return None
+    if any(has_mirrors(graded.folder.set(key)) for key in manifest.sets_of(run)[:1]):
+        return BY_LOGPROBS
+    thinks = any(model.thinking for model in manifest.models if model.label == run.model)
+    return AFTER_THINKING if thinks else BY_WORD
+
+
 def comparisons(models: Sequence[Measured]) -> list[Paired]:
-    """Of the first model with each of the others."""
-    found = ((m, method.on_shared_pairs(models[0].table, m.table)) for m in models[1:])
+    """Of the first model with each of the others that was asked alike."""
+    alike = (m for m in models[1:] if m.questions == models[0].questions)
+    found = ((m, method.on_shared_pairs(models[0].table, m.table, m.protocol)) for m in alike)
     return [Paired(models[0].model, m.model, "", "reach", gap) for m, gap in found if gap]
 
 
@@ -211,13 +285,15 @@ def protocol_of(graded: Graded) -> str:
     budgets = [(manifest.title_of(run) if has_seeds else run.model, run.budget) for run in runs]
     changes += _each("budget", budgets, Search().budget)
     changes += _each("longest", [(m.label, m.longest) for m in models], LONGEST)
-    changes += _each("max_tokens", [(m.label, m.token_limit and m.token_limit[1]) for m in models])
+    limits = [(m.label, m.token_limit and m.token_limit[1]) for m in models]
+    changes += [] if manifest.is_silent else _each("max_tokens", limits)
     changes += _each("token_cap", [(m.label, m.asking and m.asking.token_cap) for m in models])
     seeds = [
         (model, lengths_text(tuple(manifest.trials[run.trial].seed for run in own)))
         for model, own in grouped(runs, lambda run: run.model).items()
     ]
-    protocol = manifest.settings["protocol"] + (f" with {', '.join(changes)}" if changes else "")
+    routes = dict.fromkeys(_route(graded, run) or manifest.settings["protocol"] for run in runs)
+    protocol = " and ".join(routes) + (f" with {', '.join(changes)}" if changes else "")
     return ", ".join([protocol, *_each("seeds" if has_seeds else "seed", seeds)])
 
 
@@ -229,10 +305,15 @@ def _each(name: str, values: Sequence[tuple[str, Any]], usual: Any = None) -> li
     return [f"{name} {value} for {whose}" for whose, value in unusual]
 
 
-def _rows(model: Measured) -> Iterator[list[str]]:
-    yield model.cells
-    for each in model.seeds:
-        yield [f"· seed {each.seed}", *each.cells[1:3], "", "", each.cells[-1]]
+def _grid(models: Sequence[Measured], names: Sequence[str]) -> list[list[str]]:
+    """The heading and the rows. Each model's protocol is among them where those differ."""
+    rows = [[*_COLUMNS, "protocol"]]
+    for name, model in zip(names, models, strict=True):
+        rows.append([name, *model.cells[1:], model.route or model.protocol])
+        for each in model.seeds:
+            rows.append([f"· seed {each.seed}", *each.cells[1:3], "", "", each.cells[-1], ""])
+    is_mixed = any(m.route for m in models) and len({m.route for m in models}) > 1
+    return rows if is_mixed else [row[:-1] for row in rows]
 
 
 def reach_summary(graded: Graded, width: int) -> list[list[str]]:
@@ -240,10 +321,7 @@ def reach_summary(graded: Graded, width: int) -> list[list[str]]:
     labels = [printable(name_of(model.model)) for model in models]
 
     def table(names: list[str]) -> list[str]:
-        rows = [list(_COLUMNS)]
-        for name, (own, *seeds) in zip(names, map(_rows, models), strict=True):
-            rows += [name, *own[1:]], *seeds
-        return page.aligned(rows, words=(0,))
+        return page.aligned(_grid(models, names), words=(0,))
 
     names, notes = labels, []
     if max(map(cell_len, table(labels))) > width:
@@ -271,7 +349,8 @@ def reach_summary(graded: Graded, width: int) -> list[list[str]]:
 
 def reach_page(graded: Graded) -> Document:
     sections = _results(measured(graded), f"Reach under the protocol {protocol_of(graded)}")
-    return study_document(graded, graded.manifest.name.capitalize(), _LEAD, sections)
+    lead = _SILENT_LEAD if graded.manifest.is_silent else _LEAD
+    return study_document(graded, graded.manifest.name.capitalize(), lead, sections)
 
 
 def reach_comparison(gradeds: Sequence[Graded]) -> Document:
@@ -285,24 +364,27 @@ def reach_comparison(gradeds: Sequence[Graded]) -> Document:
     # A family's file may have changed under the same name, and its key shows that.
     protocols = [(g.manifest.settings | {"seed": None}, g.manifest.kbs[0].key) for g in gradeds]
     differ = any(protocol != protocols[0] for protocol in protocols)
+    is_mixed = len({model.questions for model in models}) > 1
+    leads = dict.fromkeys(_SILENT_LEAD if g.manifest.is_silent else _LEAD for g in gradeds)
     notice = page.Notice("The protocols differ.", "A gap may come from that, not from the models.")
     sections = _results(models, f"Reach. {listing}", share_pairs=not differ)
-    return Document("Reach compared", _LEAD, sections, [notice] if differ else [])
+    return Document("Reach compared", " ".join(leads), sections, [notice] if differ or is_mixed else [])
 
 
 def _results(models: list[Measured], caption: str, share_pairs: bool = True) -> list[Section]:
     note = "The interval of one seed covers the choice of questions, but not that of a training."
     if any(model.seeds for model in models):
         note += " Over seeds, the reach is their geometric mean, and its interval covers both."
-    rows = [row for model in models for row in _rows(model)]
+    columns, *rows = _grid(models, [model.cells[0] for model in models])
     # The remarks advise on options, so they stay out of the table, which goes into papers.
     remarks = [f"{model.cells[0]}: {model.remark}" for model in models if model.remark]
-    table = Table("reach-table", caption, _COLUMNS, rows, note=note)
+    table = Table("reach-table", caption, columns, rows, note=note)
     named = [replace(model, model=name_of(model.model)) for model in models]
     compared = comparisons(named) if share_pairs else []
     paired: list[page.Block] = [_PAIRING, *paired_table(compared)] if compared else []
-    errors = errors_table("errors", {m.model: m.table.by("test") for m in named})
+    errors = errors_table("errors", {m.model: m.table.by("test") for m in named if not m.route})
     return [
+        Section("thinking", "Reach against the thinking budget", thinking.figure(models)),
         Section("curves", "Reach", [*_curves(models), table, *remarks]),
         Section("paired", "Paired comparison", paired),
         Section("pairs", "Every length asked", [_by_length(models)]),
@@ -311,15 +393,28 @@ def _results(models: list[Measured], caption: str, share_pairs: bool = True) -> 
 
 
 def _curves(models: list[Measured]) -> list[page.Pictures]:
-    if not (drawn := [model for model in models if model.tallies][: len(COLOURS)]):
-        return []
-    caption = (
-        "Pairs right against proof length. A larger point stands for more pairs, a line is the "
-        "fitted curve of a search that found a reach, and a bar at 50% is the reach's interval. "
-        "Any dashed line is the best shortcut."
-    )
-    names = "".join(model.cells[0] for model in drawn)
-    return [page.Pictures([picture("reach", caption, partial(_draw, drawn), names)])]
+    """A picture for each way of asking."""
+    pictures = []
+    for alike in grouped((model for model in models if model.tallies), lambda m: m.questions).values():
+        drawn, route = alike[: len(COLOURS)], alike[0].route
+        what = "Pairs right"
+        if route:
+            what = f"The score by {'log-probabilities' if route == BY_LOGPROBS else 'one word'}"
+        caption = (
+            f"{what} against proof length. A larger point stands for more pairs, a line is the "
+            "fitted curve of a search that found a reach, and a bar at "
+            f"{method.crossing(alike[0].protocol):.0%} is the reach's interval. "
+            "Any dashed line is the best shortcut."
+        )
+        name = f"reach-{len(pictures) + 1}" if pictures else "reach"
+        names = "".join(model.cells[0] for model in drawn)
+        pictures.append(picture(name, caption, partial(_draw, drawn), names))
+    return [page.Pictures(pictures)] if pictures else []
+
+
+def _count(pairs: float) -> str:
+    """A tie is half of a pair."""
+    return f"{pairs:,.2f}".rstrip("0").rstrip(".")
 
 
 def _length(length: float) -> str:
@@ -330,12 +425,15 @@ def _by_length(models: list[Measured]) -> Table:
     def row(length: int, tally: Tally) -> page.Cells:
         share = tally.right / sum(tally)
         right = page.Entry(page.points(share, 0), shade=share)
-        return [f"{length:,}", str(sum(tally)), right, str(tally.cut_off or "") or page.GAP]
+        return [f"{length:,}", f"{sum(tally):.0f}", right, str(tally.cut_off or "") or page.GAP]
 
     groups = (page.under(name_of(m.model), starmap(row, m.tallies.items())) for m in models)
     rows = [each for group in groups for each in group]
     columns = ["length", "pairs", "percent right", "cut off"]
     note = "A pair counts as cut off if the token limit ended a reply, and neither reply is wrong."
+    if all(model.route for model in models):
+        note = "A tie, such as yes to both twins, counts as half right, which is what a guess earns."
+        columns, rows = columns[:-1], [r[:-1] if isinstance(r, list) else r for r in rows]
     return Table("pairs-by-length", "Twin pairs", columns, rows, words=(), note=note)
 
 
@@ -348,7 +446,10 @@ def _draw(models: list[Measured], figure: "Figure") -> None:
     figure.set_size_inches(5.6, 2.9 + 0.2 * (len(models) + len(shortcuts)))
     figure.set_layout_engine("constrained")
     axes = figure.add_subplot(xscale="log", ylim=(-4, 104))
-    axes.axhline(50, color="#c5cad1", linewidth=0.8, zorder=0)
+    if models[0].protocol == SILENT:
+        axes.axhspan(-4, 50, color="#f1f3f6", linewidth=0, zorder=0)
+        axes.text(0.01, 48, "chance", color=GREY, va="top", transform=axes.get_yaxis_transform())
+    axes.axhline(100 * method.crossing(models[0].protocol), color="#c5cad1", linewidth=0.8, zorder=0)
     for model, colour, marker in zip(models, COLOURS, MARKERS, strict=False):
         lengths, counts = np.array(list(model.tallies)), np.array(list(model.tallies.values()))
         pairs = counts.sum(axis=1)
@@ -381,4 +482,5 @@ def _draw_curve(axes: "Axes", model: Measured, colour: str, dashes: Any, kind: s
         ys = [100 * posterior.chance_right(x) for x in xs]
         axes.plot(xs, ys, color=colour, linestyle=dashes, label="" if number else label)
     if model.reach.low and model.reach.high:
-        axes.hlines(50, model.reach.low, model.reach.high, color=colour, linewidth=4)
+        level = 100 * method.crossing(model.protocol)
+        axes.hlines(level, model.reach.low, model.reach.high, color=colour, linewidth=4)

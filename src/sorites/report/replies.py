@@ -134,6 +134,7 @@ def texts_of(transcript: Mapping[str, Any]) -> list[tuple[str, str]]:
         "Prompt": "\n\n".join(turns) if len(turns) != 1 else t["prompt"][0]["content"],
         "Reasoning": t["reasoning"],
         "Reply": t["reply"],
+        "Log-probability of its ending": t.get("logprob") is not None and f"{t['logprob']:.3f}",
         "Answer" if t["reply"] is None else "Read as": t["cited"] is not None and cited,
         "A shortest proof": t["verdict"] != "correct" and ", ".join(t["proof"]),
         "Usage": ", ".join(filter(None, usage)),

@@ -170,7 +170,8 @@ def run_notices(graded: Graded) -> list[Notice]:
     own = graded.table.where(lambda cell: cell.model not in BASELINES) or graded.table
     asked = counted(len(own), "reply", "replies")
     for verdict, (what, text) in _UNREAD.items():
-        if count := own.count(verdict):
+        # A silent search tells of its own replies that hold no answer.
+        if (count := own.count(verdict)) and (verdict == Verdict.FAILED or not manifest.is_silent):
             notices.append(Notice(f"{count:,} of {asked} {what}", text))
     if unfit := _unfit_runs(graded):
         text = "Their low scores show no failure to generalise. Train for more --epochs."
@@ -210,7 +211,7 @@ def settings(studies: Mapping[str, Graded]) -> Section:
 
 
 def _described(graded: Graded) -> dict[str, str]:
-    manifest = graded.manifest
+    manifest, is_read = graded.manifest, graded.replied and not graded.manifest.is_silent
     kbs = (f"{kb.name}, with its split" if kb.has_split else kb.name for kb in manifest.kbs)
     return {
         "models": joined((name_of(model.label) for model in manifest.models), _MOST_LISTED),
@@ -219,7 +220,7 @@ def _described(graded: Graded) -> dict[str, str]:
         "runs": f"{len(manifest.runs):,}, with {extent(graded)}",
         **{name: setting_text(v) for name, v in manifest.settings.items() if v is not None},
         "versions": ", ".join(f"{name} {version}" for name, version in manifest.versions.items()),
-        **({"reply reader": f"version {READER_VERSION}"} if graded.replied else {}),
+        **({"reply reader": f"version {READER_VERSION}"} if is_read else {}),
     }
 
 

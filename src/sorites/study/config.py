@@ -13,6 +13,8 @@ from sorites.base.declaring import (
     chosen,
     given,
     grid,
+    label_of,
+    parse_label,
     parse_toml,
     require_known,
     split_list,
@@ -35,6 +37,7 @@ from sorites.settings import (
     Models,
     ReachSettings,
     Sampling,
+    Search,
     Settings,
     Shape,
     Spending,
@@ -150,6 +153,8 @@ def _study_in(
     folders = defaultdict(Path, dict.fromkeys(in_file.keys() - values.keys(), file.parent))
     if isinstance(in_file.get("models"), dict):
         in_file["models"] = [in_file["models"]]
+    if in_file.keys() & chosen([Search]) and not exports:
+        return _reach_study(in_file | values, folders, file.stem)
     if "kb" in in_file:
         in_file["kb"] = _overridden(in_file["kb"], values)
     # An option that changes what is run may leave the file's settings idle, and a file may describe
@@ -199,12 +204,29 @@ def reproduction(models: Any, only: Any, original: bool = False, **values: Any) 
 
 
 def reach_study(**values: Any) -> Study:
+    return _reach_study(values, defaultdict(Path), "")
+
+
+def _reach_study(values: Mapping[str, Any], folders: Mapping[str, Path], name: str) -> Study:
     require_known(values, chosen(REACH))
-    settings, style, models = _resolved(checked(ReachSettings, values), defaultdict(Path))
+    asked = checked(ReachSettings, values)
+    is_silent = asked.silent or bool(asked.thinking)
+    for unwanted in given(asked, (Wording, "shots template teach")) if is_silent else ():
+        raise InputError(f"A silent search has a prompt of its own. Leave out --{unwanted}.")
+    settings, style, models = _resolved(replace(asked, silent=is_silent), folders)
     if not models:
         raise InputError(_NO_MODELS)
+    if asked.thinking and not any(model.reads_text for model in models):
+        raise InputError("--thinking needs a language model, hf:NAME or openai:NAME. Give one.")
+    for model in models if is_silent else ():
+        if model.name == "decoder" and model.build().trace == "search":
+            raise InputError(
+                f"{model.label} writes a search before it answers, so it is not silent. "
+                "Use decoder(trace=answer), or leave out --silent."
+            )
     refuse_idle(settings, [name for name in values if values[name] is not None], models)
-    return Study("reach", settings.name or "reach", models, (), {}, settings, style=style)
+    name = settings.name or name or ("silent reach" if asked.silent else "reach")
+    return Study("reach", name, models, (), {}, settings, style=style)
 
 
 def _study(
@@ -249,7 +271,14 @@ def _resolved(
     file = settings.template and folders["template"] / settings.template
     style = Style(settings.form, read_text(file, SETTINGS_BYTES) if file else None, settings.teach)
     language = vars(style) | {"finetune": settings.finetune, "base_url": settings.base_url}
-    models = list(_models(settings.models, language | given(settings, Spending), folders["models"]))
+    language |= given(settings, Spending)
+    if isinstance(settings, ReachSettings) and settings.silent:
+        models = list(_silent_models(settings, language | {"silent": True}, folders["models"]))
+    else:
+        models = list(_models(settings.models, language, folders["models"]))
+    for model in (model for model in models if model.reads_text):
+        if bool(model.settings.get("silent")) != getattr(settings, "silent", False):
+            raise InputError(f"{model.label}: silent is no setting of a model. Use reach --silent.")
     _require_distinct("model", (model.label for model in models))
     for model in models if settings.samples > 1 else ():
         if model.reads_text and not model.settings.get("temperature"):
@@ -258,6 +287,29 @@ def _resolved(
                 f"Set one, as in '{model.name}(temperature=0.7)'."
             )
     return settings, style, models
+
+
+def _silent_models(
+    settings: ReachSettings, language: Mapping[str, Any], folder: Path
+) -> Iterator[ModelSpec]:
+    """Each language model once for each thinking budget. It gives one word even with none, so that
+    its points differ in nothing else."""
+    if not settings.thinking:
+        yield from _models(settings.models, language, folder)
+        return
+    at_each = (
+        _models(settings.models, {**language, "thinking": tokens, "logprobs": False}, folder)
+        for tokens in sorted(set(settings.thinking))
+    )
+    for variants in zip(*at_each, strict=True):
+        for model, tokens in zip(variants, sorted(set(settings.thinking)), strict=True):
+            if not model.reads_text:
+                yield model
+                break
+            if model.thinking != tokens or model.settings["logprobs"]:
+                raise InputError(f"{model.label}: --thinking sets thinking and logprobs. Remove them.")
+            name, own = parse_label(model.label)
+            yield replace(model, label=label_of(name, own | {"thinking": tokens}))
 
 
 def _table(name: str, value: Any) -> Mapping[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sorites.analysis import audit, scores
+from sorites.analysis import audit, scores, silent
 from sorites.analysis.items import Answered, Cell, ItemTable
 from sorites.analysis.scores import Measure
 from sorites.base.arrays import Floats, Ragged
@@ -164,8 +164,8 @@ def grade_answers(
 ) -> dict[str, Answered]:
     """By the names in `Manifest.answers_of`. A run that failed may lack some."""
     names = manifest.answers_of(run).items()
-    answers = record.answers
-    return {n: Answered.of(folder.set(key), answers[n]) for n, key in names if n in answers}
+    answers, grade = record.answers, silent.judged if manifest.is_silent else Answered.of
+    return {n: grade(folder.set(key), answers[n]) for n, key in names if n in answers}
 
 
 def stored_answers(
@@ -255,7 +255,9 @@ def _grade_run(
 
         measures = [*fit, *curves, *scores.answer_measures(main)]
         measures += [m for name, hit in hits.items() for m in scores.shares(name, hit, table.valid)]
-        if table.has_pairs:
+        if manifest.is_silent:
+            measures += silent.score_measures(table)
+        elif table.has_pairs:
             measures += scores.pair_measures(table, "pairs_right", "pairs_cut_off")
         if test.diagnostic:
             measures += scores.exception_measures(main)

@@ -16,6 +16,7 @@ from sorites.study.grading import NAMES, StoredAnswers, as_csv, grade_answers, s
 from sorites.study.job import shots_of, widened
 from sorites.study.manifest import Manifest, RunEntry
 from sorites.study.plan import Bounds
+from sorites.study.silent import prompt_for
 from sorites.text.prompts import MARK, prompt
 from sorites.text.reply import Reply
 
@@ -77,7 +78,7 @@ def transcripts(
     for item, values in zip(chosen, item_rows(stored, chosen), strict=True):
         row, kb = dict(zip(ITEM_COLUMNS, values, strict=True)), data.kbs[data.kb_index[item]]
         reply = answered.replies[item] if answered.replies else _NO_REPLY
-        yield row | {
+        row |= {
             "cited": None if row["answer"] is None else cited_texts(data, item, row["answer"]),
             "proof": cited_texts(data, item, data.proofs[item]),
             "premises": None if prompt_of else list(map(data.premise_text, kb)),
@@ -90,6 +91,10 @@ def transcripts(
             "model_version": reply.model,
             "sampling": reply.sampling,
         }
+        if manifest.is_silent and answered.replies:
+            logprob = reply.logprobs[0] if reply.logprobs else None
+            row |= {"cited": None, "logprob": logprob, "void": reply.void}
+        yield row
 
 
 def cited_texts(data: Dataset, item: int, cited: Iterable[Any]) -> list[str | None]:
@@ -108,6 +113,8 @@ def _prompts(
     asking, trial, data = model.asking, manifest.trials[stored.run.trial], stored.answered.data
     if asking is None or not stored.answered.replies:
         return None
+    if manifest.is_silent:
+        return lambda item: prompt_for(data, item, asking.style.form).messages
     train, *tests = map(folder.set, (trial.train, *manifest.sets_of(stored.run)))
     bounds = Bounds(max((each.vocabulary for each in (train, *tests)), key=len), 0)
     questions, places = widened(data.questions(), bounds), np.argsort(data.asking_order)

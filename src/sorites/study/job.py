@@ -21,9 +21,11 @@ import numpy as np
 
 from sorites.analysis.items import Answered, Answers, ItemTable, in_item_order
 from sorites.analysis.scores import Measure, exception_measures, pair_measures, shares
+from sorites.analysis.silent import judged
 from sorites.base.errors import InputError
 from sorites.base.seeds import digest, rng_for
 from sorites.data.dataset import Dataset
+from sorites.data.mirrors import has_mirrors, with_mirrors
 from sorites.data.questions import Examples, Questions
 from sorites.data.sampling import choose_at_most, even_order
 from sorites.models.answers import read_answers, set_and_sample
@@ -32,6 +34,7 @@ from sorites.models.language.prompted import TokenCapError
 from sorites.models.spec import Asking, ModelSpec
 from sorites.models.user_code import place_in_own_code
 from sorites.study.folder import Failure, Folder, NamedArrays, Outcome, SavedWeights, pack_weights
+from sorites.study.silent import as_words, weighed
 
 Q = TypeVar("Q", bound=Questions)
 
@@ -86,6 +89,8 @@ class Job:
     """A few test questions of lengths that training lacks, for the weights of each checkpoint."""
     holds_out_lengths: bool = False
     """Whether its tests leave the trained lengths to be measured on the validation set."""
+    is_silent: bool = False
+    """Whether its model gives only verdicts."""
     folder: Path | None = None
     progress_file: Path | None = None
     """These two are only for a worker on this machine."""
@@ -199,11 +204,18 @@ class Session:
 
     def predict(self, questions: Questions, sample: int = 0) -> Answers:
         options = {"sample": sample} if sample else {}
-        return read_answers(self.model.predict(questions, **options), questions)
+        returned = self.model.predict(questions, **options)
+        return read_answers(as_words(returned) if self.job.is_silent else returned, questions)
 
     def answers_to(self, data: Dataset) -> Answers:
         """In the order of its items. The model sees them shuffled, and without their labels."""
+        if self.job.is_silent and has_mirrors(data):
+            asking = self.job.model.asking
+            return weighed(self.model, data, asking.style.form if asking else None)
         return in_item_order(data, self.predict(widened(data.questions(), self.job.bounds)))
+
+    def gives_logprobs(self) -> bool:
+        return self.job.model.reads_text and bool(self.model.gives_logprobs())
 
     def end_training(self) -> None:
         """Measure how well a trained model fits, and keep its weights if it has any."""
@@ -296,10 +308,19 @@ class Session:
         """On a sample, by what was taught, which for an exception is "no proof"."""
         if not len(data):
             return []
+        if self.job.is_silent:
+            return self._silent_accuracy(name, data, most, at)
         data = data.take(choose_at_most(data.valid, most, rng_for(self.job.seed, "watched")))
         answered = self._graded(data)
         as_taught = np.where(data.valid, answered.correct, answered.says_no_proof)
         return shares(name, as_taught, data.valid, at)
+
+    def _silent_accuracy(self, name: str, data: Dataset, most: int, at: int | None) -> list[Measure]:
+        whole = np.intersect1d(data.pair[data.valid], data.pair[~data.valid])
+        if not len(data := data.take(np.isin(data.pair, whole[:most]))):
+            return []
+        answered = self._graded(with_mirrors(data) if self.gives_logprobs() else data)
+        return shares(name, answered.correct, answered.data.valid, at)
 
     def _on_trained_lengths(self) -> Iterator[Measure]:
         data = self.job.validation
@@ -318,7 +339,7 @@ class Session:
         self._is_sampling = True
         answers = self.answers_to(data)
         self._is_sampling = False
-        return Answered.of(data, answers)
+        return (judged if self.job.is_silent else Answered.of)(data, answers)
 
     def _progress(self, done: int, total: int) -> None:
         if self._is_sampling:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
+from sorites.analysis.reach import SILENT
 from sorites.base.errors import excerpt
 from sorites.models.answers import sample_name
 from sorites.models.spec import Asking
@@ -69,6 +70,8 @@ class ModelEntry(Frozen):
     """In a search for reach, the longest proof that it may be asked."""
     is_built_for_longest: bool = False
     """Whether that length decides its training or the size of its questions."""
+    thinking: int | None = None
+    """In a silent search, its budget of tokens to think in."""
 
     def continues(self, old: "ModelEntry") -> bool:
         """Whether the answers that `old` gave are its own."""
@@ -158,6 +161,10 @@ class Manifest(Frozen):
     skips: tuple[SkipEntry, ...] = ()
     exported: Asking | None = None
     """How the prompts in the folder's exports are written."""
+
+    @property
+    def is_silent(self) -> bool:
+        return self.settings.get("protocol") == SILENT
 
     def conditions_of(self, run: RunEntry) -> list[ConditionEntry]:
         return [self.trials[run.trial].conditions[index] for index in run.conditions]

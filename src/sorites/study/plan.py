@@ -361,6 +361,7 @@ def model_entry(model: ModelSpec, longest: int | None = None) -> ModelEntry:
         token_limit=model.token_limit,
         longest=longest,
         is_built_for_longest=bool(longest) and (model.is_trained or not model.any_size),
+        thinking=model.thinking,
     )
 
 

@@ -16,13 +16,16 @@ from typing import Any
 import numpy as np
 
 from sorites.analysis.items import Answered, Answers, ItemTable, failed_in
-from sorites.analysis.reach import CONVERSE, PROTOCOL, Round, Rounds, Tally, pairs_in, refusals_in
+from sorites.analysis.reach import CONVERSE, PROTOCOL, SILENT, Tally, pairs_in, refusals_in
+from sorites.analysis.rounds import Round, Rounds
 from sorites.analysis.scores import Measure
+from sorites.analysis.silent import Spoilt, items_in_a_request, judged
 from sorites.base.declaring import given
 from sorites.base.errors import InputError
 from sorites.base.progress import note
 from sorites.base.seeds import digest, rng_for
 from sorites.data.dataset import Dataset
+from sorites.data.mirrors import has_mirrors, with_mirrors
 from sorites.data.names import extended
 from sorites.data.sampling import choose_shots
 from sorites.families import DEFAULT_FAMILY
@@ -52,7 +55,7 @@ the number of rounds before that one."""
 
 _EXAMPLES, _EXAMPLES_IN_WORDS = 20_000, 2_000
 _FIRST_CONVERSE = 10**6  # beyond any budget, so that their KBs are asked about only once
-_FORECAST_REACHES = (3, 10, 30, 100, 300)
+_FORECAST_REACHES = {PROTOCOL: (3, 10, 30, 100, 300), SILENT: (1, 3, 10, 30)}
 
 _names = functools.lru_cache(maxsize=8)(extended)
 
@@ -68,6 +71,7 @@ class PairSupply:
     family: Family
     names: Naming | None
     seed: int
+    protocol: str = PROTOCOL
 
     def vocabulary(self, length: Sequence[int]) -> tuple[str, ...]:
         own = replace(self.family, length=length).vocabulary
@@ -80,7 +84,7 @@ class PairSupply:
         return replace(data, vocabulary=self.vocabulary(length))
 
     def rounds(self, budget: int) -> Rounds:
-        return Rounds(budget, self.seed, self.family.has_converses)
+        return Rounds(budget, self.seed, self.family.has_converses, self.protocol)
 
     def questions(self, chosen: Round, rounds: Rounds) -> Dataset:
         """Those of the chosen round, which none of the earlier rounds asked."""
@@ -101,12 +105,21 @@ class ReachSearch:
     longest: int
     rounds: Rounds
     answers: dict[str, Answers] = field(default_factory=dict)
+    may_think: bool = False
+    is_mirrored: bool = False
+    """Whether each pair of a silent search is asked from both starts."""
 
     def add(self, data: Dataset, answers: Answers) -> None:
         """A round of converses has no valid question, and so no pair."""
-        table, pairs = ItemTable.of(Answered.of(data, answers)), int(data.valid.sum())
+        protocol, share = self.supply.protocol, items_in_a_request(data)
+        answered = (judged if protocol == SILENT else Answered.of)(data, answers)
+        table, pairs = ItemTable.of(answered), int(data.valid.sum()) // share
         done = Round(tuple(np.unique(data.lengths).tolist()), pairs or len(data), not pairs)
-        self.rounds.add(done, pairs_in(table), refusals_in(table), len(failed_in(answers)))
+        missing = len(failed_in(answers)) // share
+        self.rounds.add(done, pairs_in(table, protocol), refusals_in(table), missing)
+        if protocol == SILENT:
+            self.rounds.spoilt += sum(Spoilt.among([answered], self.may_think))
+            self.is_mirrored = has_mirrors(data)
         self.answers[data.key] = answers
 
     def __call__(self, session: Session) -> None:
@@ -131,10 +144,13 @@ class ReachSearch:
     def _ask_rounds(self, session: Session) -> None:
         outcome, rounds, limit = session.outcome, self.rounds, self.longest
         too_long = math.inf
+        if session.job.is_silent:
+            self._choose_route(session)
         while chosen := rounds.next(limit):
             session.save()
             session.show_asked(rounds.requests, rounds.budget)
             data = self.supply.questions(chosen, rounds)
+            data = with_mirrors(data) if self.is_mirrored else data
             try:
                 self.add(data, self._ask(session, data))
                 outcome.sets.append(data)
@@ -147,6 +163,16 @@ class ReachSearch:
             if too_long < math.inf:  # halfway there, until the last length that fitted is near it
                 fitting = max(n for n in rounds.posterior.tallies if n < too_long)
                 limit = fitting if too_long < 1.2 * fitting else int(fitting + too_long) // 2
+
+    def _choose_route(self, session: Session) -> None:
+        """A search that is resumed keeps its route, since the two are never pooled."""
+        if not self.answers:
+            self.is_mirrored = session.gives_logprobs()
+        elif self.is_mirrored and not session.gives_logprobs():
+            raise InputError(
+                f"{session.job.model.label} gave log-probabilities when this search began, and "
+                "gives none now. Use the same server, or name a new folder with --out."
+            )
 
     def _ask(self, session: Session, data: Dataset) -> Answers:
         # Or a model that guesses would answer otherwise in a search that was resumed.
@@ -183,7 +209,8 @@ class ReachPlan(Plan):
         """
         supply, stored = self.supplies[key], folder.run(key) or Outcome()
         rounds = supply.rounds(self.runs[key][0].budget or 0)
-        search = ReachSearch(supply, _longest(self.model(key), self.study), rounds)
+        spec = self.model(key)
+        search = ReachSearch(supply, _longest(spec, self.study), rounds, may_think=bool(spec.thinking))
         sound = min((f.n or 0 for f in stored.figures if f.measure == TOO_LONG), default=None)
         with suppress(InputError):  # a set is damaged
             for name, answers in islice(stored.answers.items(), sound):
@@ -201,7 +228,8 @@ class ReachPlan(Plan):
         trained = self.trained(key, folder) if self.model(key).restores else None
         if trained and (stored := folder.run(key)):
             trained = trained._replace(curves=[f for f in stored.figures if f.at is not None])
-        return replace(super().job(key, folder), trained=trained, search=self._search(key, folder))
+        job = replace(super().job(key, folder), is_silent=self.manifest.is_silent)
+        return replace(job, trained=trained, search=self._search(key, folder))
 
     def graded(self, key: str, outcome: Outcome) -> Outcome:
         return outcome
@@ -222,12 +250,15 @@ class ReachPlan(Plan):
 
     def finish(self, folder: Folder) -> None:
         """A shortcut is not trained, so its search with the first seed serves every seed."""
-        stored = (stored_shortcut(folder, run.key) for run in folder.study().runs)
-        known = {each.longest: each for each in stored if each}
-        for key in self.runs:
-            if (longest := _longest(self.model(key), self.study)) not in known:
-                known[longest] = _best_shortcut(self.usual, longest)
-            folder.write(f"shortcuts/{key}.json", known[longest].model_dump_json() + "\n")
+        # A model's route is not known before it is asked.
+        may_weigh = [k for k in self.runs if self.manifest.is_silent and _may_weigh(self.model(k))]
+        for is_mirrored, keys in ((False, list(self.runs)), (True, may_weigh)):
+            stored = (stored_shortcut(folder, run.key, is_mirrored) for run in folder.study().runs)
+            known = {each.longest: each for each in stored if each}
+            for key in keys:
+                if (longest := _longest(self.model(key), self.study)) not in known:
+                    known[longest] = _best_shortcut(self.usual, longest, is_mirrored)
+                folder.write(_shortcut_file(key, is_mirrored), known[longest].model_dump_json() + "\n")
 
     def forecasts(self, keys: Sequence[str], folder: Folder) -> Iterator[Forecast]:
         """From searches of a simulated model, with a fixed chance of error at each step."""
@@ -242,7 +273,7 @@ class ReachPlan(Plan):
             return np.mean([sizes for _, *sizes in requests], axis=0)
 
         longest = _longest(spec, self.study)
-        for reach in (*(n for n in _FORECAST_REACHES if n < longest), math.inf):
+        for reach in (*(n for n in _FORECAST_REACHES[self.usual.protocol] if n < longest), math.inf):
             asked = [
                 n for k in keys for n in self._search(k, folder).rounds.rehearse(reach, longest)
             ]
@@ -257,8 +288,9 @@ def reach_plan(study: Study) -> ReachPlan:
     family = family_of(settings.family, dials | {"logic": settings.logic, "length": 1})
     family.require_possible()
     study.require_wording_of(family.logic)
-    first = PairSupply(family, settings.names, settings.seed)
-    stored: dict[str, Any] = {"protocol": PROTOCOL}
+    protocol = SILENT if settings.silent else PROTOCOL
+    first = PairSupply(family, settings.names, settings.seed, protocol)
+    stored: dict[str, Any] = {"protocol": protocol}
     family_key = []
     if family.name == DEFAULT_FAMILY:
         stored |= dials
@@ -277,7 +309,7 @@ def reach_plan(study: Study) -> ReachPlan:
         # A model in training is told the size of the largest KB.
         told = [settings.longest] if spec.is_trained and settings.longest else []
         inputs = seed, train.key, validation.key, settings.epochs, *told, *family_key
-        key = digest(PROTOCOL, spec.fingerprint, spec.label, *inputs)
+        key = digest(protocol, spec.fingerprint, spec.label, *inputs)
         sets |= {train.key: train, validation.key: validation}
         bounds[key] = limits
         supplies[key] = supply
@@ -288,10 +320,10 @@ def reach_plan(study: Study) -> ReachPlan:
         trials.append(trial)
     kb = KBEntry(
         name=family.name,
-        key=" ".join([PROTOCOL, *family_key]),
+        key=" ".join([protocol, *family_key]),
         origin="twins",
         dials=family.dials,
-        has_converses=family.has_converses,
+        has_converses=family.has_converses and not settings.silent,
         needs_search=family.needs_search,
     )
     manifest = Manifest(
@@ -307,11 +339,20 @@ def reach_plan(study: Study) -> ReachPlan:
     return ReachPlan(study, manifest, sets, bounds, supplies, first)
 
 
-def stored_shortcut(folder: Folder, key: str) -> Shortcut | None:
+def stored_shortcut(folder: Folder, key: str, is_mirrored: bool = False) -> Shortcut | None:
     """That of a run. None if its file is missing or damaged."""
     with suppress(OSError, ValueError):
-        return Shortcut.model_validate_json((folder.path / f"shortcuts/{key}.json").read_bytes())
+        return Shortcut.model_validate_json((folder.path / _shortcut_file(key, is_mirrored)).read_bytes())
     return None
+
+
+def _shortcut_file(key: str, is_mirrored: bool) -> str:
+    return f"shortcuts/{key}{'-mirrored' * is_mirrored}.json"
+
+
+def _may_weigh(spec: ModelSpec) -> bool:
+    is_ruled_out = spec.thinking or spec.settings.get("logprobs") is False
+    return spec.reads_text and not is_ruled_out
 
 
 def _settings(study: Study) -> ReachSettings:
@@ -340,7 +381,8 @@ def _suited(supply: PairSupply, spec: ModelSpec, study: Study) -> tuple[PairSupp
 
 def _examples(supply: PairSupply, spec: ModelSpec, settings: ReachSettings) -> tuple[Dataset, ...]:
     """The training set and the validation set."""
-    draw = functools.partial(supply.pairs, settings.train_lengths, converses=USUAL_CONVERSES)
+    converses = 0 if settings.silent else USUAL_CONVERSES
+    draw = functools.partial(supply.pairs, settings.train_lengths, converses=converses)
     usual = _EXAMPLES_IN_WORDS if spec.reads_text else _EXAMPLES
     pairs = (settings.examples or usual) // 2 if spec.is_trained else 0
     train, validation = draw(range(pairs), "train"), draw(range(pairs // 10), "validation")
@@ -350,7 +392,7 @@ def _examples(supply: PairSupply, spec: ModelSpec, settings: ReachSettings) -> t
     return cut_for(spec, train, validation, supply.seed)
 
 
-def _best_shortcut(supply: PairSupply, longest: int) -> Shortcut:
+def _best_shortcut(supply: PairSupply, longest: int, is_mirrored: bool) -> Shortcut:
     """Those that learn are left out: they recall names or shapes, and a test repeats neither."""
     found, nothing = [], supply.pairs([1], range(0), "train", 0)
     sample, family = supply.pairs([min(longest, 10)], range(8), "test", 0), supply.family
@@ -358,7 +400,7 @@ def _best_shortcut(supply: PairSupply, longest: int) -> Shortcut:
         if spec.trains or spec.name == ORACLE or why_no_shortcut(spec, sample, family.needs_search):
             continue
         rounds = supply.rounds(Search().budget)
-        search = ReachSearch(supply, longest, rounds)
+        search = ReachSearch(supply, longest, rounds, is_mirrored=is_mirrored)
         session = Session(Job("", spec, supply.seed, Bounds(), nothing, nothing, search=search))
         session.prepare(None)
         session.answer()
