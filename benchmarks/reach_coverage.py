@@ -1,6 +1,6 @@
 """How often a search for reach gives a number, and how good it is, in a simulation.
 
-Run it as: python benchmarks/reach_coverage.py [RUNS] [FIRST_SEED]
+Run it as: python benchmarks/reach_coverage.py [--silent] [RUNS] [FIRST_SEED]
 
 The method was chosen on seeds below 2,000, so the default seeds begin there.
 """
@@ -13,7 +13,8 @@ from functools import partial
 
 import numpy as np
 
-from sorites.analysis.reach import Reach, Rounds, Tally, over_seeds, reach_of
+from sorites.analysis.reach import SILENT, Reach, Tally, over_seeds, reach_of
+from sorites.analysis.rounds import Rounds
 from sorites.base.seeds import rng_for
 
 Chance = Callable[[int], float]
@@ -51,6 +52,25 @@ ACCEPTING: dict[str, tuple[float, Chance]] = {
 }
 """The chance that a model accepts a twin, and that it accepts a converse."""
 
+SILENT_REACHES = (2, 5, 12)
+SILENT_CURVES = {
+    name: CURVES[name]
+    for name in (
+        "a fixed chance of error at each step",
+        "the same, with 10% of pairs lost",
+        "a steep logistic curve",
+        "a cliff",
+        "a cliff with a tail",
+    )
+}
+"""The chance that a model knows a pair. At its reach that is a half, and its score is 75%."""
+GUESSES: dict[str, Callable[[np.random.Generator, int], float]] = {
+    "log-probabilities": lambda rng, pairs: rng.binomial(pairs, 0.5),
+    "one word, or a coin": lambda rng, pairs: rng.binomial(2 * pairs, 0.5) / 2,
+    "one word, or always yes": lambda rng, pairs: pairs / 2,
+}
+"""What it scores on the pairs that it does not know."""
+
 
 def simulated(
     curve: Chance,
@@ -71,6 +91,24 @@ def simulated(
                 pairs[n] = Tally(right, size - right)
         rounds.add(chosen, pairs, invalid)
     return reach_of(rounds.posterior.tallies, rounds.refusals)
+
+
+def silent_search(curve: Chance, route: str, seed: int, budget: int = 1000) -> Rounds:
+    rng, rounds = rng_for(seed, "simulation"), Rounds(budget, seed, protocol=SILENT)
+    while chosen := rounds.next(1000):
+        (length,), size = chosen.lengths, chosen.size
+        known = rng.binomial(size, curve(length))
+        score = known + GUESSES[route](rng, size - known)
+        rounds.add(chosen, {length: Tally(score, size - score)}, {})
+    return rounds
+
+
+def silently(curve: Chance, route: str, seed: int, budget: int = 1000) -> Reach:
+    return reach_of(silent_search(curve, route, seed, budget).posterior.tallies, None, SILENT)
+
+
+def is_near(found: Reach, reach: float) -> bool:
+    return found.status == "found" and reach / 1.3 <= (found.reach or 0) <= reach * 1.3
 
 
 def covers(found: Reach, reach: float) -> bool:
@@ -119,6 +157,26 @@ def over_trainings(seeds: range) -> None:
         row(spread, *cells)
 
 
+def silent(runs: int = 40, first_seed: int = 2000) -> None:
+    seeds = range(first_seed, first_seed + runs)
+    print(f"{runs} searches a cell, of 1,000 requests.")
+    for route in GUESSES:
+        heading(f"{route}: covered, and within a factor of 1.3, at", *SILENT_REACHES)
+        for name, curve in SILENT_CURVES.items():
+            cells = []
+            for reach in SILENT_REACHES:
+                found = [silently(partial(curve, reach), route, seed * reach) for seed in seeds]
+                hits = ([test(each, reach) for each in found] for test in (covers, is_near))
+                cells.append(", ".join(map(percent, hits)))
+            row(name, *cells)
+    heading("a model that knows nothing", "below 1", "mean requests", "longest proof asked")
+    for route in GUESSES:
+        searches = [silent_search(lambda _: 0, route, seed) for seed in seeds]
+        tallies = [each.posterior.tallies for each in searches]
+        below = percent([reach_of(each, None, SILENT).status == "below 1" for each in tallies])
+        row(route, below, round(np.mean([s.requests for s in searches])), max(map(max, tallies)))
+
+
 def main(runs: int = 100, first_seed: int = 2000) -> None:
     seeds = range(first_seed, first_seed + runs)
     print(f"{runs} searches a cell, of 500 requests unless a column says otherwise.")
@@ -153,4 +211,5 @@ def main(runs: int = 100, first_seed: int = 2000) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    numbers = [int(word) for word in sys.argv[1:] if word != "--silent"]
+    (silent if "--silent" in sys.argv else main)(*numbers)

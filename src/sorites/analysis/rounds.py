@@ -7,8 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorites.analysis.reach import (CHANCE, CREDIBLE, PROTOCOL, SILENT, SLIPS, Pools, Posterior, Refusals, Tallies, Tally,
-    add_to, are_too_many, crossing, excess, reach_of, total)
+from sorites.analysis.reach import (
+    CHANCE,
+    CREDIBLE,
+    PROTOCOL,
+    SILENT,
+    SLIPS,
+    Pools,
+    Posterior,
+    Refusals,
+    Tallies,
+    Tally,
+    add_to,
+    are_too_many,
+    crossing,
+    excess,
+    reach_of,
+    total,
+)
 from sorites.base.seeds import rng_for
 
 # The pairs for a first look at a length, and for a close one. Where luck helps, they take more.
@@ -34,7 +50,9 @@ class Round(NamedTuple):
 class Rounds:
     """What a search asks next. Lengths at most double each round, since long prompts cost more."""
 
-    def __init__(self, budget: int, seed: int, has_converses: bool = True, protocol: str = PROTOCOL) -> None:
+    def __init__(
+        self, budget: int, seed: int, has_converses: bool = True, protocol: str = PROTOCOL
+    ) -> None:
         self.budget, self._seed, self.protocol = budget, seed, protocol
         self._has_converses = has_converses and protocol != SILENT
         self._few, self._enough = _PAIRS[protocol]
@@ -91,7 +109,11 @@ class Rounds:
 
     def _of_pairs(self, longest: int) -> Round | None:
         posterior, tallies = self.posterior, self.posterior.tallies
-        pools, furthest, spent = Pools(tallies, self.protocol), max(tallies), self.requests / self.budget
+        pools, furthest, spent = (
+            Pools(tallies, self.protocol),
+            max(tallies),
+            self.requests / self.budget,
+        )
         reach, slope, limit = posterior.quantile(0.5), posterior.slope, min(longest, 2 * furthest)
         beyond = _BEYOND * max(reach, _BEYOND)
         if self.protocol == SILENT:
@@ -166,5 +188,3 @@ class Rounds:
         if accepted > 1 and twins < min(self.converses, _MOST_CONVERSES / 2):
             return Round((middle,), size)
         return Round(lengths, size, of_converses=True) if self.converses < _MOST_CONVERSES else None
-
-

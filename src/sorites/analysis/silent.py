@@ -34,12 +34,14 @@ class Spoilt(NamedTuple):
 
     @classmethod
     def among(cls, sets: Iterable[Answered], may_think: bool) -> "Spoilt":
-        """With a thinking budget, to spend it without an answer is a result, and counts as chance."""
+        """To spend a thinking budget without an answer is a result, and counts as chance."""
         void = unreadable = 0
         for answered in sets:
             for reply in answered.replies[:: items_in_a_request(answered.data)]:
                 verdict = _verdict_without_answer(reply) if np.isnan(_weight(reply)) else None
-                is_spoilt = verdict == Verdict.UNREADABLE or (verdict == Verdict.TRUNCATED and not may_think)
+                is_spoilt = verdict == Verdict.UNREADABLE or (
+                    verdict == Verdict.TRUNCATED and not may_think
+                )
                 void += is_spoilt and reply.void
                 unreadable += is_spoilt and not reply.void
         return cls(void, unreadable)

@@ -80,7 +80,7 @@ class Measured:
     route: str | None = None
     """Of a silent search, the name of the protocol by which it was asked."""
     thinking: int | None = None
-    spoilt: Spoilt = Spoilt()
+    spoilt: Spoilt = field(default_factory=Spoilt)
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -167,8 +167,8 @@ class Measured:
             + (self.too_long or "A larger --budget or --longest may show one."),
             "rises": "It does better on some longer proofs than on shorter ones, so no one length "
             "is its reach. The report has every length.",
-            "at least": f"It got {_count(far.right)} of {sum(far):,.0f} pairs right at the longest lengths "
-            f"asked, which go up to {longest:,}. {limit}",
+            "at least": f"It got {_count(far.right)} of {sum(far):,.0f} pairs right at the longest "
+            f"lengths asked, which go up to {longest:,}. {limit}",
             "below 1": f"It gets under {half} of the pairs right even at length 1.",
             "hidden thinking": "It thought in secret or beyond its budget, so it gets no reach. "
             "Turn its thinking off, as with reasoning_effort=none, or give it --thinking TOKENS.",
@@ -202,7 +202,9 @@ def measured(graded: Graded) -> list[Measured]:
             reach = reach if len({each.route for each in seeds}) == 1 else Reach("seeds differ")
             spoilt = Spoilt(*map(sum, zip(*(each.spoilt for each in seeds), strict=True)))
             tallies = pairs_in(table, first.protocol)
-            first = replace(first, reach=reach, tallies=tallies, table=table, seeds=seeds, spoilt=spoilt)
+            first = replace(
+                first, reach=reach, tallies=tallies, table=table, seeds=seeds, spoilt=spoilt
+            )
         found.append(first)
     return found
 
@@ -368,7 +370,9 @@ def reach_comparison(gradeds: Sequence[Graded]) -> Document:
     leads = dict.fromkeys(_SILENT_LEAD if g.manifest.is_silent else _LEAD for g in gradeds)
     notice = page.Notice("The protocols differ.", "A gap may come from that, not from the models.")
     sections = _results(models, f"Reach. {listing}", share_pairs=not differ)
-    return Document("Reach compared", " ".join(leads), sections, [notice] if differ or is_mixed else [])
+    return Document(
+        "Reach compared", " ".join(leads), sections, [notice] if differ or is_mixed else []
+    )
 
 
 def _results(models: list[Measured], caption: str, share_pairs: bool = True) -> list[Section]:
@@ -395,7 +399,9 @@ def _results(models: list[Measured], caption: str, share_pairs: bool = True) -> 
 def _curves(models: list[Measured]) -> list[page.Pictures]:
     """A picture for each way of asking."""
     pictures = []
-    for alike in grouped((model for model in models if model.tallies), lambda m: m.questions).values():
+    for alike in grouped(
+        (model for model in models if model.tallies), lambda m: m.questions
+    ).values():
         drawn, route = alike[: len(COLOURS)], alike[0].route
         what = "Pairs right"
         if route:
@@ -432,7 +438,9 @@ def _by_length(models: list[Measured]) -> Table:
     columns = ["length", "pairs", "percent right", "cut off"]
     note = "A pair counts as cut off if the token limit ended a reply, and neither reply is wrong."
     if all(model.route for model in models):
-        note = "A tie, such as yes to both twins, counts as half right, which is what a guess earns."
+        note = (
+            "A tie, such as yes to both twins, counts as half right, which is what a guess earns."
+        )
         columns, rows = columns[:-1], [r[:-1] if isinstance(r, list) else r for r in rows]
     return Table("pairs-by-length", "Twin pairs", columns, rows, words=(), note=note)
 
@@ -449,7 +457,9 @@ def _draw(models: list[Measured], figure: "Figure") -> None:
     if models[0].protocol == SILENT:
         axes.axhspan(-4, 50, color="#f1f3f6", linewidth=0, zorder=0)
         axes.text(0.01, 48, "chance", color=GREY, va="top", transform=axes.get_yaxis_transform())
-    axes.axhline(100 * method.crossing(models[0].protocol), color="#c5cad1", linewidth=0.8, zorder=0)
+    axes.axhline(
+        100 * method.crossing(models[0].protocol), color="#c5cad1", linewidth=0.8, zorder=0
+    )
     for model, colour, marker in zip(models, COLOURS, MARKERS, strict=False):
         lengths, counts = np.array(list(model.tallies)), np.array(list(model.tallies.values()))
         pairs = counts.sum(axis=1)

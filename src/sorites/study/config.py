@@ -307,7 +307,9 @@ def _silent_models(
                 yield model
                 break
             if model.thinking != tokens or model.settings["logprobs"]:
-                raise InputError(f"{model.label}: --thinking sets thinking and logprobs. Remove them.")
+                raise InputError(
+                    f"{model.label}: --thinking sets thinking and logprobs. Remove them."
+                )
             name, own = parse_label(model.label)
             yield replace(model, label=label_of(name, own | {"thinking": tokens}))
 

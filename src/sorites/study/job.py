@@ -315,7 +315,9 @@ class Session:
         as_taught = np.where(data.valid, answered.correct, answered.says_no_proof)
         return shares(name, as_taught, data.valid, at)
 
-    def _silent_accuracy(self, name: str, data: Dataset, most: int, at: int | None) -> list[Measure]:
+    def _silent_accuracy(
+        self, name: str, data: Dataset, most: int, at: int | None
+    ) -> list[Measure]:
         whole = np.intersect1d(data.pair[data.valid], data.pair[~data.valid])
         if not len(data := data.take(np.isin(data.pair, whole[:most]))):
             return []

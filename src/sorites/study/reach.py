@@ -210,7 +210,9 @@ class ReachPlan(Plan):
         supply, stored = self.supplies[key], folder.run(key) or Outcome()
         rounds = supply.rounds(self.runs[key][0].budget or 0)
         spec = self.model(key)
-        search = ReachSearch(supply, _longest(spec, self.study), rounds, may_think=bool(spec.thinking))
+        search = ReachSearch(
+            supply, _longest(spec, self.study), rounds, may_think=bool(spec.thinking)
+        )
         sound = min((f.n or 0 for f in stored.figures if f.measure == TOO_LONG), default=None)
         with suppress(InputError):  # a set is damaged
             for name, answers in islice(stored.answers.items(), sound):
@@ -258,7 +260,9 @@ class ReachPlan(Plan):
             for key in keys:
                 if (longest := _longest(self.model(key), self.study)) not in known:
                     known[longest] = _best_shortcut(self.usual, longest, is_mirrored)
-                folder.write(_shortcut_file(key, is_mirrored), known[longest].model_dump_json() + "\n")
+                folder.write(
+                    _shortcut_file(key, is_mirrored), known[longest].model_dump_json() + "\n"
+                )
 
     def forecasts(self, keys: Sequence[str], folder: Folder) -> Iterator[Forecast]:
         """From searches of a simulated model, with a fixed chance of error at each step."""
@@ -273,7 +277,10 @@ class ReachPlan(Plan):
             return np.mean([sizes for _, *sizes in requests], axis=0)
 
         longest = _longest(spec, self.study)
-        for reach in (*(n for n in _FORECAST_REACHES[self.usual.protocol] if n < longest), math.inf):
+        for reach in (
+            *(n for n in _FORECAST_REACHES[self.usual.protocol] if n < longest),
+            math.inf,
+        ):
             asked = [
                 n for k in keys for n in self._search(k, folder).rounds.rehearse(reach, longest)
             ]
@@ -342,7 +349,9 @@ def reach_plan(study: Study) -> ReachPlan:
 def stored_shortcut(folder: Folder, key: str, is_mirrored: bool = False) -> Shortcut | None:
     """That of a run. None if its file is missing or damaged."""
     with suppress(OSError, ValueError):
-        return Shortcut.model_validate_json((folder.path / _shortcut_file(key, is_mirrored)).read_bytes())
+        return Shortcut.model_validate_json(
+            (folder.path / _shortcut_file(key, is_mirrored)).read_bytes()
+        )
     return None
 
 

@@ -27,7 +27,9 @@ def weighed(model: Any, data: Dataset, form: str | None) -> list[Reply]:
     return [
         reply
         for number, own in enumerate(choices)
-        for reply in _apart(own, given[own], [conclusion(questions, 2 * number + n, form) for n in (0, 1)])
+        for reply in _apart(
+            own, given[own], [conclusion(questions, 2 * number + n, form) for n in (0, 1)]
+        )
     ]
 
 
@@ -48,7 +50,9 @@ def _apart(asked: Choice, reply: Reply, conclusions: Sequence[str]) -> Iterator[
     weights = reply.logprobs or ()
     is_whole = len(weights) == len(asked.endings) and np.isfinite(weights).all()
     if not (is_whole or reply.void or reply.status == "failed"):
-        raise InputError(f"The model gave the log-probabilities {weights}. Each of two endings needs a finite one.")
+        raise InputError(
+            f"The model gave the log-probabilities {weights}. Each ending needs a finite one."
+        )
     for text in conclusions:
         place = asked.endings.index(text.removeprefix(asked.lead))
         yield replace(reply, text=text, logprobs=(weights[place],)) if is_whole else reply

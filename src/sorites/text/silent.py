@@ -46,7 +46,7 @@ class Choice(NamedTuple):
 def choice(questions: Askable[Question], indices: Sequence[int], form: str | None) -> Choice:
     """Between the hypotheses of these questions, which are about one KB."""
     whole = sorted(conclusion(questions, index, form) for index in indices)
-    shared = _WHOLE_WORDS.match(commonprefix(whole))
+    shared = _WHOLE_WORDS.match(commonprefix(whole))  # noqa: RUF071
     assert shared
     endings = tuple(text[shared.end() :] for text in whole)
     return Choice(_premises(questions, indices[0], form) + _CONCLUDE, shared[0], endings)
