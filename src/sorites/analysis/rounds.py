@@ -118,7 +118,7 @@ class Rounds:
         beyond = _BEYOND * max(reach, _BEYOND)
         if self.protocol == SILENT:
             # Lucky guesses look like a slow fall, and must not buy ever longer prompts.
-            beyond = _BEYOND * max(pools.above, 1)
+            beyond = round(_BEYOND * max(posterior.quantile(0.1), 1))
             limit = min(limit, beyond)
         is_known = self._is_known(longest)
         if is_known or spent > 0.6:
