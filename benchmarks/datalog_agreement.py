@@ -54,7 +54,20 @@ def program(seed):
         held.append(one_of(relations))
         bound = [variable for condition in conditions for variable in condition.variables]
         rules.append(Rule(atom(held[-1], bound), conditions))
+    if seed % 3 == 0:
+        rules += tangle([rule.conclusion for rule in rules if not rule.conditions][:2], rng)
     return [rules[place] for place in rng.permutation(len(rules))]
+
+
+def tangle(held, rng):
+    """Ground rules that reach each atom in several ways, so that a proof often has spare steps."""
+    atoms, rules = [Atom(name, (entity,)) for name in "st" for entity in ENTITIES], []
+    for atom in atoms:
+        for _ in range(rng.integers(1, 4)):
+            conditions = rng.integers(len(held), size=rng.integers(2, 4))
+            rules.append(Rule(atom, tuple(held[place] for place in conditions)))
+        held = [*held[-3:], atom]
+    return rules
 
 
 def rows_of(formulas):

@@ -38,7 +38,16 @@ calm(bob) & cold(X) -> sad(X)
 sad(X) -> big(X)
 red(X) -> warm(X)
 """
-TEXTS = {"keyed": KB, "unary": RULES}
+PROGRAM = """\
+par(ann,bob).
+par(bob,cy).
+par(cy,dee).
+-tall(cy).
+anc(X,Y) :- par(X,Y).
+anc(X,Z) :- par(X,Y), anc(Y,Z).
+-tall(X) :- anc(X,Y), -tall(Y).
+"""
+TEXTS = {"keyed": KB, "unary": RULES, "datalog": PROGRAM}
 CASES = [(logic, None) for logic in (*LOGICS, *TRIAL_LOGICS)] + [
     (logic, family)
     for family in FAMILIES
