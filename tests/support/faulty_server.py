@@ -179,10 +179,36 @@ def ollama(context, fingerprint="fp_ollama", reply_tokens=5):
     return behaviour
 
 
+def weighing(logprob):
+    """The endpoints of vLLM, with a token for each character.
+
+    `logprob(text)` gives the log-probability of the text's last character, and all others have
+    -1. A line break parts the turns of a chat.
+    """
+
+    def tokenize(body):
+        goes_on = body.get("continue_final_message") and not body.get("add_generation_prompt", True)
+        if not (goes_on or "prompt" in body):
+            return refusal(400)
+        text = body.get("prompt") or "\n".join(turn["content"] for turn in body["messages"])
+        return Response({"tokens": list(map(ord, text))})
+
+    def complete(body):
+        text = "".join(map(chr, body["prompt"]))
+        echo = [None, *[-1.0] * (len(text) - 2), logprob(text)] if body.get("echo") else []
+        choice = {"logprobs": {"token_logprobs": [*echo, -0.5]}}
+        return Response({"choices": [choice], "model": "mock-1"})
+
+    return {"/tokenize": tokenize, "/v1/completions": complete}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self.path.endswith("/chat/completions"):
+            self._send(server.endpoints.get(self.path, lambda body: refusal(404))(body))
+            return
         prompt = json.dumps(body["messages"])
         with server.lock:
             server.asked[prompt] += 1
@@ -263,6 +289,8 @@ class FaultyServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.behaviour = right
+        self.endpoints = {}
+        """For each path beside the chat API's, a function from a request's body to a response."""
         self.requests, self.asked, self.working = [], Counter(), 0
         self.reported = []
         """The total tokens of each response that has counted them, whatever the behaviour."""

@@ -141,8 +141,13 @@ def _draw_rules(state: SplitMix, draft: Draft, states: int) -> None:
             shuffle_front(state, places, draft.arity)
             for sign in range(2):
                 rule = draft.rules[4 * source + 2 * sign + kind]
-                rule[_SOURCE], rule[_TARGET] = 2 * source + sign, 2 * cycle[turn] + (bits & 1 ^ sign)
-                rule[_LINK] = 2 * (_STATES + 2 * source + kind) + ((bits >> 1 ^ sign) & draft.signed)
+                rule[_SOURCE], rule[_TARGET] = (
+                    2 * source + sign,
+                    2 * cycle[turn] + (bits & 1 ^ sign),
+                )
+                rule[_LINK] = 2 * (_STATES + 2 * source + kind) + (
+                    (bits >> 1 ^ sign) & draft.signed
+                )
                 for term in range(draft.arity):
                     is_swapped = term < 2 and sign > draft.signed
                     rule[_PLACES + term] = places[term ^ is_swapped]
@@ -174,7 +179,10 @@ def _label(
         rule = int(below(state, 3) == 0)
         while rules[rule, 1 - own] != nodes[parent, _STATE]:
             rule += 2
-        nodes[count, _STATE], nodes[count, _LEVEL] = rules[rule, own], skeleton[node, skeletons.LEVEL]
+        nodes[count, _STATE], nodes[count, _LEVEL] = (
+            rules[rule, own],
+            skeleton[node, skeletons.LEVEL],
+        )
         arrow = arrows[count - 1]
         arrow[own], arrow[1 - own], arrow[_RULE] = 2 * count, 2 * parent, rule
         numbers[node], count = count, count + 1
@@ -261,7 +269,11 @@ def _state_facts(state: SplitMix, draft: Draft, count: int, arrows: int, most: i
     nodes, terms = draft.nodes, np.empty(MOST_ARGUMENTS, np.int64)
     size = _put(draft, 0, nodes[0, _STATE], 0, 0)
     for number in range(arrows):
-        source, target, which = draft.arrows[number, 0], draft.arrows[number, 1], draft.arrows[number, 2]
+        source, target, which = (
+            draft.arrows[number, 0],
+            draft.arrows[number, 1],
+            draft.arrows[number, 2],
+        )
         rule, level = draft.rules[which], nodes[target >> 1, _LEVEL]
         for term in range(2, draft.arity):
             terms[term] = below(state, 2 * count)
@@ -341,7 +353,9 @@ def _split_of(draft: Draft, size: int, names: int, guards: int) -> int:
         if rule[_IS_USED]:
             own = mix(np.uint64(1 + (rule[_SOURCE] & signed) + 2 * (rule[_TARGET] & signed)))
             for guard in range(guards * (number & 1)):
-                own += mix(np.uint64(8 + (rule[_LITERALS + guard] & signed) + 2 * rule[_SIDES + guard]))
+                own += mix(
+                    np.uint64(8 + (rule[_LITERALS + guard] & signed) + 2 * rule[_SIDES + guard])
+                )
             for part in (_SOURCE, _TARGET, _LINK):
                 colours[rule[part] & ~signed] += mix(own + np.uint64(part))
     total = np.uint64(0)
@@ -363,7 +377,10 @@ def _finish(
 ) -> None:
     """Add the facts, the rules and the hypotheses to the batch, shuffled and named at random."""
     facts, rules, guards, used, pool = sizes
-    names, order = np.arange(pool), np.arange(batch.offsets[pair], batch.offsets[pair] + facts + rules)
+    names, order = (
+        np.arange(pool),
+        np.arange(batch.offsets[pair], batch.offsets[pair] + facts + rules),
+    )
     shuffle_front(state, names, used)
     shuffle_front(state, order, len(order))
     batch.offsets[pair + 1] = batch.offsets[pair] + len(order)
@@ -378,7 +395,9 @@ def _finish(
             batch.levels[order[number]] = fact[ATOM]
     for number in range(_RULES):
         if draft.rules[number, _IS_USED]:
-            _write_rule(state, draft, number, guards * (number & 1), names, batch.rows[order[facts]])
+            _write_rule(
+                state, draft, number, guards * (number & 1), names, batch.rows[order[facts]]
+            )
             batch.levels[order[facts]], facts = 0, facts + 1
 
 
@@ -398,7 +417,9 @@ def _write_rule(
             for term in range(draft.arity):
                 row[place * ATOM + 1 + rule[_PLACES + term]] = FIRST_VARIABLE - term
         else:
-            row[place * ATOM + 1] = FIRST_VARIABLE - (column if atom < 3 else rule[_SIDES + atom - 3])
+            row[place * ATOM + 1] = FIRST_VARIABLE - (
+                column if atom < 3 else rule[_SIDES + atom - 3]
+            )
     variables, count = np.zeros(MOST_ARGUMENTS, np.int64), 0
     for turn in range(SIGNS):
         slot = (turn + ATOM) % SIGNS  # the conclusion comes last

@@ -5,20 +5,38 @@ import shutil
 
 import pytest
 from openai.resources.chat.completions import Completions
+from support.chain_questions import fitted
 from support.faulty_server import Request
 from support.real_servers import running, save_gguf
+from support.tiny_models import save_tiny
+
+import sorites
+from sorites.models.language.local import LocalModel
+from sorites.models.language.prompted import PromptTooLongError
+from sorites.models.language.server import ServedModel
+from sorites.text.silent import Choice, choice
 
 CONTEXT = 2048
+TEMPLATE = (
+    "{% for m in messages %}{{ m.role }}:{{ m.content }}</s>{% endfor %}"
+    "{% if add_generation_prompt %}assistant:{% endif %}"
+)
 
 
 @pytest.fixture(scope="module")
-def server(missing_component, tmp_path_factory):
+def tiny(tmp_path_factory):
+    return save_tiny(tmp_path_factory.mktemp("tiny"), chat=TEMPLATE, initializer_range=0.2)
+
+
+@pytest.fixture(scope="module")
+def server(tiny, missing_component, tmp_path_factory):
     """Its base URL and its log."""
     if (program := shutil.which("llama-server")) is None:
         missing_component("llama-server is not on the PATH")
     folder = tmp_path_factory.mktemp("llama")
-    command = [program, "--model", save_gguf(folder / "tiny.gguf"), "--offline", "--threads", 1]
-    command += ["--parallel", 4, "--kv-unified", "--ctx-size", CONTEXT]
+    command = [program, "--model", save_gguf(tiny, folder / "tiny.gguf"), "--offline"]
+    command += ["--threads", 1, "--parallel", 4, "--kv-unified", "--ctx-size", CONTEXT]
+    command += ["--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"]
     with running(command, folder / "server.log") as url:
         yield url, folder / "server.log"
 
@@ -60,3 +78,17 @@ def test_a_reply_that_fills_the_context_is_not_held_against_the_model(reach):
     status, out, err = reach(endless, "--budget", 20)
     said = " ".join((out + err).split())
     assert status == 2 and "The prompt fits" in said and "Lower max_tokens" in said, said
+
+
+@pytest.mark.parametrize("chat", [True, False])
+def test_the_server_gives_the_logprobs_that_the_same_model_has_here(tiny, server, chat):
+    twins = sorites.generate(6, length=1)
+    choices = [choice(twins, [n, n + 1], None) for n in range(0, 6, 2)]
+    served = fitted(ServedModel("tiny", base_url=server[0], silent=True, chat=chat))
+    assert served.gives_logprobs()
+    here = fitted(LocalModel(tiny, silent=True, chat=chat)).weigh(choices)
+    for theirs, ours in zip(served.weigh(choices), here, strict=True):
+        assert theirs.logprobs == pytest.approx(ours.logprobs, abs=1e-3)
+        assert max(ours.logprobs) < -10  # far from the likeliest tokens
+    with pytest.raises(PromptTooLongError):
+        served.weigh([Choice("x" * CONTEXT, "So", (" a", " b"))])

@@ -314,8 +314,8 @@ class PromptedModel(Configured, ABC):
     @abstractmethod
     def _ask(self, prompts: list[Prompt], keep: Keep, sample: int) -> None: ...
 
-    def _weigh(self, choices: list[Choice], keep: Keep) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _weigh(self, choices: list[Choice], keep: Keep) -> None: ...
 
 
 def estimated_tokens(asked: Prompt) -> int:

@@ -7,10 +7,10 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from sorites.base.errors import InputError
@@ -27,6 +27,7 @@ from sorites.models.language.prompted import (
     those_in_use,
 )
 from sorites.models.language.responses import Completion, Fault, read_refusal
+from sorites.models.language.served_scoring import SCORERS, TRIAL, Scorer, passes_trial
 from sorites.models.language.silence import with_thinking_judged
 from sorites.models.settings import (
     KEY_VARIABLE,
@@ -38,6 +39,7 @@ from sorites.models.settings import (
 )
 from sorites.text.prompts import Prompt
 from sorites.text.reply import Reply
+from sorites.text.silent import Choice
 
 _FIRST_WAIT = 0.5
 # Most limits are for a minute, so the waits of the usual five retries must add up to more.
@@ -66,6 +68,8 @@ _WHOLE_VOCABULARY = {
     "min_p": 0.0,
     "top_k": -1,
 }
+_THINKING_BUDGETS = ("thinking_budget_tokens", "thinking_token_budget")  # llama.cpp's and vLLM's
+_RARE = (*_NO_PENALTY, *_WHOLE_VOCABULARY, *_THINKING_BUDGETS, "chat_template_kwargs")
 
 _OWN_FIELDS = (
     *("model", "messages", "stream", "stream_options", "n", "temperature", "reasoning_effort"),
@@ -82,6 +86,7 @@ class ServedModel(PromptedModel):
 
     Attributes:
         extra: More fields for each request. They override our sampling, but for `temperature`.
+        chat: Use the chat template. Only log-probabilities can be had without it.
         concurrency: How many requests are under way at once.
         retries: How often a question is asked again after a fault that may pass.
         timeout: The longest silence, in seconds. A reply may take longer while its tokens come.
@@ -91,6 +96,7 @@ class ServedModel(PromptedModel):
     reasoning_effort: str | None = None
     chat_template_kwargs: dict[str, Any] | None = None
     extra: dict[str, Any] | None = None
+    chat: bool = True
     concurrency: Annotated[int, Between(1, 512)] = 4
     retries: Annotated[int, Between(0, 100)] = 5
     timeout: float = 600
@@ -102,6 +108,8 @@ class ServedModel(PromptedModel):
         super().__post_init__()
         if not self.name.strip():
             raise InputError("Name the model as its server does, as in openai:llama3.2.")
+        if not self.chat and not super().gives_logprobs():
+            raise InputError("A server takes chat=false only for log-probabilities, with --silent.")
         self.url = _checked_url(self.base_url)
         for_template = checked_fields("chat_template_kwargs", self.chat_template_kwargs, ())
         self.required: dict[str, Any] = {"model": self.name, "max_tokens": self.limit}
@@ -119,10 +127,23 @@ class ServedModel(PromptedModel):
         return [reply.with_thinking_apart("</think>") for reply in replies]
 
     def gives_logprobs(self) -> bool:
-        return False
+        if not super().gives_logprobs():
+            return False
+        if self._server.scorer is None and (self.logprobs or not self.chat):
+            raise InputError(
+                f"{masked(self.url)} gives no log-probabilities of given text, as llama.cpp and "
+                "vLLM do. Leave out logprobs and chat, to ask it for one word."
+            )
+        return self._server.scorer is not None
 
     def _source(self) -> dict[str, Any]:
-        return _neutral_sampling(self.temperature) | self.required | {"base_url": self.url}
+        source = _neutral_sampling(self.temperature) | self.required | {"base_url": self.url}
+        return source | those_in_use(plain=not self.chat)
+
+    def _weigh(self, choices: list[Choice], keep: Keep) -> None:
+        if not self.gives_logprobs():
+            raise InputError(f"{masked(self.url)} gives no log-probabilities. Use another --out.")
+        self._server.ask_all(choices, keep)
 
     def _ask(self, prompts: list[Prompt], keep: Keep, sample: int) -> None:
         self._server.ask_all(prompts, keep)
@@ -159,12 +180,24 @@ def _neutral_sampling(temperature: float) -> dict[str, Any]:
     return fields | ({"top_p": 1.0} if temperature else {}) | {"temperature": temperature}
 
 
+def _thinking_fields(model: ServedModel) -> dict[str, Any]:
+    """They ask for no more thinking than is allowed. The reply shows whether the server obeyed."""
+    if not model.silent:
+        return {}
+    switch = {"chat_template_kwargs": {"enable_thinking": bool(model.thinking)}}
+    if model.thinking:
+        return switch | dict.fromkeys(_THINKING_BUDGETS, model.thinking)
+    return switch | {"reasoning_effort": "none"}
+
+
 class _Server:
     """What is known of a server in one run: the fields that it takes, its room, and if it is up."""
 
     def __init__(self, model: ServedModel) -> None:
         self._model, self._halt = model, threading.Event()
-        self._fields = _neutral_sampling(model.temperature) | _STREAMING | model.required
+        self._fields = _thinking_fields(model) | _neutral_sampling(model.temperature)
+        self._fields |= _STREAMING | model.required
+        self._scorer: type[Scorer] = SCORERS[0]
         self._ours = [name for name in self._fields if name not in model.required]
         self._has_replied = False
         headers = os.environ.get(_HEADERS_VARIABLE, "").splitlines()
@@ -172,7 +205,7 @@ class _Server:
         extra = model.required | {"model": None}
         self._secrets = secrets_in({"base_url": model.url, "extra": extra, "headers": values})
         self._outages_in_a_row = 0
-        self._unanswered: set[Prompt] = set()
+        self._unanswered: set[Prompt | Choice] = set()
         """That such a question fails again says nothing about the server."""
         self._probing = threading.Lock()
         self._room: float = 0
@@ -180,13 +213,35 @@ class _Server:
         self._tokens_per_estimate = math.inf
         """The least, over the prompts that it has been seen to read whole."""
 
-    def ask_all(self, prompts: list[Prompt], keep: Keep) -> None:
-        """Side by side. Requests may share one context, so what does not fit is asked alone."""
+    @cached_property
+    def scorer(self) -> type[Scorer] | None:
+        """The way in which it gives log-probabilities. An outage must not pass for having none."""
+        with self._new_client() as self._client:
+            for self._scorer in SCORERS:
+                result = self._send(TRIAL, 0, lambda cost: None, is_alone=True)
+                if isinstance(result, Reply) and passes_trial(result):
+                    return self._scorer
+                if isinstance(result, Fault) and result.kind in (*_PASSING, "full"):
+                    raise InputError(
+                        f"{self._describe(result)} Run the command again when it is up, or set "
+                        "logprobs=false if it has only the chat API."
+                    )
+        return None
+
+    def _new_client(self) -> Any:
         import openai
 
         model, key = self._model, environment_key()
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a character that no key has. Set it again.")
+        # The client's own retries would ask again on a spent quota, and not on an empty reply.
+        return openai.OpenAI(
+            base_url=model.url, api_key=key or "none", timeout=model.timeout, max_retries=0
+        )
+
+    def ask_all(self, prompts: Sequence[Prompt | Choice], keep: Keep) -> None:
+        """Side by side. Requests may share one context, so what does not fit is asked alone."""
+        model = self._model
         waiting, to_ask_alone = deque(range(len(prompts))), deque[int]()
         turn, errors = threading.Lock(), list[BaseException]()
         halt = self._halt = threading.Event()
@@ -219,10 +274,7 @@ class _Server:
                     position = waiting.popleft()
                 ask(position, is_alone=False)
 
-        # The client's own retries would ask again on a spent quota, and not on an empty reply.
-        with openai.OpenAI(
-            base_url=model.url, api_key=key or "none", timeout=model.timeout, max_retries=0
-        ) as self._client:
+        with self._new_client() as self._client:
             try:
                 while goes_on():
                     _side_by_side(work, min(model.concurrency, len(waiting)))
@@ -233,7 +285,7 @@ class _Server:
         if errors:
             raise errors[0]
 
-    def _ask(self, asked: Prompt, keep: Callable[[Reply], None], is_alone: bool) -> bool:
+    def _ask(self, asked: Prompt | Choice, keep: Callable[[Reply], None], is_alone: bool) -> bool:
         """`keep` gets whatever was paid for, and last the outcome. False means: ask it alone.
 
         Raises StoppedError for a fault that the other questions would meet too.
@@ -249,7 +301,9 @@ class _Server:
         sent = self._fields
         result = self._send(asked, self._model.limit, keep, is_alone)
         with self._probing:
-            if isinstance(result, Reply) and self._may_be_cut(asked, result):
+            if isinstance(asked, Choice):  # its scorer has checked that all of it was read
+                pass
+            elif isinstance(result, Reply) and self._may_be_cut(asked, result):
                 keep(_cost_of(result))  # the cap must see it, before more is spent
                 free = replace(result, prompt_tokens=0, completion_tokens=0, reasoning_tokens=None)
                 result = self._fault_of_cut(asked, result, probe) or replace(free, seconds=None)
@@ -303,7 +357,7 @@ class _Server:
             return fields
         ours = [name for name in self._ours if name in fields]
         named = [name for name in ours if re.search(rf"\b{name}\b", refusal.body)]
-        rare = [name for name in ours if name in _NO_PENALTY | _WHOLE_VOCABULARY]
+        rare = [name for name in ours if name in _RARE]
         unwanted = named[:1] or rare or [name for name in ours if name.endswith("_penalty")]
         for name in _STREAMING if unwanted == ["stream"] else unwanted:
             fields.pop(name, None)
@@ -311,7 +365,9 @@ class _Server:
             self._warn("takes no temperature for this model, so its own default applies.")
         return fields
 
-    def _what_does_not_fit(self, asked: Prompt, probe: SendProbe) -> str:
+    def _what_does_not_fit(self, asked: Prompt | Choice, probe: SendProbe) -> str:
+        if isinstance(asked, Choice) or self._model.silent:
+            return "Prompts are never cut. Give the server a longer context."
         limit, size = self._model.limit, f"about {estimated_tokens(asked):,} tokens"
         briefly = probe(asked, min(limit, _FEW_TOKENS))
         if isinstance(briefly, Reply):
@@ -365,7 +421,7 @@ class _Server:
         )
 
     def _send(
-        self, asked: Prompt, limit: int, keep: Callable[[Reply], None], is_alone: bool
+        self, asked: Prompt | Choice, limit: int, keep: Callable[[Reply], None], is_alone: bool
     ) -> Reply | Fault:
         """Try until the fault has passed. `keep` gets the cost of each try that fails."""
         attempt = 0
@@ -383,7 +439,7 @@ class _Server:
                 return fault
             attempt += 1
 
-    def _request(self, asked: Prompt, limit: int) -> tuple[Reply, Fault | None]:
+    def _request(self, asked: Prompt | Choice, limit: int) -> tuple[Reply, Fault | None]:
         """With a fault, the reply has failed and says only what it cost."""
         import openai
 
@@ -391,10 +447,13 @@ class _Server:
         sent["max_tokens" if "max_tokens" in sent else "max_completion_tokens"] = limit
         model, start, completion = sent.pop("model"), time.perf_counter(), Completion()
         try:
-            with self._client.chat.completions.with_streaming_response.create(
-                model=model, messages=cast(Any, asked.messages), extra_body=sent
-            ) as response:
-                result = completion.read(response.iter_bytes(), limit, self._model.timeout)
+            if isinstance(asked, Choice):
+                result = self._scorer(self._post, self._model.chat).weigh(asked)
+            else:
+                with self._client.chat.completions.with_streaming_response.create(
+                    model=model, messages=asked.messages, extra_body=sent
+                ) as response:
+                    result = completion.read(response.iter_bytes(), limit, self._model.timeout)
         except openai.APIStatusError as error:
             result = read_refusal(error.status_code, error.body, error.response.headers)
         except Exception as error:  # a body that breaks off raises the HTTP library's own errors
@@ -407,7 +466,7 @@ class _Server:
             result = Reply(self._describe(result), "failed", completion.written)
         else:
             self._has_replied = True
-        reply = completion.with_usage(result)
+        reply = result if isinstance(asked, Choice) else completion.with_usage(result)
         if self._model.silent:
             reply = with_thinking_judged(reply, self._model.thinking or 0)
         texts: dict[str, Any] = {
@@ -416,8 +475,17 @@ class _Server:
             if (text := getattr(reply, name))
         }
         sampling = masked({name: sent[name] for name in sent if name not in _STREAMING}, ("extra",))
+        sampling = None if isinstance(asked, Choice) else sampling
         seconds = round(time.perf_counter() - start, 3)
         return replace(reply, **texts, sampling=sampling, seconds=seconds), fault
+
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        model = self._model
+        fields = {name: value for name, value in model.required.items() if name != "max_tokens"}
+        if "messages" in body:
+            fields = {"chat_template_kwargs": {"enable_thinking": False}} | fields
+        url = f"{model.url.removesuffix('/v1')}/{path}"
+        return self._client.post(url, body=fields | body, cast_to=object)
 
     def _warn(self, warning: str) -> None:
         note(f"Warning: {masked(self._model.url)} {warning}")
