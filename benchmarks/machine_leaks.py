@@ -106,7 +106,9 @@ def confirmed(length: int, pairs: int) -> int:
         atom = control.symbolic_atoms[clingo.parse_term(record["hypothesis"])]
         right[index] = (atom is not None and atom.is_fact) == record["valid"]
     count = int((np.bincount(data.pair, right) == 2).sum())
-    print(f"length {length:,}: {data.sizes.max()} premises; clingo confirms {count} of {pairs} pairs")
+    print(
+        f"length {length:,}: {data.sizes.max()} premises; clingo confirms {count} of {pairs} pairs"
+    )
     return count
 
 

@@ -1,6 +1,7 @@
 """Other people's benchmarks: reading them, proving their labels again, and testing on them."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def no_predictors(monkeypatch):
     ("name", "items", "depths", "shortcut"),
     [
         ("simplelogic", 900, 369, None),
-        ("proofwriter_dev", 600, 0, None),
+        ("proofwriter_dev", 600, 0, ("more mentions", 0.99)),
         ("prontoqa_dev", 500, 0, ("more mentions of its conditions", 1)),
         ("prontoqa_native", 4500, 0, None),
         ("prosqa_valid", 300, 0, ("fewer incoming edges", 2 / 3)),
@@ -53,34 +54,119 @@ def test_published_files(shared_data, request, name, items, depths, shortcut):
 
 def test_the_example_has_one_wrong_label(cli):
     status, out, _ = cli("audit", "--items", ROOT / "examples" / "items.jsonl")
-    assert status == 0 and out
+    assert status == 1 and "Labels confirmed: 4 of 5" in out
     found = json.loads(cli("audit", "--items", ROOT / "examples" / "items.jsonl", "--json")[1])
     assert (found["items"], found["labels_confirmed"]) == (5, 4)
 
 
+def asked(context, claim, answer, options=("True", "False", "Unknown")):
+    listed = [f"{letter}) {option}" for letter, option in zip("ABC", options, strict=False)]
+    letter = "ABC"[options.index(answer)]
+    return {
+        "context": context,
+        "question": f"Is it so? {claim}",
+        "options": listed,
+        "answer": letter,
+    }
+
+
+def outcome(path):
+    """Of a file's only item."""
+    found = audit_benchmark(read_benchmark(path))
+    assert found.labels_confirmed + len(found.disagreements) + len(found.undecided) == found.items
+    causes = [item.cause for item in found.undecided]
+    said = [*causes, *(reading for reading, ids in found.needs.items() if ids)]
+    return found.exit_status, said[0] if said else "wrong" if found.disagreements else "right"
+
+
+VIOLA = "All violas are instruments. Bruno is not an instrument."
+CASES = "If Al is red then Al is big. If Al is not red then Al is big."
+BOTH = "Al is a cat. Cats are red. Cats are not red."
+TWO = ("True", "False")
+
+
 @pytest.mark.parametrize(
-    "sentence",
+    ("record", "status", "said"),
     [
-        "Most cats are furry.",
-        "No cat is a dog.",
-        "Nobody is red.",
-        "Something is red.",
-        "Bob is probably red.",
-        "Bob is red or big.",
-        "Bob is red unless Anne is big.",
-        "Bob never sees the cat.",
-        "The cat rarely sees the dog.",
-        "The cat is bigger than the dog.",
-        "If something is red then something is big.",
-        "If Bob is red then it is big.",
-        "If Bob is red or big and round then Bob is kind.",
-        "Colourless green ideas sleep furiously.",
+        (asked(VIOLA, "Bruno is a viola.", "False"), 0, "classical"),
+        (asked(VIOLA, "Bruno is a viola.", "Unknown"), 0, "forwards"),
+        (asked(VIOLA, "Bruno is a viola.", "True"), 1, "wrong"),
+        (asked(VIOLA, "Bruno is an instrument.", "Unknown"), 1, "wrong"),
+        (asked(VIOLA, "Bruno is red.", "Unknown"), 0, "right"),
+        (asked(CASES, "Al is big.", "True"), 0, "classical"),
+        (asked(CASES, "Al is red.", "False"), 1, "wrong"),
+        (asked(BOTH, "Al is red.", "True"), 2, "contradict"),
+        (asked(BOTH, "Al is big.", "False"), 2, "contradict"),
+        (asked(BOTH, "Al is a cat.", "True"), 0, "right"),
+        (asked("Al is big.", "Al is red.", "False"), 1, "wrong"),
+        (asked("Al is big.", "Al is red.", "False", TWO), 2, "closed world"),
+        (asked("Al is big.", "Al is not red.", "True", TWO), 2, "closed world"),
+        (asked("Al is big.", "Al is red.", "True", TWO), 1, "wrong"),
+        (asked("If Al is not big then Al is red.", "Al is red.", "True", TWO), 2, "closed world"),
+        (asked("Al is a dull wumpus.", "Al is dull.", "True"), 0, "right"),
+        (asked("Al is a dull wumpus.", "Al is a wumpus.", "Unknown"), 1, "wrong"),
+        (asked("Al is a tabby cat. Cats are red.", "Al is red.", "True"), 2, "one noun"),
+        (asked("Al is a tabby cat.", "Al is a tabby cat.", "False"), 1, "wrong"),
+        (asked("The cat is big. Cats are red.", "The cat is red.", "True"), 2, "description"),
+        ({"question": VIOLA, "query": "Prove: Bruno is not a viola."}, 0, "classical"),
+        ({"question": CASES, "query": "Prove: Al is red or Al is big."}, 0, "classical"),
     ],
 )
-def test_an_unreadable_sentence_is_quoted(cli, written, sentence):
-    item = {"context": f"Bob is big. {sentence}", "question": "Bob is big.", "answer": "True"}
-    status, _, err = cli("audit", "--items", written(item))
-    assert status == 2 and f'"{sentence}"' in err and "item 1" in err
+def test_a_label_is_disputed_only_if_wrong_under_every_reading(written, record, status, said):
+    found = outcome(written(record))
+    assert found[0] == status and said in found[1]
+
+
+@pytest.mark.parametrize("logic", [None, "implication", "horn", "datalog"])
+@pytest.mark.parametrize(
+    "formula", ["∀x (Square(x) -> Shape(x))", "p -> q | r", "¬q -> ¬p", "(p -> q)", "p -> q or r"]
+)
+def test_a_richer_formula_is_never_judged_as_two_names(written, logic, formula):
+    goal = "s" if logic in ("horn", "datalog") else "p -> s"
+    item = {"logic": logic, "premises": [formula], "hypothesis": goal, "valid": True}
+    try:
+        benchmark = read_benchmark(written(item))
+    except sorites.InputError as error:
+        assert "none can be read" in str(error)
+    else:
+        is_doubted = audit_benchmark(benchmark).undecided
+        assert is_doubted or not re.search(r"[\s()¬]", "".join(benchmark.vocabulary))
+
+
+def test_odd_names_are_read_in_quotes_or_in_a_declared_logic(written):
+    item = {"premises": ['a -> "b | c"'], "hypothesis": 'a -> "b | c"', "valid": False}
+    assert outcome(written(item)) == (1, "wrong")
+    item = {"premises": ["tea -> Food & Drink"], "hypothesis": "tea -> Food & Drink", "valid": True}
+    assert outcome(written(item | {"logic": "implication"})) == (0, "right")
+
+
+def test_an_unread_item_is_counted_with_its_cause(cli, written):
+    odd = asked("Most cats are furry.", "Al is red.", "True")
+    path = written(odd, asked("Al is red.", "Al is red.", "True"), "text")
+    status, out, _ = cli("audit", "--items", path)
+    assert status == 0 and "1 of 3" in out and "Unread: 2" in out and "Most cats are furry." in out
+    found = json.loads(cli("audit", "--items", path, "--json")[1])
+    assert [item["id"] for item in found["unread"]] == ["item 1", "item 3"]
+    status, out, err = cli("audit", "--items", written(odd, odd))
+    assert (status, out) == (2, "") and "none can be read" in err and "Most cats" in err
+
+
+def test_the_example_survives_pandas(tmp_path):
+    pandas, example = pytest.importorskip("pandas"), ROOT / "examples" / "items.jsonl"
+    frame = pandas.read_json(example, lines=True)
+    frame.to_json(path := tmp_path / "items.jsonl", orient="records", lines=True)
+    assert '"valid":1.0' in path.read_text()
+    assert audit_benchmark(read_benchmark(path)) == audit_benchmark(read_benchmark(example))
+
+
+def test_datalog_records_are_confirmed_and_their_opposites_are_not(written):
+    records = sorites.generate(6, logic="datalog", family="machine", length=8).records()
+    assert audit_benchmark(read_benchmark(written(*records))).labels_confirmed == 6
+    found = audit_benchmark(
+        read_benchmark(written(*(r | {"valid": not r["valid"]} for r in records)))
+    )
+    assert len(found.disagreements) == 6
+    assert sorted(len(each.proof) for each in found.disagreements) == [0, 0, 0, 8, 8, 8]
 
 
 def test_native_proofwriter(written, no_predictors):
@@ -106,8 +192,6 @@ def test_other_forms(written, no_predictors):
         found = audit_benchmark(read_benchmark(written(*records)))
         return [each.proved for each in found.disagreements]
 
-    both = {"question": "Al is red. Al is not red.", "query": "True or false: Al is red."}
-    assert proved(both | {"answer": "True"}) == ["true and false"]
     goals = ("Al is a pet and red.", "Al is a dog or a pet.", "Al is a dog and a pet.")
     theory = {"question": "Al is a cat. Cats are pets. Each pet is red."}
     assert proved(*(theory | {"query": f"Prove: {goal}"} for goal in goals)) == ["unprovable"]
@@ -121,15 +205,17 @@ def test_other_forms(written, no_predictors):
     [
         ({"id": "AttNeg-CWA-D1-1", "theory": "", "questions": {}}, "negation as failure"),
         ({"id": "AttNeg-D1-1", "context": "", "questions": []}, "RuleTaker"),
-        ({"question": "", "query": "", "chain_of_thought": ["Assume Al is a cat."]}, "by cases"),
+        ({"question": "Al is a cat or a dog.", "query": "Prove: Al is a pet."}, "no fact or rule"),
+        ({"context": "", "question": "Cats are red.", "answer": "True"}, "no single fact"),
         ({"colour": "red"}, "no known benchmark"),
         ({"premises": ["a"], "hypothesis": "a", "valid": True}, '"logic": "horn"'),
-        ({"premises": ["a -> b", "a & b -> c"], "hypothesis": "a -> c"}, "one name or the cond"),
+        ({"premises": ["a -> b", "a & b -> c"], "hypothesis": "a -> c"}, "one name or a formula"),
         ({"premises": ["a -> b"], "hypothesis": "a -> b"}, '"valid" is missing'),
         ({"premises": [["a"]], "hypothesis": "a -> b", "valid": 1}, "should be text"),
         ({"premises": [], "candidates": ["a -> b"], "answer": "c"}, "one of the candidates"),
         ({"rules": [["a", "b"]], "facts": [], "query": "a", "label": 1}, "should be a rule"),
         ({"rules": [], "facts": [], "query": "a", "label": 1, "depth": -1}, "whole number"),
+        ({"rules": [], "facts": [], "query": "a", "label": 0.5}, "should be one of"),
         ([], "no questions"),
     ],
 )

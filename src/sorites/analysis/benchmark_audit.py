@@ -1,20 +1,41 @@
-"""Someone else's benchmark: its labels proved again, and what answers it without reasoning."""
+"""Someone else's benchmark: its labels proved again, and what answers it without reasoning.
+
+Benchmarks differ in what a rule means. Some use it only forwards, as our prover does, and others
+classically, so also backwards. A label is disputed only if it is wrong under both readings.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sorites.analysis import audit
 from sorites.analysis.audit import Leaks, is_above_chance
 from sorites.base.arrays import Ints
+from sorites.base.errors import counted
+from sorites.base.progress import Progress
 from sorites.base.seeds import rng_for
 from sorites.data.dataset import Dataset
-from sorites.formats.benchmark_items import Benchmark
+from sorites.formats.benchmark_items import FORMULAS, Benchmark, BenchmarkItem, Unjudged
+from sorites.logic.datalog.classical import has_model
+from sorites.logic.datalog.prover import Closure
+from sorites.logic.datalog.syntax import SIGNS, SYNTAX
+from sorites.logic.rules import Rule
 from sorites.suite.given import kb_identities
 
 _FOLDS = 4
 _LEAST_OF_EACH_SIDE = 20
+_READINGS = {
+    "forwards": "only if rules are never used backwards",
+    "classical": "only in classical logic, where rules also work backwards",
+}
+_CONTRADICTION = "the premises contradict each other, so that either answer follows"
+_CLOSED_WORLD = (
+    'neither answer follows, and the file has no answer "unknown". The label may assume a closed '
+    "world, where what cannot be proved is false"
+)
+_TOO_HARD = "the label is wrong if rules work only forwards, and too costly to decide classically"
 
 
 @dataclass(frozen=True)
@@ -36,8 +57,12 @@ class BenchmarkAudit(Leaks):
     form: str
     logic: str
     items: int
-    """The file's own questions."""
+    """The file's own questions. Each is confirmed, a disagreement, undecided or unread."""
     labels_confirmed: int
+    needs: dict[str, list[str]]
+    """For "forwards" and "classical", the confirmed questions that the other reading refutes."""
+    undecided: list[Unjudged]
+    unread: list[Unjudged]
     depths_given: int
     """Confirmed questions that have a proof, and whose depth the file gives."""
     depths_confirmed: int
@@ -57,19 +82,31 @@ class BenchmarkAudit(Leaks):
     """How often each way of choosing one of those two is right. A tie counts half."""
 
     @property
+    def exit_status(self) -> int:
+        """A file with no confirmed label must not look like a pass."""
+        return 1 if self.disagreements else 0 if self.labels_confirmed else 2
+
+    @property
     def sizes(self) -> tuple[int, int]:
         return self.valid, self.invalid
 
     @property
     def findings(self) -> list[str]:
-        found = []
+        found = [
+            f"{counted(len(ids), 'label is', 'labels are')} right {_READINGS[reading]}."
+            for reading, ids in self.needs.items()
+            if ids
+        ]
+        if len(found) > 1:
+            found.append("So no one reading of the rules gives every label.")
         if self.repeats:
             found.append(
                 f"{self.repeats:,} questions repeat an earlier one, in some order or wording."
             )
         answer, count = Counter(self.answers).most_common(1)[0]
-        if is_above_chance(count / self.items, 1 / self.items):
-            found.append(f'Always answering "{answer}" scores {count / self.items:.1%}.')
+        read = self.items - len(self.unread)
+        if is_above_chance(count / read, 1 / read):
+            found.append(f'Always answering "{answer}" scores {count / read:.1%}.')
         found += [
             f"Choosing the candidate with {name} is right on {share:.1%} of the {self.pairs:,} "
             "questions in which one of two follows, where chance is 50%."
@@ -85,19 +122,23 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
     starts, questions = benchmark.starts, benchmark.questions
     wrong: list[Disagreement] = []
     wrong_depths: list[Disagreement] = []
-    depths_given = 0
-    for question, start in zip(questions, starts.tolist(), strict=False):
-        proved = {a: item for item, a in enumerate(question.candidates, start) if data.valid[item]}
-        answers, item = list(proved) or [question.otherwise], next(iter(proved.values()), None)
-        depth = None if item is None else int(data.lengths[item])
-        is_right = answers == [question.label]
-        has_depth = is_right and None not in (depth, question.depth)
-        depths_given += has_depth
-        if not is_right or (has_depth and depth != question.depth):
-            steps = () if item is None else data.kbs[data.kb_index[item]][data.proofs[item]]
-            proof = list(map(data.text_of, steps))
-            found = question.label, " and ".join(answers), question.depth, depth, proof
-            (wrong_depths if is_right else wrong).append(Disagreement(question.id, *found))
+    undecided: list[Unjudged] = []
+    needs: dict[str, list[str]] = {reading: [] for reading in _READINGS}
+    depths_given, has_unknown = 0, any(question.has_unknown for question in questions)
+    with Progress("Judging the labels", len(questions)) as progress:
+        for done, (question, start) in enumerate(zip(questions, starts.tolist(), strict=False)):
+            progress.show(done)
+            judged = _judge(question, data, start, benchmark.form, has_unknown)
+            found = _as_proved(question, data, start)
+            if judged.obstacle:
+                undecided.append(Unjudged(question.id, f"{judged.obstacle}."))
+            elif judged.is_wrong:
+                wrong.append(found)
+            elif judged.needs:
+                needs[judged.needs].append(question.id)
+            elif None not in (found.depth, found.proved_depth):
+                depths_given += 1
+                wrong_depths += [found] * (found.depth != found.proved_depth)
 
     firsts = starts[:-1][np.diff(starts) == 2]
     firsts = firsts[data.valid[firsts] != data.valid[firsts + 1]]
@@ -106,8 +147,11 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
     return BenchmarkAudit(
         form=benchmark.form,
         logic=benchmark.logic,
-        items=len(questions),
-        labels_confirmed=len(questions) - len(wrong),
+        items=len(questions) + len(benchmark.unread),
+        labels_confirmed=len(questions) - len(wrong) - len(undecided),
+        needs=needs,
+        undecided=undecided,
+        unread=benchmark.unread,
         depths_given=depths_given,
         depths_confirmed=depths_given - len(wrong_depths),
         disagreements=wrong,
@@ -122,6 +166,73 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
         pairs=len(firsts),
         comparisons=_comparisons(data, firsts) if len(firsts) >= _LEAST_OF_EACH_SIDE else {},
     )
+
+
+def _as_proved(question: BenchmarkItem, data: Dataset, start: int) -> Disagreement:
+    """The file's answer beside the prover's. Only a proof that will be shown is written out."""
+    proved = {a: item for item, a in enumerate(question.candidates, start) if data.valid[item]}
+    answer, item = " and ".join(proved) or question.otherwise, next(iter(proved.values()), None)
+    depth, steps = None if item is None else int(data.lengths[item]), ()
+    if item is not None and (answer != question.label or question.depth not in (None, depth)):
+        steps = data.proofs[item]
+        steps = steps if data.syntax.has_derivations else data.kbs[data.kb_index[item]][steps]
+    proof = list(map(data.text_of, steps))
+    return Disagreement(question.id, question.label, answer, question.depth, depth, proof)
+
+
+class _Judgement(NamedTuple):
+    is_wrong: bool = False
+    needs: str = ""
+    """The one reading under which the label is right, where the other is known to refute it."""
+    obstacle: str = ""
+    """Why the label can be neither confirmed nor disputed."""
+
+
+def _judge(
+    question: BenchmarkItem, data: Dataset, start: int, form: str, has_unknown: bool
+) -> _Judgement:
+    """The question's candidates are the items from `start` on."""
+    label, otherwise = question.label, question.otherwise
+    items = {answer: item for item, answer in enumerate(question.candidates, start)}
+    proved = [answer for answer, item in items.items() if data.valid[item]]
+    rows, is_true_or_false = data.kbs[data.kb_index[start]], otherwise == "unknown"
+    if (proved or [otherwise]) == [label]:
+        # What follows forwards follows classically. A file of formulas has chosen its reading.
+        may_differ = not proved and form != FORMULAS
+        return _Judgement(needs="forwards" if may_differ and _classical(data, rows, items) else "")
+    if is_true_or_false and len(proved) > 1:
+        return _Judgement(obstacle=_CONTRADICTION)
+    # More may follow classically, and never less, so only a label that lacks a proof can gain.
+    if label in items and label not in proved:
+        if (answers := _classical(data, rows, items)) is None:
+            return _Judgement(obstacle=_TOO_HARD)
+        if label in answers and not (is_consistent := has_model(_rules(rows))):
+            return _Judgement(obstacle=_TOO_HARD if is_consistent is None else _CONTRADICTION)
+        if answers == [label]:
+            return _Judgement(needs="classical")
+        # A closed world gives any negation that is not refuted, and what follows from that.
+        may_be_closed = is_true_or_false and not proved and not has_unknown
+        if may_be_closed and (data.hypotheses[items[label], SIGNS] or (rows[:, SIGNS] > 1).any()):
+            return _Judgement(obstacle=_CLOSED_WORLD)
+    # However a doubtful phrase is read, that cannot turn "true" into "false".
+    if question.doubt and {label, *proved} != {"true", "false"}:
+        return _Judgement(obstacle=question.doubt)
+    return _Judgement(is_wrong=True)
+
+
+def _classical(data: Dataset, rows: Ints, items: dict[str, int]) -> list[str] | None:
+    """The answers that follow classically from these rows, or None if that is too costly."""
+    if data.logic != "datalog" or not rows[:, SIGNS].any():  # only negation parts the two
+        return [answer for answer, item in items.items() if data.valid[item]]
+    # What follows forwards spares the search that many rounds.
+    rules = _rules(np.vstack([rows, Closure(rows).atoms]))
+    claims = zip(items, _rules(data.hypotheses[list(items.values())]), strict=True)
+    can_fail = {a: has_model([*rules, Rule(claim.conclusion.opposite)]) for a, claim in claims}
+    return None if None in can_fail.values() else [a for a in items if not can_fail[a]]
+
+
+def _rules(rows: Ints) -> list[Rule]:
+    return [SYNTAX.premise(SYNTAX.statement(row, str)) for row in rows.tolist()]
 
 
 def _comparisons(data: Dataset, firsts: Ints) -> dict[str, float]:

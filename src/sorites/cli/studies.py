@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 DryRun = Annotated[bool, Parameter(help="List the runs, and start none.")]
 
-_MOST_LISTED = 50
+_MOST_LISTED, _MOST_CAUSES = 50, 10
 _DATA = (settings.Data, settings.Shape, settings.TwinDials, settings.Reading)
 
 
@@ -98,7 +98,7 @@ def report(
 
 
 @options(*_DATA, (settings.Sampling, "per_length examples hard invalid_share names"))
-def audit(file: Path | None = None, /, *, seed: Seed = 0, json: Json = False, **given: Any) -> None:
+def audit(file: Path | None = None, /, *, seed: Seed = 0, json: Json = False, **given: Any) -> int:
     """Say what would let a model score without reasoning, and prove a benchmark's labels again.
 
     Args:
@@ -109,9 +109,10 @@ def audit(file: Path | None = None, /, *, seed: Seed = 0, json: Json = False, **
     if file is not None and given.setdefault("kb", file) is not file:
         raise InputError("Two KBs are named. Give FILE or --kb, not both.")
     found = audit_of(seed, **given)
+    status = found.exit_status if isinstance(found, BenchmarkAudit) else 0
     if json:
         print(dumps(asdict(found) | {"findings": found.findings}))
-        return
+        return status
     if isinstance(found, BenchmarkAudit):
         _print_labels(found)
     else:
@@ -123,6 +124,7 @@ def audit(file: Path | None = None, /, *, seed: Seed = 0, json: Json = False, **
         "None." if found.guesses else "There are too few items of each kind to look for shortcuts."
     )
     print("\nFindings:", *found.findings or [none], sep="\n  ")
+    return status
 
 
 @options(
@@ -163,7 +165,7 @@ def score(
 
 
 def _print_labels(found: "BenchmarkAudit") -> None:
-    size = f"{counted(found.items, 'question')} on {counted(found.kbs, 'KB')}"
+    size = f"{counted(found.items - len(found.unread), 'question')} on {counted(found.kbs, 'KB')}"
     print(f"Read {size}, as {found.form}.")
     print(f"Labels confirmed: {found.labels_confirmed:,} of {found.items:,}")
     if found.depths_given:
@@ -179,6 +181,13 @@ def _print_labels(found: "BenchmarkAudit") -> None:
         print(heading, *each.proof, sep="\n      ")
     if len(wrong) > _MOST_LISTED:
         print(f"  There are {len(wrong) - _MOST_LISTED:,} more, which --json lists.")
+    for heading, unjudged in (("Undecided", found.undecided), ("Unread", found.unread)):
+        if unjudged:
+            print(f"\n{heading}: {len(unjudged):,}")
+        for item in unjudged[:_MOST_CAUSES]:
+            print(f"  {excerpt(item.id)}: {item.cause}")
+        if len(unjudged) > _MOST_CAUSES:
+            print(f"  There are {len(unjudged) - _MOST_CAUSES:,} more, which --json lists.")
     _print_shares("How often the right one of two candidates has", found.comparisons)
 
 

@@ -1,35 +1,48 @@
 """A benchmark's file as problems for the prover, beside the labels that the file gives.
 
-A record is recognised by its keys, and each benchmark has a function that makes its questions.
+A record is recognised by its keys, and each benchmark has a function that makes its question. One
+that cannot be read is set aside with the cause, and never guessed at.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sorites.base.arrays import Ints, Ragged
-from sorites.base.errors import InputError, excerpt
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.base.progress import Progress
 from sorites.formats.assembly import are_repeats
 from sorites.formats.documents import JsonObject, json_value
-from sorites.formats.english import English, sentences, unreadable
-from sorites.formats.formulas import conjunctions
 from sorites.formats.interface import InputFile, listed, take
-from sorites.logic.horn.syntax import Clause, statement_of
+from sorites.logic.datalog.syntax import statement_of
+from sorites.logic.english.reading import English, sentences, unreadable
+from sorites.logic.horn.syntax import statement_of as horn_statement
 from sorites.logic.interface import Problems, kb_class
-from sorites.logic.syntax import DEFAULT_LOGIC, Statement, get_syntax, logic_shown_by
+from sorites.logic.rules import Atom, Rule
+from sorites.logic.syntax import DEFAULT_LOGIC, Statement, get_syntax, json_string, logic_shown_by
+
+FORMULAS = "formulas"
+"""The form of a file that gives its own formulas, in one of our logics."""
 
 _TRUTHS = {"true": "true", "1": "true", "false": "false", "0": "false"}
 _ANSWERS = _TRUTHS | {"unknown": "unknown", "uncertain": "unknown"}
 # RuleTaker's sets have ProofWriter's names, with no mark of a world.
 _CLOSED_WORLD = re.compile(r"\bCWA\b|(?:Att|Rel)(?:Neg|Noneg)(?:NatLang)?-D?\d")
+_OPEN_WORLD = re.compile(r"\bOWA\b|(?i:unknown|uncertain)")
 _RULETAKER = ({"context", "questions"}, {"context", "question", "label", "config"})
 _MEMBERSHIP = re.compile(r"(?:(?:Every|Each) )?([\w-]+) is an? ([\w-]+)\.")
 _CHOICE = re.compile(r"Is ([\w-]+) an? ([\w-]+) or (?:an? )?([\w-]+)\?")
+# Implications may have any names, so a richer formula would pass for two of them.
+_CONNECTIVE = re.compile(r"[∀∃¬∨↔⊕|]|\\/|^[~!]|^[^(]*\)|\([^)]*$")
+_MAYBE_A_CONNECTIVE = re.compile(
+    r"[&∧^~,+*=]|/\\|\w\(|^[-(\[]|\s(?:and|or|xor|v|iff)\s|^(?:not|if|forall|exists|all)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -46,10 +59,20 @@ class BenchmarkItem:
     """The file's answer."""
     depth: int | None = None
     """The file's depth of the proof."""
+    doubt: str = ""
+    """Why its author may mean something else than was read."""
+    has_unknown: bool = False
+    """Whether it shows that "unknown" is an answer, so that "false" does not mean "unproved"."""
     id: str = ""
 
 
-_Importer = Callable[[JsonObject, English], Iterator[BenchmarkItem]]
+@dataclass(frozen=True)
+class Unjudged:
+    id: str
+    cause: str
+
+
+_Importer = Callable[[JsonObject, English], BenchmarkItem]
 
 
 class Benchmark:
@@ -61,6 +84,7 @@ class Benchmark:
         self.logic, self._syntax = logic, get_syntax(logic)
         self.questions: list[BenchmarkItem] = []
         """Without their premises, which `problems` holds."""
+        self.unread: list[Unjudged] = []
         self._numbers: dict[str, int] = {}
         self._kbs: dict[bytes, tuple[int, Ints]] = {}
         self._kb_index: list[int] = []
@@ -88,11 +112,11 @@ class Benchmark:
                 f"it is in the {question.logic} logic, but the file is being read in the "
                 f"{self.logic} logic. Keep to one logic in a file, and in --logic."
             )
-        rows = self._rows(question.premises)
+        rows, hypotheses = self._rows(question.premises), self._rows(question.candidates.values())
         if (key := rows.tobytes()) not in self._kbs:
             self._kbs[key] = len(self._kbs), self._cleaned(rows)
         self._kb_index += [self._kbs[key][0]] * len(question.candidates)
-        self._hypotheses.append(self._rows(question.candidates.values()))
+        self._hypotheses.append(hypotheses)
         self.questions.append(replace(question, premises=()))
 
     def _rows(self, statements: Iterable[Statement]) -> Ints:
@@ -117,27 +141,49 @@ def read_benchmark(path: Path, logic: str | None = None) -> Benchmark:
     """`logic` is that of the records which do not name theirs."""
     file = InputFile.open(path.expanduser())
     records = list(_records(json_value(file)))
-    english = English(file.text)
-    benchmark = None
+    english = English(file.text.replace('"', "\n"))
+    benchmark, unread = None, []
     with Progress("Reading the items", len(records)) as progress:
-        for done, (place, record) in enumerate(records):
+        for done, (name, record) in enumerate(records):
             progress.show(done)
-            name = str(record.get("id", place)) if isinstance(record, dict) else place
             try:
                 form, importer = _importer(record)
-                for question in importer({"logic": logic} | record, english):
-                    benchmark = benchmark or Benchmark(form, logic or question.logic)
-                    benchmark.add(replace(question, id=f"{name} {question.id}".strip()))
+                question = importer({"logic": logic} | record, english)
+                growing = benchmark or Benchmark(form, logic or question.logic)
+                growing.add(replace(question, id=name))
+                benchmark = growing
             except InputError as error:
-                shown = place if name == place else f"{place} ({excerpt(name)})"
-                raise InputError(f"{file.name}, {shown}: {error}") from None
-    if benchmark is None:
+                unread.append(Unjudged(name, str(error)))
+    if benchmark is not None:
+        benchmark.unread = unread
+        return benchmark
+    if not unread:
         raise file.error("holds no questions. It needs at least one.")
-    return benchmark
+    first = unread[0]
+    raise file.error(
+        f"has {counted(len(unread), 'item')}, and none can be read. In {excerpt(first.id)}, "
+        f"{first.cause}"
+    )
 
 
 def _records(document: Any) -> Iterator[tuple[str, Any]]:
-    """Each with its place. PrOntoQA keeps its records under names, in groups."""
+    """One for each question, with its name. Tables fill their unused places with null."""
+    for place, record in _placed(document):
+        if not isinstance(record, dict):
+            yield place, record
+            continue
+        record = {key: value for key, value in record.items() if value is not None}
+        name, asked = str(record.get("id", place)), record.get("questions")
+        if "theory" in record and isinstance(asked, dict) and any(asked.values()):
+            for key, part in asked.items():
+                if part:
+                    yield f"{name} {key}", record | part if isinstance(part, dict) else part
+        else:
+            yield name, record
+
+
+def _placed(document: Any) -> Iterator[tuple[str, Any]]:
+    """PrOntoQA keeps its records under names, in groups."""
     if isinstance(document, list):
         yield from ((f"item {number}", record) for number, record in enumerate(document, 1))
     elif _is_group(document):
@@ -153,7 +199,7 @@ def _is_group(value: Any) -> bool:
 
 
 def _importer(record: Any) -> tuple[str, _Importer]:
-    """The name of the record's form, and the function that makes its questions."""
+    """The name of the record's form, and the function that makes its question."""
     if not isinstance(record, dict):
         raise InputError(f"{excerpt(str(record))} is not an object. {_FORMS}")
     is_ruletaker = any(record.keys() >= keys for keys in _RULETAKER)
@@ -169,7 +215,7 @@ def _importer(record: Any) -> tuple[str, _Importer]:
     raise InputError(f"its keys ({listed(record)}) are those of no known benchmark. {_FORMS}")
 
 
-def _own(record: JsonObject, english: English) -> Iterator[BenchmarkItem]:
+def _own(record: JsonObject, english: English) -> BenchmarkItem:
     premises = _texts(record, "premises")
     asked = (
         {"valid": _text(record, "hypothesis")}
@@ -177,104 +223,121 @@ def _own(record: JsonObject, english: English) -> Iterator[BenchmarkItem]:
         else {text: text for text in _texts(record, "candidates")}
     )
     declared = _field(record, "logic", str | None, "text")
-    shown = {logic_shown_by(text) for text in [*premises, *asked.values()]} - {DEFAULT_LOGIC}
+    texts = [*premises, *asked.values()]
+    shown = [each for each in map(logic_shown_by, texts) if each != DEFAULT_LOGIC]
     syntax = get_syntax(logic := declared or next(iter(shown), DEFAULT_LOGIC))
     try:
-        candidates = {answer: syntax.parse(text) for answer, text in asked.items()}
-        stated = list(map(syntax.parse, premises))
+        statements = list(map(syntax.parse, texts))
     except InputError as error:
         hint = ' For facts and rules, add "logic": "horn".' if logic == DEFAULT_LOGIC else ""
         raise InputError(f"{error}{hint}") from None
-    names = [part for row in [*stated, *candidates.values()] for part in row if type(part) is str]
-    if not declared and (joined := conjunctions(names)):
-        raise InputError(
-            f"{excerpt(joined[0])} could be one name or the conditions of a rule. Add "
-            '"logic": "horn" for rules, or "logic": "implication" for a name.'
-        )
+    candidates = dict(zip(asked, statements[len(premises) :], strict=True))
     for hypothesis in candidates.values():
         syntax.require_hypothesis(hypothesis)
+    doubts = [_doubt(*each, bool(declared)) for each in zip(texts, statements, strict=True)]
     if "hypothesis" in record:
         label = _choice(record, "valid", {"true": "valid", "false": "invalid"})
     elif not asked or (label := _text(record, "answer")) not in (*asked, "none"):
         raise InputError('"answer" should repeat one of the candidates, or be "none".')
-    otherwise = "invalid" if "hypothesis" in record else "none"
-    yield BenchmarkItem(logic, stated, candidates, otherwise, label, _depth(record, "depth"))
+    answers = "invalid" if "hypothesis" in record else "none", label, _depth(record, "depth")
+    doubt = max(doubts, key=bool)
+    return BenchmarkItem(logic, statements[: len(premises)], candidates, *answers, doubt)
 
 
-def _simplelogic(record: JsonObject, english: English) -> Iterator[BenchmarkItem]:
-    premises = [statement_of((), fact) for fact in _texts(record, "facts")]
+def _doubt(text: str, statement: Statement, has_logic: bool) -> str:
+    """Of a name without quotes that may be a formula. It is refused where that is likely."""
+    doubt = ""
+    for name in (part for part in statement if isinstance(part, str) and not part.isidentifier()):
+        is_formula = _CONNECTIVE.search(name)
+        if (is_formula or _MAYBE_A_CONNECTIVE.search(name)) and json_string(name) not in text:
+            doubt = f"{excerpt(name)} could be one name or a formula"
+            if is_formula or not has_logic:
+                raise InputError(
+                    f'{doubt}. Put a name in double quotes. For facts and rules, add "logic": '
+                    '"horn" or "datalog". Disjunctions and quantifiers are not read.'
+                )
+    return doubt
+
+
+def _simplelogic(record: JsonObject, english: English) -> BenchmarkItem:
+    premises = [horn_statement((), fact) for fact in _texts(record, "facts")]
     for rule in _field(record, "rules", list, "a list"):
         match rule:
             case [[*body], str(head)] if all(isinstance(atom, str) for atom in body):
-                premises.append(statement_of(body, head))
+                premises.append(horn_statement(body, head))
             case _:
                 raise InputError(f'{excerpt(str(rule))} should be a rule, as [["a", "b"], "c"].')
-    goal, label = statement_of((), _text(record, "query")), _choice(record, "label", _TRUTHS)
-    yield BenchmarkItem("horn", premises, {"true": goal}, "false", label, _depth(record, "depth"))
+    goal, label = horn_statement((), _text(record, "query")), _choice(record, "label", _TRUTHS)
+    return BenchmarkItem("horn", premises, {"true": goal}, "false", label, _depth(record, "depth"))
 
 
-def _proofwriter(record: JsonObject, english: English) -> Iterator[BenchmarkItem]:
+def _proofwriter(record: JsonObject, english: English) -> BenchmarkItem:
     """The facts and rules keep to the templates even where `theory` is a paraphrase."""
     parts = [part for key in ("triples", "rules") if key in record for part in _parts(record, key)]
-    theory = " ".join(_text(part, "text") for _, part in parts) or _text(record, "theory")
-    premises = _premises(english.theory(sentences(theory)))
-    for name, asked in _parts(record, "questions"):
-        yield replace(_true_or_false(premises, asked, "question", english), id=name)
+    theory = " ".join(_text(part, "text") for part in parts) or _text(record, "theory")
+    return _true_or_false(theory, record, "question", english)
 
 
-def _one_claim(record: JsonObject, english: English) -> Iterator[BenchmarkItem]:
-    """ProofWriter with a question a row, or as Logic-LLM gives it and PrOntoQA, with letters."""
-    for option in _texts(record, "options") if "options" in record else []:
-        if option[:1] == record.get("answer"):
-            record = record | {"answer": option[2:].strip()}
-    theory = _text(record, "theory" if "theory" in record else "context")
-    yield _true_or_false(_premises(english.theory(sentences(theory))), record, "question", english)
+def _logic_lm(record: JsonObject, english: English) -> BenchmarkItem:
+    return _true_or_false(_text(record, "context"), record, "question", english)
 
 
-def _prontoqa(record: JsonObject, english: English) -> Iterator[BenchmarkItem]:
-    if "Assume " in str(record.get("chain_of_thought")):
-        raise InputError(
-            "it needs a proof by cases or by contradiction, which Horn rules cannot give. Use "
-            "PrOntoQA's files for the other deduction rules."
-        )
-    clauses = english.theory(sentences(_text(record, "question")))
+def _prontoqa(record: JsonObject, english: English) -> BenchmarkItem:
+    theory = _text(record, "question")
     if not (query := _text(record, "query")).startswith("Prove: "):
-        yield _true_or_false(_premises(clauses), record, "query", english)
-        return
-    goal, ways = english.goal(query.removeprefix("Prove: "))
-    candidates = {"provable": statement_of((), goal)}
-    yield BenchmarkItem("horn", _premises(clauses + ways), candidates, "unprovable", "provable")
+        return _true_or_false(theory, record, "query", english)
+    premises, claim = _premises(theory, english), query.removeprefix("Prove: ")
+    ways = english.alternatives(claim)
+    goal = ways[0][0]
+    if len(ways) > 1 or len(ways[0]) > 1:  # rules conclude the claim from its parts
+        goal = Atom(claim.removesuffix("."))
+        premises += [_statement(Rule(goal, way)) for way in ways]
+    candidates, doubt = {"provable": _statement(goal)}, english.doubt([*sentences(theory), claim])
+    return BenchmarkItem("datalog", premises, candidates, "unprovable", "provable", None, doubt)
 
 
-def _prosqa(record: JsonObject, english: English) -> Iterator[BenchmarkItem]:
+def _prosqa(record: JsonObject, english: English) -> BenchmarkItem:
     """An entity is a constant like any other, so "Tom is a terpus" is `Tom -> terpus`."""
 
     def pair(sentence: str) -> Statement:
-        if (match := _MEMBERSHIP.fullmatch(sentence)) is None:
+        if (match := _MEMBERSHIP.fullmatch(" ".join(sentence.split()))) is None:
             raise unreadable(sentence)
         return match.groups()
 
     *stated, asked = sentences(_text(record, "question")) or [""]
-    if (choice := _CHOICE.fullmatch(asked)) is None:
+    if (choice := _CHOICE.fullmatch(" ".join(asked.split()))) is None:
         raise unreadable(asked)
     candidates: dict[str, Statement] = {name: (choice[1], name) for name in choice.groups()[1:]}
     for hypothesis in candidates.values():
         get_syntax(DEFAULT_LOGIC).require_hypothesis(hypothesis)
     label = pair(_text(record, "answer"))[1]
-    yield BenchmarkItem(DEFAULT_LOGIC, list(map(pair, stated)), candidates, "neither", label)
+    return BenchmarkItem(DEFAULT_LOGIC, list(map(pair, stated)), candidates, "neither", label)
 
 
-def _true_or_false(
-    premises: list[Statement], record: JsonObject, key: str, english: English
-) -> BenchmarkItem:
-    claim = re.split(r"[?:] ", _text(record, key).strip())[-1]
-    true, false = (statement_of((), atom) for atom in english.opposites(claim))
+def _true_or_false(theory: str, record: JsonObject, key: str, english: English) -> BenchmarkItem:
+    options = _texts(record, "options") if "options" in record else []
+    for option in options:  # Logic-LLM answers with their letters
+        if option[:1] == record.get("answer"):
+            record = record | {"answer": option[2:].strip()}
+    premises = _premises(theory, english)
+    claim = re.split(r"[?:]\s+", _text(record, key).strip())[-1]
+    match english.rules(claim):
+        case [Rule(atom, ())]:
+            candidates = {"true": _statement(atom), "false": _statement(atom.opposite)}
+        case _:
+            raise InputError(f"the claim {excerpt(claim)} is no single fact. Ask about one fact.")
     label, depth = _choice(record, "answer", _ANSWERS), _depth(record, "QDep")
-    return BenchmarkItem("horn", premises, {"true": true, "false": false}, "unknown", label, depth)
+    doubt = english.doubt([*sentences(theory), claim])
+    has_unknown = bool(_OPEN_WORLD.search(f"{record.get('id')} {record[key]} {options} {label}"))
+    rest = label, depth, doubt, has_unknown
+    return BenchmarkItem("datalog", premises, candidates, "unknown", *rest)
 
 
-def _premises(clauses: list[Clause]) -> list[Statement]:
-    return [statement_of(clause.conditions, clause.conclusion) for clause in clauses]
+def _premises(theory: str, english: English) -> list[Statement]:
+    return [_statement(rule) for sentence in sentences(theory) for rule in english.rules(sentence)]
+
+
+_statement = lru_cache(maxsize=1 << 12)(statement_of)
 
 
 def _field(record: JsonObject, key: str, kind: Any, described: str) -> Any:
@@ -292,34 +355,38 @@ def _texts(record: JsonObject, key: str) -> list[str]:
     return [_text({key: text}, key) for text in _field(record, key, list, "a list of texts")]
 
 
-def _parts(record: JsonObject, key: str) -> list[tuple[str, JsonObject]]:
-    """Tables with fixed columns fill the unused places with null."""
+def _parts(record: JsonObject, key: str) -> list[JsonObject]:
     parts = _field(record, key, dict, "an object")
-    return [(name, _field(parts, name, dict, "an object")) for name in parts if parts[name]]
+    return [_field(parts, name, dict, "an object") for name in parts if parts[name]]
 
 
 def _choice(record: JsonObject, key: str, meanings: dict[str, str]) -> str:
     value = str(_field(record, key, str | bool, f"one of {listed(meanings)}"))
-    if value.lower() not in meanings:
+    word = _whole(value).strip().lower()
+    if (word := _TRUTHS.get(word, word)) not in meanings:
         raise InputError(f'"{key}" is {excerpt(value)}, and should be one of {listed(meanings)}.')
-    return meanings[value.lower()]
+    return meanings[word]
 
 
 def _depth(record: JsonObject, key: str) -> int | None:
     if record.get(key) in (None, ""):
         return None
-    if not re.fullmatch(r"[0-9]{1,9}", depth := str(record[key])):
+    if not re.fullmatch(r"[0-9]{1,9}", depth := _whole(str(record[key]))):
         raise InputError(f'"{key}" is {excerpt(depth)}, and should be a whole number.')
     return int(depth)
 
 
+def _whole(number: str) -> str:
+    """pandas writes 1.0 for 1 and for true, in a column that has gaps."""
+    return re.sub(r"(?<=[0-9])\.0+$", "", number)
+
+
 _IMPORTERS: dict[str, tuple[str, _Importer]] = {
-    "premises hypothesis": ("formulas", _own),
-    "premises candidates": ("formulas", _own),
+    "premises hypothesis": (FORMULAS, _own),
+    "premises candidates": (FORMULAS, _own),
     "rules facts query": ("SimpleLogic", _simplelogic),
-    "theory questions": ("ProofWriter", _proofwriter),
-    "theory question": ("ProofWriter", _one_claim),
-    "context question answer": ("ProofWriter or PrOntoQA", _one_claim),
+    "theory question": ("ProofWriter", _proofwriter),
+    "context question answer": ("ProofWriter or PrOntoQA", _logic_lm),
     "question query": ("PrOntoQA", _prontoqa),
     "question answer steps": ("ProsQA", _prosqa),
 }

@@ -213,6 +213,8 @@ def benchmark_of(settings: Settings, file: Path) -> Benchmark:
 
 def _benchmark_items(settings: Settings, file: Path) -> StudyData:
     benchmark = benchmark_of(settings, file)
+    if unread := benchmark.unread:
+        note(f"Left out {counted(len(unread), 'unread item')}. sorites audit --items says why.")
     items = Dataset.labelled(benchmark.logic, benchmark.vocabulary, benchmark.problems)
     if not (has_premises := items.kbs.sizes[items.kb_index] > 0).all():
         note(f"Left out {counted(int((~has_premises).sum()), 'item')} with no premises to cite.")
