@@ -29,12 +29,16 @@ def with_mirrors(data: Dataset) -> Dataset:
     sides = [np.flatnonzero(data.valid == side) for side in (True, False)]
     ids, *places = np.intersect1d(*(data.pair[side] for side in sides), return_indices=True)
     items = np.column_stack([side[own] for side, own in zip(sides, places, strict=True)])
-    pairs: list[_Pair] = []
+    kbs: list[Ints] = []
+    kb_index, hypotheses = [], [data.hypotheses[:0]]
     for both in items:
         pair = data.kbs[data.kb_index[both[0]]], data.hypotheses[both]
-        pairs += pair, _mirror(data.logic, pair, int(data.lengths[both[0]]))
-    kbs, hypotheses = Ragged.of(rows for rows, _ in pairs), np.vstack([asked for _, asked in pairs])
-    problems = Problems(kbs, np.arange(len(hypotheses), dtype=np.int32) // 2, hypotheses)
+        for rows, asked in (pair, _mirror(data.logic, pair, int(data.lengths[both[0]]))):
+            if not kbs or rows is not kbs[-1]:
+                kbs.append(rows)
+            kb_index += [len(kbs) - 1] * 2
+            hypotheses.append(asked)
+    problems = Problems(Ragged.of(kbs), np.array(kb_index, np.int32), np.vstack(hypotheses))
     mirrored = Dataset.labelled(data.logic, data.vocabulary, problems)
     return replace(mirrored, lengths=data.lengths[items[:, 0]].repeat(4), pair=ids.repeat(4))
 
@@ -45,8 +49,7 @@ def has_mirrors(data: Dataset) -> bool:
 
 def _mirror(logic: str, pair: _Pair, length: int) -> _Pair:
     """In a family with no other start, the twins exchange their names instead."""
-    prover = get_logic(logic)
-    syntax = get_syntax(logic)
+    prover, syntax = get_logic(logic), get_syntax(logic)
     for rows, asked in islice(_other_starts(syntax, *pair), _MOST_TRIES):
         labels = prover.label(Problems.about(rows, asked))
         if labels.valid.tolist() == [False, True] and labels.lengths[1] == length:
@@ -75,15 +78,22 @@ def _other_starts(syntax: Syntax, rows: Ints, asked: Ints) -> Iterator[_Pair]:
     shared = np.intersect1d(syntax.constants(asked[:1]), syntax.constants(asked[1:]))
     yield from ((rows, others) for others in replaced(asked, shared, rows))
 
-    # The shortest premises are facts. One that starts a proof has a name that is seldom used.
     names = syntax.names(rows)
-    widths, uses = (names != NO_NAME).sum(axis=1), np.bincount(names[names >= 0])
-    rarity = np.where(names >= 0, uses[np.maximum(names, 0)], len(names)).min(axis=1)
-    for place in np.lexsort((rarity, widths))[:_MOST_FACTS].tolist():
+    widths = (names != NO_NAME).sum(axis=1)
+    is_fact = (widths < widths.max()) & (names.min(axis=1) >= NO_NAME)
+    # A fact that starts a proof is short, and has a name that few facts or rules have.
+    rarities = [_rarity(names, names[which], size) for which in (slice(None), is_fact)]
+    order = np.lexsort((*rarities, widths))
+    for place in order[is_fact[order]][:_MOST_FACTS].tolist():
         fact, rest = rows[place : place + 1], np.delete(rows, place, axis=0)
-        is_fact = widths[place] < widths.max() and names[place].min() >= NO_NAME
-        for moved in replaced(fact, syntax.constants(fact), rest) if is_fact else ():
+        for moved in replaced(fact, syntax.constants(fact), rest):
             yield np.insert(rest, place, moved, axis=0), asked
+
+
+def _rarity(names: Ints, among: Ints, size: int) -> Ints:
+    """For each row, how often `among` has its first name, which in an atom is the predicate."""
+    firsts = np.take_along_axis(names, (names >= 0).argmax(axis=1)[:, None], axis=1)[:, 0]
+    return np.bincount(among[among >= 0], minlength=size)[firsts]
 
 
 def _looks(syntax: Syntax, rows: Ints, size: int) -> Hashes:

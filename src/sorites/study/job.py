@@ -163,7 +163,10 @@ class Session:
         job = self.job
         self.model = build_seeded(job.model, job.seed)
         self.outcome.figures, self.checkpoints, self._last_point = [], {}, -1
-        return widened(job.train.examples(), job.bounds), Context(
+        # A mirror shares its premises with its pair, so it is a second lesson at little cost.
+        is_mirrored = job.is_silent and job.model.is_trained and self.gives_logprobs()
+        train = with_mirrors(job.train) if is_mirrored else job.train
+        return widened(train.examples(), job.bounds), Context(
             seed=job.seed,
             validation=widened(job.validation.examples(), job.bounds),
             vocabulary=job.bounds.vocabulary,

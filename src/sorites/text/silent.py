@@ -22,7 +22,9 @@ _YES_OR_NO = (
     "Hypothesis: {hypothesis}\n"
     f"Does the hypothesis follow from the premises? Reply with one word, {YES} or {NO}.\n{MARK}"
 )
-_FIRST_WORD = re.compile(rf"\W*(?:answer\W+)?({YES}|{NO})(?![^\W_]|-\w)", re.IGNORECASE)
+_FIRST_WORD = re.compile(
+    rf"[\W_]*(?:answer\W+)?({YES}|{NO})(?![^\W_]|-\w|\s*(?:/|or\b))", re.IGNORECASE
+)
 _ON_CITING = re.compile(r" [^.]*\bcite\b[^.]*\.")  # no proof is asked for
 _WHOLE_WORDS = re.compile(r".*(?= )|.*[(,]|", re.DOTALL)
 
