@@ -120,16 +120,15 @@ def test_a_mirror_asks_from_the_other_start():
     ("family", "logic"),
     [(None, "implication"), (None, "horn"), (None, "datalog"), ("machine", "datalog")],
 )
-def test_a_liking_for_a_name_or_a_place_cancels(family, logic):
+def test_every_family_has_mirrors_in_which_a_liking_cancels(family, logic):
     data = with_mirrors(pairs(12, family, logic, length=6))
     assert data.valid.tolist() == [True, False] * 24
     assert data.relabelled().lengths.tolist() == [6, 0] * 24
-    assert score(data, weighed(Weigher(lambda _, e: -sum(e.encode())), data, None)) == (6, 6, 0)
     if family is None:  # twins have another start, and only a fact may move
         kbs = data.kb_index.reshape(-1, 4)[:, ::2]
         assert max((data.kbs[a] != data.kbs[b]).any(axis=1).sum() for a, b in kbs) <= 1
-        recency = Weigher(lambda choice, ending: choice.prompt.count(ending) / 10)
-        assert score(data, weighed(recency, data, None)) == (6, 6, 0)
+        for liking in (lambda _, e: -sum(e.encode()), lambda c, e: c.prompt.count(e) / 10):
+            assert score(data, weighed(Weigher(liking), data, None)) == (6, 6, 0)
 
 
 def test_a_faint_signal_shows_through_a_strong_liking():

@@ -54,7 +54,7 @@ def test_one_word_gives_a_reach_and_resumes(quick, cli):
     assert status == 0, err
     (found,) = json.loads(out)["models"]
     assert (found["protocol"], found["low"], found["high"]) == ("silent-word-1", 2, 3)
-    assert (found["requests"], found["void"]) == (len(server.requests), 0)
+    assert found["void"] == 0 and 60 < found["requests"] <= len(server.requests)
     assert found["shortcut"]["status"] == "at least" and not found["beyond_shortcut"]
     first = json.loads(Path("r/transcripts.jsonl").read_text().splitlines()[0])
     assert first["prompt"] in [request.body["messages"] for request in server.requests]

@@ -165,7 +165,7 @@ class Session:
         self.outcome.figures, self.checkpoints, self._last_point = [], {}, -1
         # A mirror shares its premises with its pair, so it is a second lesson at little cost.
         is_mirrored = job.is_silent and job.model.is_trained and self.gives_logprobs()
-        train = with_mirrors(job.train) if is_mirrored else job.train
+        train = with_mirrors(job.train) if is_mirrored and len(job.train) else job.train
         return widened(train.examples(), job.bounds), Context(
             seed=job.seed,
             validation=widened(job.validation.examples(), job.bounds),
