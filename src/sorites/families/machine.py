@@ -18,8 +18,7 @@ from sorites.base.arrays import Ints
 from sorites.families.family import Family
 from sorites.logic.datalog.syntax import MOST_ARGUMENTS
 
-# Fewer entities make too few machines to split, and fewer states too few long cycles.
-_FEWEST_ENTITIES, _STATES_PER_STEP = 6, 8
+_FEWEST_ENTITIES = 10  # six make so few machines that boosted trees learn them by heart
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +58,17 @@ class Machine(Family):
         return premises, state(goal), state(twin)
 
     def _entities(self, length: int) -> int:
-        least = _STATES_PER_STEP * length
+        least = 4 * _periods(length)[0]  # states, so that two such cycles are common
         return next(n for n in count(_FEWEST_ENTITIES, 2) if n**self.arity >= least)
+
+
+def _periods(length: int) -> tuple[int, int]:
+    """The fewest and the most states of a cycle.
+
+    With fewer, the way round backwards would be shorter than the proof. With more, it would take
+    far longer than the proof to see that the twin never comes.
+    """
+    return 2 * length + 6, 4 * length + 32
 
 
 def _forked_machine(
@@ -75,15 +83,14 @@ def _forked_machine(
     size, states = shape[0], np.arange(np.prod(shape))
     oldest, kept = np.divmod(states, len(states) // size)
     siblings = (oldest ^ 1) * (len(states) // size) + kept
+    fewest, most = _periods(length)
     while True:
         colours, first = rng.permutation(size) % 2, rng.permutation(size)
         tables = np.stack([first, first[np.arange(size) ^ 1]])
         following = kept * size + tables[colours[kept % size], oldest]
         cycles = _orbits(following)
         periods = np.bincount(cycles)[cycles]
-        # On a shorter cycle, the way round backwards would be shorter than the proof. On a longer
-        # one, it would take far longer to see that the twin never comes.
-        fits = (2 * length <= periods) & (periods <= 4 * length + 12)
+        fits = (fewest <= periods) & (periods <= most)
         forks = np.flatnonzero(fits & fits[siblings] & (cycles != cycles[siblings]))
         if len(forks) and _mixes_pairs(tables):
             fork = rng.choice(forks)

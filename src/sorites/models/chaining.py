@@ -44,10 +44,11 @@ def _unified(pattern: Atom, atom: Atom, binding: dict[int, int]) -> dict[int, in
 
 
 class Program:
-    """One KB, read as it is written."""
+    """One KB, read as it is written. Chaining stops early once it has all of any `goals`."""
 
-    def __init__(self, asked: Asked, rows: Ints) -> None:
+    def __init__(self, asked: Asked, rows: Ints, goals: Sequence[Ints] = ()) -> None:
         self.syntax = asked.syntax
+        self._goals = {self.clause(row.tolist())[0] for row in goals}
         clauses = [self.clause(row) for row in rows.tolist()]
         self.facts = dict.fromkeys(clause[0] for clause in clauses if len(clause) == 1)
         self.rules = [clause for clause in clauses if len(clause) > 1]
@@ -108,9 +109,13 @@ class Program:
             for at, condition in enumerate(needed):
                 waiting[_kind(condition)].append((head, condition, needed[:at] + needed[at + 1 :]))
         known = set(self.facts)
+        taken = {reading for fact in known for reading in self.readings(fact)}
         for _, new, _ in uses:  # which grows
-            if new not in known:
-                known.add(new)
+            if self._goals and self._goals <= known:
+                break
+            known.add(new)
+            if new not in taken:
+                taken.update(self.readings(new))
                 self._add(new)
                 uses += [
                     (new, _filled(head, whole), (*atoms, new))
@@ -193,7 +198,8 @@ class _Anyone(Program):
 
 def _goals(questions: Questions, read: type[Program]) -> Iterator[tuple[Program, int, Atom]]:
     for rows, indices in questions.by_kb():
-        program = read(questions, rows)
+        # A walk meets dead ends that are deeper than its goal.
+        program = read(questions, rows, () if read is Program else [*questions.hypotheses[indices]])
         for index in indices.tolist():
             yield program, index, program.clause(questions.hypotheses[index].tolist())[0]
 

@@ -303,6 +303,8 @@ class FamilySource(Source):
     @cached_property
     def _with_converses(self) -> Dataset:
         """The same pairs as `_all_pairs`, but for some of their invalid items."""
+        if not self.family.has_converses:
+            return self._all_pairs
         return reduce(Dataset.__add__, self._draw(USUAL_CONVERSES))
 
 
