@@ -134,7 +134,7 @@ def test_renaming_keeps_the_sorts_and_the_proofs(data):
 @pytest.mark.parametrize("teach", ["answer", "steps", "search"])
 def test_a_taught_reply_shows_its_work_and_earns_the_rewards_or_is_refused(data, teach):
     kind = data.syntax.proof_kind
-    if not (teach == "answer" or kind == "rules" or (kind, teach) == ("path", "steps")):
+    if not (teach == "answer" or data.syntax.reached or (kind, teach) == ("path", "steps")):
         with pytest.raises(sorites.InputError, match="Here, teach answer"):
             data.prompts(shots=data[:2], teach=teach)
         return

@@ -65,6 +65,18 @@ class NameIndex:
     def __contains__(self, text: object) -> bool:
         return str(text).casefold() in self._quoted
 
+    def named(self, token: Token) -> int:
+        """The constant whose whole name this is, or `UNKNOWN`. English capitalises an entity."""
+        if token.key == QUOTED:
+            found, spelling = self._quoted[token.text.casefold()], token.text
+        else:
+            found, spelling = (
+                self._bare.get((token.key,), []),
+                token.text[:1].lower() + token.text[1:],
+            )
+        exact = (constant for name, constant in found if name == spelling)
+        return next(exact, found[0][1]) if found else UNKNOWN
+
     def at(self, tokens: Sequence[Token], start: int) -> Iterator[tuple[int, int, bool]]:
         """The end and constant of each name that may start here, and whether it surely is one.
 
@@ -160,6 +172,8 @@ class Found(NamedTuple):
     is_loose: bool = False
     has_odd_name: bool = False
     """Whether it takes a mark or a common word for a name that lacks its quotes."""
+    is_general: bool = False
+    """Whether it is an atom with a variable, and so a part of a restated rule."""
 
     @property
     def row(self) -> Row:
@@ -180,7 +194,7 @@ class Finder:
         self.tokens, self.grammar, self.is_known = tokens, grammar, is_known
         self.keys = (*("0" if token.key.isdigit() else token.key for token in tokens), "\n")
         self._after_a_name = grammar.branches.get(None, Grammar()).words
-        self.names_at = functools.cache(
+        self.names_at: Callable[[int], list[tuple[int, int, bool]]] = functools.cache(
             lambda at: list(names.at(tokens, at)) if at < len(tokens) else []
         )
 
@@ -208,7 +222,7 @@ class Finder:
         return next(((end, name) for end, name, _ in self.names_at(start) or unknown), None)
 
     def _steps(self, path: Found) -> Iterator[Found]:
-        node, at, constants, last_name, arrow, is_loose, is_odd = path
+        node, at, constants, last_name, arrow, is_loose, is_odd, _ = path
         for words, loose, after in node.words.get(self.keys[min(at, len(self.tokens))], ()):
             if self.keys[at : at + len(words)] == words:
                 end = at + len(words)

@@ -62,16 +62,21 @@ _PART_OF_A_FORMULA = re.compile(r"NAME|(?<!\d )(?<!\) )->|<-|-> (?![\d(]|premise
 
 def marked_answer(outline: Outline) -> Citations | None:
     """None if the reply marks no answer."""
-    for at in reversed(range(len(outline.sentences))):
-        sentence = outline.sentences[at]
+    sentences = after_last_marker(outline.sentences)
+    return _answer(outline, sentences) if sentences else None
+
+
+def after_last_marker(sentences: list[Sentence]) -> list[Sentence]:
+    """The first is the rest of the marker's own sentence. There are none without a marker."""
+    for at in reversed(range(len(sentences))):
+        sentence = sentences[at]
         text = sentence.text
         is_supposed = sentence.mark == "?" or SUPPOSING.search(text)
         markers = [m for m in _MARKER.finditer(text) if not (m["in_passing"] and is_supposed)]
         if markers:
             rest = sentence.words[text.count(" ", 0, markers[-1].end()) :]
-            first = Sentence(rest, sentence.mark, breaks=0)
-            return _answer(outline, [first, *outline.sentences[at + 1 :]])
-    return None
+            return [Sentence(rest, sentence.mark, breaks=0), *sentences[at + 1 :]]
+    return []
 
 
 def _answer(outline: Outline, sentences: list[Sentence]) -> Citations:
@@ -99,7 +104,7 @@ def _answer(outline: Outline, sentences: list[Sentence]) -> Citations:
 
 def _only_leads_in(text: str) -> bool:
     """As "Yes.", "The premises are:" and the head of a table do."""
-    if CITATION.search(text) or _says_no(text):
+    if CITATION.search(text) or says_no(text):
         return False
     return text.startswith("| ") or text.endswith(": ") or _is_filler(text)
 
@@ -145,14 +150,14 @@ def _without_remarks(text: str, outline: Outline) -> str:
         text = text[: reason.start()]
     after = _AFTERTHOUGHT.search(text, said)
     if after and not _is_list(rest := text[after.end() :], outline):
-        return text if _says_no(rest) else text[: after.start()]
+        return text if says_no(rest) else text[: after.start()]
     return text
 
 
 def _cited(parts: list[str], outline: Outline) -> list[int] | None:
     text = ", ".join(parts)
     citations, clauses = CITATION.findall(text), _CLAUSE_BREAK.split(text)
-    if _says_no(text) or any(map(BARE_NO.fullmatch, clauses)):
+    if says_no(text) or any(map(BARE_NO.fullmatch, clauses)):
         cites = CITATION.search(_SCOPE.sub(" ", text))
         return None if cites or "->" in text or DOUBTING.search(text) else []
     if citations and _NO_PREMISE.search(text):
@@ -163,7 +168,7 @@ def _cited(parts: list[str], outline: Outline) -> list[int] | None:
     return outline.positions(citations) if is_clear else None
 
 
-def _says_no(text: str) -> bool:
+def says_no(text: str) -> bool:
     return bool(SAYS_NO.search(text) or _NO_PATH.search(text) or BARE_NO.match(text))
 
 
@@ -186,7 +191,7 @@ def last_part(sentences: list[Sentence]) -> list[Sentence]:
     starts = [0, *(at for at, sentence in enumerate(sentences) if sentence.breaks >= NEW_PART)]
     for start, end in reversed(list(pairwise([*starts, len(sentences)]))):
         texts = (sentence.text for sentence in sentences[start:end])
-        if not start or any(CITATION.search(t) or _MARKER.search(t) or _says_no(t) for t in texts):
+        if not start or any(CITATION.search(t) or _MARKER.search(t) or says_no(t) for t in texts):
             break
     return sentences[start:end]
 

@@ -1,8 +1,8 @@
 """A reply as sentences of lower-case words, in which each formula is one numbered word.
 
 `F3` is formula 3, and `H3` the same where it is the hypothesis. `LINK` joins the formulas of a
-chain, `NAME` is a constant outside any formula, and `REACHED` is a refutation's set with its
-heading. Each word is followed by a space.
+chain, `NAME` is a constant outside any formula, `RULE` is an atom with a variable, and `REACHED` is
+a refutation's set with its heading. Each word is followed by a space.
 
 An outline does not show which formulas are premises. So whether a reply says "no proof" never
 depends on that, and no reply can leave the choice to the reader. The patterns at the end find the
@@ -107,7 +107,9 @@ def words_of(
         key, start = tokens[at].key, tokens[at].start
         if key == "reached" and (listed := _set_at(finder, at)):
             text, (at, sets[start]) = REACHED, listed
-        elif found := finder.formula_at(at):
+        elif (found := finder.formula_at(at)) and found.is_general:
+            text, at = "RULE", found.end
+        elif found:
             chain = [found]
             while link := _next_link(finder, chain[-1]):
                 chain.append(link)

@@ -12,7 +12,7 @@ from sorites.base.arrays import Ints
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
 from sorites.logic.syntax import LOGICS, Example, Question, Syntax, get_syntax, json_string
 from sorites.settings import Teaching
-from sorites.text.traces import require_teachable, trace
+from sorites.text.traces import Words, require_teachable, trace
 
 _BARE_NO = 'If there is no proof, end with "Answer: no proof".'
 _REFUTING = (
@@ -186,9 +186,8 @@ def _writer(questions: Askable[Question], style: Style) -> Callable[[Sequence[in
 def _reply(example: Example, questions: Askable[Question], style: Style, refute: bool) -> str:
     """In the names and the logic of `questions`."""
     write, syntax = _writer(questions, style), get_syntax(questions.logic)
-    lines, proof, reached = trace(
-        example, style.teach, refute, syntax, write, lambda c: shown(questions.vocabulary[c])
-    )
+    words = Words(write, lambda c: shown(questions.vocabulary[c]), bool(syntax.stop(style.form)))
+    lines, proof, reached = trace(example, style.teach, refute, syntax, words)
     answer = ", ".join(proof) or "no proof"
     if refute and reached is not None:
         answer = f"{REFUTATION} {', '.join(reached) or 'none'}"

@@ -8,6 +8,8 @@ formulas are premises. So a reply that ignores the KB cannot be right on both tw
 """
 
 import functools
+from collections.abc import Callable
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,11 +19,13 @@ from sorites.base.arrays import Ints
 from sorites.base.errors import InputError
 from sorites.logic.interface import REVERSED, KnowledgeBase, Verdict, short_name
 from sorites.logic.syntax import NO_NAME, UNKNOWN, Formula, Row
+from sorites.text.atoms import AtomFinder, predicates_of
+from sorites.text.derivations import derivation_answer
 from sorites.text.formulas import Finder, NameIndex, grammar_of
 from sorites.text.marked import last_part, marked_answer, strict_answer
 from sorites.text.outline import REACHED, Outline, Sentence, sentences_of, words_of
 from sorites.text.prose import prose_answer
-from sorites.text.tokens import tokens_of
+from sorites.text.tokens import Token, tokens_of
 
 READER_VERSION = 4
 """Raised whenever some reply would be read differently."""
@@ -48,7 +52,8 @@ class ReplyReader:
     def __init__(self, kb: KnowledgeBase) -> None:
         self._kb, self._syntax = kb, kb.syntax
         self._names = _names(tuple(kb.constants), tuple(kb.labels.items()))
-        self._layouts = kb.syntax.layouts(kb.rows)
+        self._shapes_of = predicates_of if kb.logic == "datalog" else kb.syntax.layouts
+        self._shapes: AbstractSet[Any] = self._shapes_of(kb.rows)
 
     def read(
         self,
@@ -69,7 +74,6 @@ class ReplyReader:
         kb, syntax, canonical = self._kb, self._syntax, functools.cache(self._canonical)
         goal, premise = canonical(tuple(asked.tolist())), functools.cache(self._position)
         tokens = tokens_of(reply, self._names, opens_thinking)
-        grammar = grammar_of(kb.logic, self._layouts | syntax.layouts(asked[None]))
         derived: dict[Row, int] = {}
 
         def position_of(row: Row) -> int:
@@ -83,23 +87,23 @@ class ReplyReader:
 
         rows: list[Row] = []
         sets: dict[int, list[Any]] = {}
-        finder = Finder(tokens, self._names, grammar, lambda r: is_goal(r) or premise(r) >= 0)
+        finder = self._finder(tokens, asked, lambda row: is_goal(row) or premise(row) >= 0)
         sentences = list(sentences_of(list(words_of(finder, is_goal, rows, sets))))
         own = last_part(sentences if strict else _before_the_next_question(sentences))
-        outline = Outline(own, rows, position_of, len(kb), grammar.vocabulary, reply)
+        outline = Outline(own, rows, position_of, len(kb), finder.grammar.vocabulary, reply)
         marked = strict_answer(outline, reply, tokens) if strict else marked_answer(outline)
-        positions, start, end = marked or prose_answer(outline, syntax, goal)
+        answer = marked or prose_answer(outline, syntax, goal)
+        if syntax.has_derivations and not strict:
+            answer = derivation_answer(outline, answer)
+        positions, start, end = answer
         if positions is None:
             return ReadReply(Verdict.UNREADABLE, None, reply[start:end])
         meant: Row = tuple(hypothesis.tolist())
         written: list[Any] = positions
         if syntax.has_derivations and positions:
-            # The hypothesis is a step too where the answer concludes it, as in "so kind(bob)".
-            said = (w.text[0] for line in own for w in line.words if start <= w.start < end)
-            if position_of(goal) not in positions and "H" in said:
-                positions.append(position_of(goal))
             formulas = [*kb.rows.tolist(), *derived, (UNKNOWN,) * syntax.width]
-            written = [meant if p == position_of(goal) else formulas[p] for p in positions]
+            last = position_of(goal)
+            written = [meant if p == last else formulas[p] for p in positions]
         cited = tuple(position if 0 <= position < len(kb) else -1 for position in positions)
         is_last = marked is not None and end == own[-1].words[-1].end
         verdict = kb.grade(meant, written)
@@ -108,6 +112,12 @@ class ReplyReader:
             given = [at for at in starts if at >= start] or ([] if strict else starts[-1:])
             verdict = self._of_refutation(meant, {frozenset(sets[at]) for at in given})
         return ReadReply(verdict, cited, reply[start:end], tuple(written), is_last)
+
+    def _finder(self, tokens: list[Token], asked: Ints, is_known: Callable[[Row], bool]) -> Finder:
+        shapes = self._shapes | self._shapes_of(asked[None])
+        if self._shapes_of is predicates_of:
+            return AtomFinder(tokens, self._names, shapes)
+        return Finder(tokens, self._names, grammar_of(self._kb.logic, shapes), is_known)
 
     def _of_refutation(self, goal: Row, sets: set[frozenset[Any]]) -> Verdict:
         if len(sets) != 1:
@@ -119,7 +129,8 @@ class ReplyReader:
 
     def _position(self, row: Row) -> int:
         (position,) = self._kb.positions([row])
-        return REVERSED if position < 0 and self._is_reversed(row) else position
+        may_be_reversed = position < 0 and not self._syntax.has_derivations
+        return REVERSED if may_be_reversed and self._is_reversed(row) else position
 
     def _is_reversed(self, row: Row) -> bool:
         """Whether it leads from the conclusion of a premise to a condition of that premise."""

@@ -130,6 +130,8 @@ def _scan(text: str, names: Container[str], json_tries: int) -> Iterator[Token]:
         keys = _KEYS.get(kind, [])
         if kind in ("word", "mark"):
             keys = _keys(found)
+            if keys == ["-"] and text[end : end + 1].isspace():
+                found += " "  # a dash, and no minus sign
         elif kind == "tag":
             keys = _role(found) or ([PART] if first and found == f"</{first[1]}>" else [])
         elif kind == "stripped":
@@ -182,7 +184,7 @@ _DEEPEST = 6
 _ANSWER_KEYS = (
     "final.*|answers?",
     "(?!un|ir|non|not).*(used|needed|required|relevant|necessary|cited|selected).*",
-    "proof.*|result|response|solution|output",
+    "proof.*|deriv.*|result|response|solution|output",
     "premises?(numbers?|ids?|indices)?|chain|path|steps|text|formula|rule|number|id|index",
 )
 _VALIDITY_KEYS = "(is)?(valid|provable|proved|proven|entailed|follows)|proofexists"

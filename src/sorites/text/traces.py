@@ -21,6 +21,13 @@ class _Step(NamedTuple):
     conclusion: int
 
 
+class Words(NamedTuple):
+    write: Callable[[Sequence[int]], str]
+    name: Callable[[int], str]
+    are_sentences: bool
+    """Whether a premise is a sentence of its own, and cannot be the subject of another."""
+
+
 class _Space(NamedTuple):
     """What a search goes through, and the words for it."""
 
@@ -63,14 +70,7 @@ def search_steps(example: Example, syntax: Syntax) -> list[int]:
     return [step.position for step in _search(usable, syntax.names(example.hypothesis).tolist())]
 
 
-def trace(
-    example: Example,
-    teach: Teaching,
-    refute: bool,
-    syntax: Syntax,
-    write: Callable[[Sequence[int]], str],
-    name: Callable[[int], str],
-) -> Trace:
+def trace(example: Example, teach: Teaching, refute: bool, syntax: Syntax, words: Words) -> Trace:
     """With `refute`, it searches even where it shows no lines, to find what is reached.
 
     There is neither where the premises do not bear out the example's label, as for the exceptions
@@ -78,21 +78,21 @@ def trace(
     """
     require_teachable(teach, syntax)
     rows = example.proof if syntax.has_derivations else example.premises[example.proof]
-    is_valid = len(rows) > 0
+    given, is_valid = list(map(words.write, rows.tolist())), len(rows) > 0
     if teach == "answer" and (is_valid or not refute):
-        return Trace([], list(map(write, rows.tolist())))
+        return Trace([], given)
     if syntax.proof_kind == "path":
-        return Trace(_links(example, syntax, write, name), list(map(write, rows.tolist())))
+        return Trace(_links(example, syntax, words), given)
     if syntax.has_derivations:
-        space = _ground_rules(example, syntax, write)
+        space = _ground_rules(example, syntax, words)
     else:
-        space = _premises(example, syntax, write, name)
+        space = _premises(example, syntax, words)
     steps, (start, *_, goal), name = space.steps, space.hypothesis, space.name
     # The search is not told the label, or its first turn would give the verdict away.
     taken = _search(steps, space.hypothesis, breadth_first=teach != "search")
     found = _derivation(taken, goal)
     if bool(found) != is_valid:
-        return Trace([], list(map(write, rows.tolist())))
+        return Trace([], given)
 
     def lines() -> Iterator[str]:
         yield f"Start at {'the facts' if start == NO_NAME else name(start)}."
@@ -111,26 +111,20 @@ def trace(
         return Trace(shown, [], [name(each) for each in reached if each != NO_NAME])
     if syntax.has_derivations:
         return Trace(shown, [name(atom) for atom in _needed(found, steps)])
-    return Trace(shown, [write(example.premises[step.position].tolist()) for step in found])
+    return Trace(shown, [words.write(example.premises[step.position].tolist()) for step in found])
 
 
-def _premises(
-    example: Example,
-    syntax: Syntax,
-    write: Callable[[Sequence[int]], str],
-    name: Callable[[int], str],
-) -> _Space:
+def _premises(example: Example, syntax: Syntax, words: Words) -> _Space:
     def line(step: _Step) -> str:
-        outcome = f"gives {name(step.conclusion)}" if step.conditions else "is a fact"
-        return f"{write(example.premises[step.position].tolist())} {outcome}."
+        outcome = f"gives {words.name(step.conclusion)}" if step.conditions else "is a fact"
+        premise = words.write(example.premises[step.position].tolist())
+        return f"{premise}{'. That' * words.are_sentences} {outcome}."
 
     steps = _steps(example, np.arange(len(example.premises)), syntax)
-    return _Space(steps, syntax.names(example.hypothesis).tolist(), name, line)
+    return _Space(steps, syntax.names(example.hypothesis).tolist(), words.name, line)
 
 
-def _ground_rules(
-    example: Example, syntax: Syntax, write: Callable[[Sequence[int]], str]
-) -> _Space:
+def _ground_rules(example: Example, syntax: Syntax, words: Words) -> _Space:
     """Atoms are numbered, and the goal is 0. No step waits for a fact, or states one."""
     rows = [*example.premises.tolist(), example.hypothesis.tolist()]
     *premises, (goal,) = (tuple(map(tuple, syntax.pack(row))) for row in rows)
@@ -145,24 +139,19 @@ def _ground_rules(
 
     @functools.cache
     def written(atom: GroundAtom) -> str:
-        return write(syntax.unpack([[atom]])[0].tolist())
+        return words.write(syntax.unpack([[atom]])[0].tolist())
 
     def line(step: _Step) -> str:
         said, *reasons = map(written, rules[step.position])
-        return f"Since {' and '.join(reasons)}, {said}." if reasons else f"{said} is a fact."
+        return f"Since {' and '.join(reasons)}, {said}." if reasons else f"We are given {said}."
 
     return _Space(steps, [NO_NAME, 0], lambda number: written(atoms[number]), line)
 
 
-def _links(
-    example: Example,
-    syntax: Syntax,
-    write: Callable[[Sequence[int]], str],
-    name: Callable[[int], str],
-) -> list[str]:
+def _links(example: Example, syntax: Syntax, words: Words) -> list[str]:
     """For a syllogism, whose terms can be linked although nothing follows about them."""
     start, goal = hypothesis = syntax.names(example.hypothesis).tolist()
-    positions, is_valid = example.proof, len(example.proof) > 0
+    positions, is_valid, name = example.proof, len(example.proof) > 0, words.name
     if not is_valid:
         # A proof takes any branch, so an attempt that always took the first would stand out.
         key = digest(example.premises.tolist(), example.hypothesis.tolist())
@@ -171,7 +160,7 @@ def _links(
     if not (found := _derivation(taken, goal)) and is_valid:
         return []
     links = (
-        f"{write(example.premises[step.position].tolist())} links to {name(step.conclusion)}."
+        f"{words.write(example.premises[step.position].tolist())} links to {name(step.conclusion)}."
         for step in found or _derivation(taken, _furthest(taken))
     )
     outcome = "The hypothesis follows." if is_valid else "These premises do not prove it."

@@ -45,6 +45,7 @@ class DatalogSyntax(Syntax):
     optional_slots = tuple(range(1, SIGNS))
     width = WIDTH
     proof_kind = "derivation"
+    reached = 'every statement that follows and is not a fact, or "none"'
     naming = "nonsense"
     forms = MappingProxyType({"symbols": ("{0}",), ENGLISH: ("{0}",)})
     rules = (
