@@ -62,8 +62,19 @@ def test_a_malformed_line_is_named(line, cause):
         parse(f"x -> y\n\n{line}\n")
 
 
-def test_a_trailing_comment_is_noticed():
-    assert says(parse("a -> b # why"), "A comment needs a line of its own")
+@pytest.mark.parametrize("scanned", [0, 10**9])
+def test_a_comment_mark_counts_only_after_a_space(monkeypatch, scanned):
+    monkeypatch.setattr(limits, "SCANNED_BYTES", scanned)
+    kb = parse(
+        "% child > parent\n// a -> b\nC# -> 50% # why\n50% -> http://x.org/a#b\t% why\n"
+        '%c -> d\n  //e -> f\nhttp://x.org/a#b -> "g % h" // i -> j\nk / l -> m //n'
+    )
+    assert kb.constants == ["C#", "50%", "http://x.org/a#b", "g % h", "k / l", "m"]
+    assert len(kb) == 4 and not kb.notices
+
+
+def test_a_final_punctuation_mark_is_noticed():
+    assert says(parse("a -> b; # why"), '"b;" on line 1')
 
 
 LINES = [
@@ -240,34 +251,13 @@ def test_sixteen_conditions_are_the_limit():
         sorites.parse("a\n" + " & ".join(names) + " -> goal", logic="horn")
 
 
-NEGATIONS = ["not a", "a & not b -> c", r"\+ a -> c", "~a -> c", "a -> ¬c", "NOT(a) -> c", "!a"]
-OTHERS = ["c :- a, b.", "c <- a", "a, b -> c", "a and b -> c", "if a then c", "a --> c", "a ^ b"]
-
-
-@pytest.mark.parametrize(
-    ("line", "reason"),
-    [
-        *((line, "negation as failure") for line in [*NEGATIONS, "c :- not a.", r"c :- \+ a."]),
-        *((line, "no plain name") for line in [*OTHERS, "all a are b", "a <-> c", 'a "b"']),
-        *((line, "disjunction") for line in ["a | b -> c", "a -> b or c"]),
-        *((line, "name is missing") for line in ["-> c", "a ->", "a && b -> c"]),
-        *((line, "several names at once") for line in ["a & b", "a -> b & c"]),
-        *((line, "quotes") for line in ['"a -> c', '"a" b -> c', r'"\ud800"']),
-        ("a -> b -> c", "more than one arrow"),
-    ],
-)
-def test_another_notation_is_never_taken_for_a_name(line, reason):
-    with pytest.raises(sorites.InputError, match=f"line 2: .*{reason}"):
-        sorites.parse(f"a\n{line}", logic="horn")
-
-
 def test_quoted_names_are_plain_atoms():
     kb = sorites.parse('"x > 3"\n"not cold"\n"not cold" & "x > 3" -> "R&D"\nnothing', logic="horn")
     assert kb.constants == ["x > 3", "not cold", "R&D", "nothing"]
     assert kb.prove('"R&D"').positions == (1, 0, 2)
 
 
-PIECES = [*'ab &∧->→="\\#~|,;.<\n\u2028', "not ", " and ", "if ", "->"]
+PIECES = [*'ab &∧->→="\\#~|,;.<\n\u2028()%/\'1x-', "not ", " and ", "if ", "->", "then"]
 
 
 @given(

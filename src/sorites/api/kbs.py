@@ -12,8 +12,9 @@ from sorites.base.progress import Progress, note
 from sorites.base.seeds import rng_for
 from sorites.formats.files import load_or_default, save
 from sorites.formats.registry import by_extension
-from sorites.logic.interface import KnowledgeBase, Recipe, get_logic
+from sorites.logic.interface import KnowledgeBase, Proof, Recipe, get_logic
 from sorites.logic.syntax import DEFAULT_LOGIC
+from sorites.text.trees import proof_tree
 
 
 def open_kb(file: Path, out: Path | None = None, **reading: Any) -> KnowledgeBase:
@@ -27,10 +28,46 @@ def save_kb(kb: KnowledgeBase, out: Path) -> None:
     wrote = _wrote(out)
     save(kb, out)
     lost = sum(label != name for name, label in kb.labels.items())
-    if lost and by_extension(out).writer == "formulas:write":
+    if lost and by_extension(out).writer in ("formulas:write", "rule_files:write"):
         fix = " To keep them, save as .csv, .xlsx or .json." if kb.logic == DEFAULT_LOGIC else ""
         note(f"Left out {counted(lost, 'label')}, which a {out.suffix} file cannot hold.{fix}")
     note(f"{wrote}: {len(kb.constants):,} constants, {len(kb):,} premises.")
+
+
+def proof_fields(proof: Proof | None) -> dict[str, Any]:
+    """What `prove --json` prints. A tree is a flat list of inferences, since it may be deep."""
+    if proof is None:
+        return {"valid": False, "premises": []}
+    inferences = [
+        {"conclusion": str(conclusion), "rule": str(rule), "conditions": [*map(str, conditions)]}
+        for conclusion, rule, _, conditions in proof.inferences
+    ]
+    derived = list(map(str, proof.derived))
+    further = {
+        "type": proof.type,
+        "steps": proof.steps,
+        "derived": derived,
+        "inferences": inferences,
+    }
+    fields = {"valid": True, "premises": list(map(str, proof.premises))}
+    fields |= {"length": proof.length} if derived else {}
+    return fields | {key: part for key, part in further.items() if part}
+
+
+def proof_text(kb: KnowledgeBase, proof: Proof | None) -> str:
+    if proof is None:
+        return "Not provable."
+    if proof.inferences:
+        return "\n".join(proof_tree(proof))
+    lines = list(map(str, proof.premises))
+    if kb.labels:
+        for at, row in enumerate(kb.syntax.names(kb.rows[list(proof.positions)]).tolist()):
+            names = (kb.constants[constant] for constant in row if constant >= 0)
+            lines[at] += f"    ({', '.join(excerpt(kb.labels.get(n, n)) for n in names)})"
+    if proof.steps:
+        lines += ["", f"Inference type {proof.type}:" if proof.type else "Steps:"]
+        lines += [f"  {step}".rstrip() for step in proof_tree(proof) or proof.steps]
+    return "\n".join(lines)
 
 
 def generate_kb(

@@ -1,6 +1,9 @@
 """Every reader of a format that an earlier release stored. Each takes and gives plain data."""
 
-from collections.abc import Callable
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,15 @@ Premises:
 
 Hypothesis: {hypothesis}"""
 _EXPORTS_WITHOUT_TEACH = ("questions", "chat", "datasets", "lm-eval", "inspect")
+
+HORN_HEADER = "# logic: horn\n"
+_HORN_NAME = re.compile(r'("(?:[^"\\]|\\.)*+"|[^"&>]+?)( & | -> |\Z)')
+# The Horn names that 0.2.0 and 0.3.0 quoted, unless they were identifiers.
+_QUOTED_THEN = re.compile(
+    r"^(?:not[\s(]|[~¬!#\s]|if\s|(?:all|no|some)\s.*\sare\s)|[|∨<←↔⇒⊃^,;∧→]|\\[+/]|/\\|:-"
+    r"|\s(?:or\s|and\s|#)|[-=\s]$",
+    re.IGNORECASE,
+)
 
 
 def upgraded_study(
@@ -68,3 +80,47 @@ def infer_pairs(kb_index: Ints, valid: Bools, lengths: Ints) -> Ints:
 def upgraded_reply(stored: Stored | list[str]) -> Stored:
     """The first run files hold a reply as its text and status."""
     return {"text": stored[0], "status": stored[1]} if isinstance(stored, list) else stored
+
+
+def saved_horn_clauses(text: str) -> Iterator[list[str]]:
+    """The names in each line, if 0.2.0 or 0.3.0 could have saved the text. Else a ValueError."""
+    if not (text.startswith(HORN_HEADER) and text.endswith("\n")):
+        raise ValueError
+    for line in text.split("\n")[1:-1]:
+        names, links, at = [], [], 0
+        while found := _HORN_NAME.match(line, at):
+            name, at = found[1], found.end()
+            if name[0] != '"' and (_QUOTED_THEN.search(name) or not name.isprintable()):
+                raise ValueError
+            names.append(json.loads(name) if name[0] == '"' else name)
+            links.append(found[2])
+        if links not in ([""], [*[" & "] * (len(names) - 2), " -> ", ""]):
+            raise ValueError
+        yield names
+
+
+def are_marks_in_saved_names(
+    text: str, names_in: Callable[[str], tuple[str, ...]], mark: re.Pattern[str]
+) -> bool:
+    """Whether implications or syllogisms were saved before `%` and `//` began comments.
+
+    Then each line is a formula. A name with such a mark is first in its formula, or is used twice,
+    and is not just another of the names with a comment.
+    """
+    lines = text.removeprefix("# logic: syllogistic\n").split("\n")
+    if lines.pop() or re.search(r"(?:\A|\n)#", "\n".join(lines)):
+        return False
+    try:
+        pairs = [names_in(line) for line in lines]
+    except ValueError:
+        return False
+    uses = Counter(name for pair in pairs for name in pair)
+    # What stands in quotes is a name in any release, and shows nothing.
+    return any(
+        (name == pair[0] or uses[name] > 1)
+        and f'"{name}"' not in line
+        and next(filter(None, map(str.strip, mark.split(name))), "") not in uses
+        for line, pair in zip(lines, pairs, strict=True)
+        for name in pair
+        if mark.search(name)
+    )

@@ -7,10 +7,17 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from sorites.api import InputError, excerpt, settings
+from sorites.api import InputError, settings
 from sorites.cli.options import Hypothesis, Json, KBFile, Seed, numbers, options
 
 Out = Annotated[Path, Parameter(help="The file to write. Its extension gives the format.")]
+Answer = Annotated[
+    str,
+    Parameter(
+        help='Premises, or in Datalog the derived atoms in order. None means "no proof".',
+        allow_leading_hyphen=True,
+    ),
+]
 
 _MOST_LENGTHS_SHOWN = 40
 MEANINGS = {
@@ -29,29 +36,11 @@ MEANINGS = {
 @options(settings.Reading)
 def prove(file: KBFile, hypothesis: Hypothesis, /, *, json: Json = False, **reading: Any) -> None:
     """Print a shortest proof of a hypothesis, or say that there is none."""
-    from sorites.api.kbs import open_kb
+    from sorites.api.kbs import open_kb, proof_fields, proof_text
 
     kb = open_kb(file, **reading)
     proof = kb.prove(hypothesis)
-    premises = [] if proof is None else [str(premise) for premise in proof.premises]
-    explained = {key: part for key in ("type", "steps") if (part := getattr(proof, key, None))}
-    if json:
-        print(dumps({"valid": proof is not None, "premises": premises, **explained}))
-        return
-    if proof is not None and kb.labels:
-        rows = kb.syntax.names(kb.rows[list(proof.positions)]).tolist()
-        names = ([kb.constants[constant] for constant in row if constant >= 0] for row in rows)
-        labels = (", ".join(excerpt(kb.labels.get(n, n)) for n in row) for row in names)
-        premises = [
-            f"{premise}    ({each})" for premise, each in zip(premises, labels, strict=True)
-        ]
-    print("\n".join(premises) or "Not provable.")
-    if proof and proof.steps:
-        print(
-            f"\nInference type {proof.type}:" if proof.type else "\nSteps:",
-            *proof.steps,
-            sep="\n  ",
-        )
+    print(dumps(proof_fields(proof)) if json else proof_text(kb, proof))
 
 
 @options(settings.Reading)
@@ -59,7 +48,7 @@ def check(
     file: KBFile,
     hypothesis: Hypothesis,
     /,
-    *premises: Annotated[str, Parameter(help='The answer. None at all means "no proof".')],
+    *premises: Answer,
     json: Json = False,
     **reading: Any,
 ) -> None:

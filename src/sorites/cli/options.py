@@ -15,7 +15,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 KBFile = Annotated[Path, Parameter(help="A knowledge base in any format, or the word default.")]
 StudyFolder = Annotated[Path, Parameter(help="A study folder.")]
-Hypothesis = Annotated[str, Parameter(help="Such as 'cat -> animal'.")]
+Hypothesis = Annotated[
+    str, Parameter(help="Such as 'cat -> animal' or '-red(bob)'.", allow_leading_hyphen=True)
+]
 Json = Annotated[bool, Parameter(help="Print only JSON.")]
 Seed = Annotated[
     int, Parameter(help="The same seed gives the same bytes.", validator=validators.Number(gte=0))

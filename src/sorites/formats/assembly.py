@@ -29,7 +29,8 @@ def assemble(file: InputFile, raw: RawPremises) -> KnowledgeBase:
         option = "--reverse" if options.reverse else "--reduce"
         raise file.error(f"{option} does not apply to {raw.logic} formulas. Leave it out.")
     if options.fact and chosen.logic != "horn":
-        raise file.error("--fact applies only to facts and rules. Add --logic horn.")
+        fix = "State it in the file." if chosen.logic == "datalog" else "Add --logic horn."
+        raise file.error(f"--fact applies only to Horn clauses. {fix}")
     if options.reverse:
         rows = rows[:, ::-1]
         file.notices.append("Then reversed every premise, as --reverse asks.")

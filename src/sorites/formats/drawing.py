@@ -114,6 +114,8 @@ def draw(kb: KnowledgeBase, path: str | os.PathLike[str], proof: Iterable[int] =
     suffix = target.suffix.lower()
     if suffix not in _FORMATS:
         raise InputError.at(target, None, f"a picture is one of: {', '.join(_FORMATS)}. Rename it.")
+    if kb.syntax.has_derivations:
+        raise InputError(f"A {kb.logic} KB is no graph. `sorites prove` prints a proof as a tree.")
     if (needed := len(steps) or len(kb)) > MOST_PREMISES:
         raise InputError(
             f"The picture needs {needed:,} premises, and holds at most {MOST_PREMISES}. "

@@ -47,6 +47,7 @@ def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:
 
     A `no` or `some` sentence makes it syllogistic, and so does `logic="syllogistic"`.
     Facts and rules such as `a & b -> c` need `logic="horn"`, or `# logic: horn` as the first line.
+    Prolog's statements, such as `anc(X,Y) :- par(X,Y).`, show their own logic.
     """
     if not isinstance(text, str):
         raise InputError(f"parse takes text, not {type(text).__name__}. For other input, use load.")
@@ -91,8 +92,9 @@ def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = N
     if chosen.writer is None:
         writable = ", ".join(other.name for other in registry.FORMATS if other.writer)
         raise refusal(f"the {chosen.name} format is only read. Choose one of: {writable}.")
-    if kb.logic not in (DEFAULT_LOGIC, chosen.logic) and chosen.name != "kb":
-        held = f"{chosen.logic} premises" if chosen.logic else "pairs of names"
+    if kb.logic not in (DEFAULT_LOGIC, chosen.logic, *chosen.holds):
+        logics = " or ".join(filter(None, (chosen.logic, *chosen.holds)))
+        held = f"{logics} premises" if logics else "pairs of names"
         cause = f"the {chosen.name} format holds only {held}, not {kb.logic} premises"
         raise refusal(f"{cause}. Save as .kb.")
     if chosen.logic and chosen.logic != kb.logic:

@@ -4,26 +4,37 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import starmap
 
 import numpy as np
 
 from sorites.base.errors import InputError, excerpt
+from sorites.base.migrations import are_marks_in_saved_names
 from sorites.formats import limits, paths
-from sorites.formats.interface import InputFile, NamePair, RawPremises, named_pairs
-from sorites.logic.implication.syntax import quote
+from sorites.formats.interface import InputFile, RawPremises, named_pairs
+from sorites.logic.implication.syntax import COMMENT, quote, split
 from sorites.logic.interface import KnowledgeBase
-from sorites.logic.syntax import DEFAULT_LOGIC, Statement, get_syntax, logic_shown_by
+from sorites.logic.syntax import DEFAULT_LOGIC, NO_NAME, Statement, get_syntax, logic_shown_by
 
 _ARROW = re.compile("->|→|=>")
 _SENTENCE = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
 _AND = re.compile("[&∧]")
-_TRAILER = re.compile(r"\s#|[;,]$")
+# A Prolog statement or directive, which is no implication.
+_STATEMENT = re.compile(
+    r"(?![^>→]*+[>→])(?::-|\.(?:decl|type) |/\*"
+    r"|-?(?:[a-z]\w*+|\w++\(.*?\))(?:\s*+:-|\.(?:\s.*[.,-])?\Z))"
+)
+_SAMPLE_BYTES = 1 << 16
 
 
 def read(file: InputFile) -> RawPremises:
-    logic = file.options.logic or _declared_logic(file)
-    if logic != "horn" and _holds_paths(file):  # a fact such as "x > 3" would pass for a path
+    logic = file.options.logic or declared_logic(file)
+    if logic in ("horn", "datalog") or (logic is None and holds_statements(file)):
+        from sorites.formats import rule_files
+
+        return rule_files.read(file)
+    if _holds_paths(file):
         for number, line in file.lines():
             if _ARROW.search(line):
                 raise file.error(
@@ -35,31 +46,48 @@ def read(file: InputFile) -> RawPremises:
     return _in_any_logic(partial(_read_lines, file), logic)
 
 
+def holds_statements(file: InputFile) -> bool:
+    """Whether the first line that is no comment is Prolog."""
+    lines = (_uncommented(line.strip()) for line in file.head(_SAMPLE_BYTES).split("\n"))
+    first = next(filter(None, lines), "")
+    return _STATEMENT.match(first[:1000]) is not None
+
+
+def _uncommented(line: str) -> str:
+    return split(line, COMMENT)[0].rstrip() if "#" in line or "%" in line or "//" in line else line
+
+
 def _read_lines(file: InputFile, logic: str | None) -> RawPremises:
     parse = parser(file, logic, partial(_hint, logic))
     last = get_syntax(logic or DEFAULT_LOGIC).slots - 1
     trailers: dict[int, str] = {}
+    has_saved_marks = cache(lambda: are_marks_in_saved_names(file.text, _names_in, COMMENT))
 
-    def statement(number: int, line: str) -> Statement:
-        found = parse(number, line)
-        if not line.endswith('"') and _TRAILER.search(found[last] or ""):
+    def statement(number: int, line: str) -> Statement | None:
+        line = line.strip()
+        if (stated := _uncommented(line)) != line and has_saved_marks():
+            stated = "" if line[0] == "#" else line
+        found = parse(number, stated) if stated else None
+        if found and stated.endswith((",", ";")):
             trailers[number] = found[last]
         return found
 
-    def scanned_pair(number: int, line: str) -> NamePair | None:
-        return statement(number, line)[:2] if (line := line.strip()) and line[0] != "#" else None
-
     if len(file.data) < limits.SCANNED_BYTES or logic not in (None, DEFAULT_LOGIC):
-        raw = collect(file, (statement(*line) for line in file.lines()), logic)
+        raw = collect(file, filter(None, starmap(statement, file.lines())), logic)
     else:
         from sorites.formats.scanner import scan
 
-        raw = replace(scan(file.data, scanned_pair), are_formulas=True)
+        raw = replace(scan(file.data, statement), are_formulas=True)
     notice = (
-        "Read a final comment or punctuation mark as part of the name on {}, such as {first} on "
-        "line {line}. A comment needs a line of its own; quote the name if it is meant."
+        "Read a final punctuation mark as part of the name on {}, such as {first} on line {line}. "
+        "Quote the name if it is meant."
     )
     file.report(trailers.values(), "line", notice, line=min(trailers, default=0))
+    if has_saved_marks.cache_info().currsize and has_saved_marks():
+        file.notices.append(
+            "Kept % and // within names, as an earlier release saved them. `sorites kb convert` "
+            "quotes such names. If they are comments, put a blank line first."
+        )
     # The first byte of a sign is ruled out far sooner than the whole sign.
     has_sign = any(sign[0] in file.data and sign in file.data for sign in (b"&", "∧".encode()))
     if logic is None and has_sign and (joined := conjunctions(raw.names)):
@@ -70,11 +98,15 @@ def _read_lines(file: InputFile, logic: str | None) -> RawPremises:
     return raw
 
 
+def _names_in(line: str) -> Statement:
+    return get_syntax("syllogistic").parse(line)[:2]
+
+
 def conjunctions(names: Sequence[str]) -> list[str]:
     """`Food & Drink` is one name, so Horn rules are declared, and otherwise only suspected."""
     known = set(names)
     parts = ((name, _AND.split(name)) for name in names if "&" in name or "∧" in name)
-    return [name for name, each in parts if known.issuperset(map(str.strip, each))]
+    return [name for name, each in parts if known.issuperset(p.strip(" ()") for p in each)]
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -89,6 +121,8 @@ def write(kb: KnowledgeBase) -> str:
 def _holds_paths(file: InputFile) -> bool:
     """The first line that is a formula or a path decides for the whole file."""
     for _, line in file.lines():
+        if line.startswith(("%", "//")):
+            continue
         if _ARROW.search(line):
             return False
         if _SENTENCE.match(line) and (" > " not in line or '"' in line):
@@ -99,7 +133,7 @@ def _holds_paths(file: InputFile) -> bool:
 
 
 def _hint(logic: str | None, line: str) -> str:
-    if _ARROW.search(line) or logic == "horn":
+    if _ARROW.search(line):
         return ""
     if " > " in line:
         return " A file holds formulas or category paths, not both."
@@ -145,17 +179,32 @@ def parser(
     return statement
 
 
+class _Numbers(dict[str | int | None, int]):
+    """The number in a row of each part of a statement. Names are numbered as they come."""
+
+    def __init__(self) -> None:
+        self[None] = NO_NAME
+        self.names: list[str] = []
+
+    def __missing__(self, part: str | int) -> int:
+        if isinstance(part, int):
+            return part
+        self[part] = number = len(self.names)
+        self.names.append(part)
+        return number
+
+
 def collect(file: InputFile, statements: Iterable[Statement], logic: str | None) -> RawPremises:
     syntax = get_syntax(logic := logic or DEFAULT_LOGIC)
-    numbers: dict[str, int] = {}
+    numbers = _Numbers()
     flat = array("i")
     for count, statement in enumerate(statements):
         if count == syntax.most_premises:
             cause = f"is past the limit of {count:,} premises for a {logic} KB"
             raise file.error(f"{cause}. Use a part of it.")
-        flat.extend(syntax.row(statement, lambda name: numbers.setdefault(name, len(numbers))))
+        flat.extend(map(numbers.__getitem__, statement))
     rows = np.asarray(flat, np.int32).reshape(-1, syntax.width)
-    return RawPremises(list(numbers), rows, logic=logic, are_formulas=True)
+    return RawPremises(numbers.names, rows, logic=logic, are_formulas=True)
 
 
 def read_list(file: InputFile, texts: list[str]) -> RawPremises:
@@ -166,9 +215,9 @@ def read_list(file: InputFile, texts: list[str]) -> RawPremises:
     return _in_any_logic(read_in, file.options.logic)
 
 
-def _declared_logic(file: InputFile) -> str | None:
+def declared_logic(file: InputFile) -> str | None:
     """The logic that a first line such as `# logic: syllogistic` names."""
-    match = re.match(rb"(?i)[ \t]*#[ \t]*logic:[ \t]*(\w+)[ \t]*\n", file.data)
+    match = re.match(rb"(?i)[ \t]*[#%][ \t]*logic:[ \t]*(\w+)[ \t]*\n", file.data)
     if match is None:
         return None
     logic = match[1].decode().lower()

@@ -105,7 +105,7 @@ def read_split(path: str | os.PathLike[str], kb: KnowledgeBase) -> Ints:
     for line, text in ((None, text) for text in proofs) if is_json else file.lines():
         statement = parse(line, text)
         for name in statement[: kb.syntax.slots]:
-            if name is not None and name not in numbers:
+            if isinstance(name, str) and name not in numbers:
                 hint = f"{suggestion(name, kb.constants)} {_FIX}"
                 raise file.error(f"the knowledge base has no constant {excerpt(name)}.{hint}", line)
         try:

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from sorites.base.errors import InputError, unknown_choice
+from sorites.formats.formulas import holds_statements
 from sorites.formats.interface import InputFile
 from sorites.formats.paths import outline_item
+from sorites.logic.syntax import LOGICS
 
 _RELATION = ("relation",)
 _COLUMNS = ("child", "parent", *_RELATION)
+_PROLOG = ".pl .pro .lp .asp .dl .dlv .datalog"
 _SAMPLE_BYTES = 1 << 16
 _FORMULA_OR_PATH = re.compile(r">|→|^(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
 _DIAGRAM = re.compile(
@@ -34,11 +37,14 @@ class Format:
     options: tuple[str, ...] = ()
     logic: str | None = None
     """The logic that every such file is in, where the format declares one."""
+    holds: tuple[str, ...] = ()
+    """The logics that it can be written in, besides that one and implications."""
 
 
 FORMATS = (
-    Format("kb", ".kb .txt", "formulas:read", "formulas:write"),
-    Format("horn", ".horn", "formulas:read", "formulas:write", logic="horn"),
+    Format("kb", ".kb .txt", "formulas:read", "formulas:write", holds=tuple(LOGICS)),
+    Format("horn", ".horn", "rule_files:read", "formulas:write", logic="horn"),
+    Format("prolog", _PROLOG, "rule_files:read", "rule_files:write", holds=("horn", "datalog")),
     Format("paths", "", "paths:read"),
     Format("outline", ".md", "paths:read_outline"),
     Format("csv", ".csv .psv", "sheets:read_csv", "sheets:write_csv", _COLUMNS),
@@ -87,12 +93,16 @@ def format_of(path: Path, file: InputFile) -> Format:
     if path.suffix.lower() == ".gz":
         path = path.with_suffix("")
     suffix = path.suffix.lower()
+    if suffix in (".cnf", ".dimacs"):
+        raise file.error("is DIMACS, whose clauses are disjunctions. Write rules: a & b -> c.")
     if suffix == ".xml":
         return named("graphml" if "<graphml" in file.head(_SAMPLE_BYTES) else "rdfxml")
     if suffix in (".txt", ".md"):
         if _DIAGRAM.search(head := file.head(_SAMPLE_BYTES)):
             cause = "is a Mermaid or PlantUML diagram, which sorites does not read"
             raise file.error(f"{cause}. Convert it to a table, DOT, GraphML or JSON.")
+        if suffix == ".txt" and holds_statements(file):
+            return named("kb")
         if name := _table_or_outline(head):
             return named(name)
     return by_extension(path)

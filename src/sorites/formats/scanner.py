@@ -15,7 +15,7 @@ from sorites.formats.interface import NamePair, PackedNames, RawPremises
 _ARROW = 0
 _AWKWARD = -1
 _NEWLINE, _SPACE, _QUOTE, _HASH, _PERCENT, _COMMA, _DASH = b'\n "#%,-'
-_SEMICOLON, _LESS, _EQUALS, _GREATER, _BACKSLASH = b";<=>\\"
+_SEMICOLON, _LESS, _EQUALS, _GREATER, _BACKSLASH, _SLASH = b";<=>\\/"
 _BYTE, _HALF, _LOW_HALF = np.uint64(8), np.uint64(32), np.uint64(0xFFFFFFFF)
 _BATCH = 256
 
@@ -93,7 +93,8 @@ def _split_lines(text: Ints, separator: int, heading: Ints, first_line: int, spa
     stops = np.zeros(256, np.bool_)
     stops[:_SPACE] = stops[_QUOTE] = stops[separator] = True
     if separator == _ARROW:
-        stops[_DASH] = stops[_EQUALS] = stops[_HASH] = stops[0xE2] = True
+        stops[_DASH] = stops[_EQUALS] = stops[0xE2] = True
+        stops[_HASH] = stops[_PERCENT] = stops[_SLASH] = True
 
     at = 0
     for line in range(len(spans)):
@@ -119,7 +120,8 @@ def _split_lines(text: Ints, separator: int, heading: Ints, first_line: int, spa
                     byte = text[at]
                     if byte < _SPACE or byte == _QUOTE or _separator_size(text, at, separator):
                         break
-                    if byte == _HASH and (at == start or not _SPACE < text[at - 1] < 0x80):
+                    may_comment = byte in (_HASH, _PERCENT, _SLASH)
+                    if may_comment and (at == start or not _SPACE < text[at - 1] < 0x80):
                         break
                     at += 1
                 end = at

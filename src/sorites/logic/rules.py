@@ -10,7 +10,7 @@ Term = str | int
 
 _VARIABLES = "XYZWVU"
 # What clingo and Prolog both take for a constant. Larger numbers would overflow in clingo.
-_IDENTIFIER = re.compile(r"(?!not$)[a-z][A-Za-z0-9_]*")
+_IDENTIFIER = re.compile(r"(?!(?i:not)$)[a-z][A-Za-z0-9_]*")
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 
 

@@ -60,6 +60,13 @@ class HornKB(KnowledgeBase):
         counts = constants, len(rows), len(valid), constants - len(valid)
         return Stats(*counts, lengths, several, cyclic=bool(len(cyclic)), exact=True)
 
+    def _goal(self, hypothesis: str | Formula) -> Row:
+        """An odd name needs no quotes where it is the whole hypothesis."""
+        is_name = (
+            isinstance(hypothesis, str) and '"' not in hypothesis and hypothesis in self._numbers
+        )
+        return super()._goal(Clause((), str(hypothesis)) if is_name else hypothesis)
+
     def _clause(self, row: list[int]) -> Clause:
         *conditions, conclusion = (self.constants[atom] for atom in row if atom != NO_NAME)
         return Clause(tuple(conditions), conclusion)

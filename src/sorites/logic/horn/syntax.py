@@ -1,6 +1,5 @@
 """Facts and rules as text."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -11,25 +10,14 @@ import numpy as np
 from sorites.base.arrays import Ints
 from sorites.base.errors import InputError, excerpt
 from sorites.logic.english.writing import wordings, write
-from sorites.logic.implication.syntax import ARROWS, ImplicationSyntax, read_name, refusal, split
+from sorites.logic.implication.syntax import ImplicationSyntax
 from sorites.logic.rules import Atom, Rule
+from sorites.logic.statements import is_bare, read_clause
 from sorites.logic.syntax import ENGLISH, NO_NAME, Row, Statement, json_string
 
 MOST_CONDITIONS = 16
 CONCLUSION = MOST_CONDITIONS
 """The slot of a row's conclusion."""
-
-_SEPARATOR = re.compile("(&|∧|->|→|=>)")
-# Any line could pass for a fact, so a bare name may not look like another notation.
-_NEGATION = r"(?:^|:-\s*)(?:not[\s(]|[~¬!])|\\\+|,\s*not\s"
-_DISJUNCTION = r"[|∨]|\\/|\sor\s"
-_OTHER_NOTATION = r'[<>←↔⇒⊃^",;]|:-|/\\|[-=]$|\sand\s|^if\s|^(?:all|no|some)\s.*\sare\s'
-_REFUSED = re.compile(f"^$|{_NEGATION}|{_DISJUNCTION}|{_OTHER_NOTATION}", re.IGNORECASE)
-_AWKWARD = re.compile(r"[&∧→]|^[#\s]|\s$|\s#")
-_FIX = (
-    "Write a fact as a, and a rule as a & b -> c, with an awkward name in double quotes: "
-    '"salt and pepper" -> seasoned.'
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,16 +48,7 @@ class HornSyntax(ImplicationSyntax):
     reached = "every name that is a fact or follows from the facts"
 
     def parse(self, text: str) -> Statement:
-        pieces = split(text := text.strip(), _SEPARATOR)
-        *conditions, conclusion = (_name(piece.strip(), text) for piece in pieces[::2])
-        arrows = [separator in ARROWS for separator in pieces[1::2]]
-        if sum(arrows) > 1:
-            raise refusal(text, "it has more than one arrow", _FIX)
-        if conditions and not arrows[-1]:
-            raise InputError(
-                f"{excerpt(text)} states several names at once. Give each fact, and each "
-                "conclusion of a rule, a premise of its own."
-            )
+        *conditions, conclusion = read_clause(text.strip())
         return statement_of(conditions, conclusion)
 
     def formula(self, statement: Statement) -> Clause:
@@ -139,21 +118,4 @@ def atom_rows(atoms: Ints) -> Ints:
 
 def quote(name: str) -> str:
     """The name itself where it reads back unchanged, else the name as a JSON string."""
-    is_bare = name.isidentifier() or not (_REFUSED.search(name) or _AWKWARD.search(name))
-    return name if is_bare and name.isprintable() else json_string(name)
-
-
-def _name(piece: str, text: str) -> str:
-    if piece.isidentifier() or not _REFUSED.search(piece):
-        return piece
-    if not piece or piece.startswith('"'):
-        return read_name(piece, text, _FIX)
-    if re.search(_NEGATION, piece, re.IGNORECASE):
-        raise InputError(
-            f"{excerpt(text)} has a negation. Horn rules have no negation as failure, since a "
-            "proof could cite nothing for it. If the negation is a name of its own, which facts "
-            'and rules must derive, put it in double quotes: "not cold" -> warm.'
-        )
-    if re.search(_DISJUNCTION, piece, re.IGNORECASE):
-        raise refusal(text, "it has a disjunction, and each alternative needs its own rule", _FIX)
-    raise refusal(text, f"{excerpt(piece)} is no plain name", _FIX)
+    return name if is_bare(name) and name.isprintable() else json_string(name)

@@ -13,14 +13,16 @@ from sorites.base.arrays import Bools, Ints
 from sorites.base.errors import InputError, excerpt
 from sorites.logic.syntax import NO_NAME, Formula, ProofKind, Statement, Syntax, json_string
 
-ARROWS = ("->", "→", "=>")
+_ARROWS = ("->", "→", "=>")
 # "a --> b" and "a <-> b" must not make the names "a -" and "a <".
 _ARROW = re.compile("([-=<]?(?:->|→|=>)>?)")
 _QUANTIFIER = re.compile(r"(?a:(all|no|some))\s+", re.IGNORECASE)
 _ARE_OR_ARROW = re.compile(r"((?<!\S)are(?:\s+not)?(?!\S)|->|→|=>)", re.IGNORECASE)
 # A quote opens a name only where a name can start: those in `6" nail -> 8" box` do not.
-_QUOTED = re.compile(r'(?<![^\s>→&∧])"(?:[^"\\]|\\.)*+"(?!\w)')
-_AWKWARD = re.compile(r'[>→"]|^[#\s]|[\s;,]$|\s#|^$')
+_QUOTED = re.compile(r'(?<![^\s>→])"(?:[^"\\]|\\.)*+"(?!\w)')
+COMMENT = re.compile(r"(?<!\S)(?:[#%]|//)")
+"""Only at the start or after a space, so that `C#` and URLs are names."""
+_AWKWARD = re.compile(rf'[>→"]|^\s|[\s;,]$|^$|{COMMENT.pattern}')
 _FIX = 'Write it as A -> B, with an awkward name in double quotes: "A -> Z" -> B.'
 
 
@@ -104,16 +106,16 @@ def read_formula(text: str, fix: str) -> tuple[str, str, str]:
             raise refusal(text, 'it has no arrow, and does not start with a word like "all"', fix)
         if len(pieces) > 3:
             raise refusal(text, "it has more than one arrow", fix)
-        if pieces[1] not in ARROWS:
+        if pieces[1] not in _ARROWS:
             raise refusal(text, "its arrow is none of ->, → and =>", fix)
-    return read_name(pieces[0], text, fix), read_name(pieces[2], text, fix), words
+    return _read_name(pieces[0], text, fix), _read_name(pieces[2], text, fix), words
 
 
 def as_sentence(text: str) -> tuple[str, list[str]] | None:
     """Its quantifier, and the rest split at "are". `all x are y -> z` is no sentence."""
     if quantifier := _QUANTIFIER.match(text):
         pieces = split(text[quantifier.end() :].removesuffix("."), _ARE_OR_ARROW)
-        if set(ARROWS).isdisjoint(pieces[1::2]):
+        if set(_ARROWS).isdisjoint(pieces[1::2]):
             return quantifier[1].lower(), pieces
     return None
 
@@ -127,7 +129,7 @@ def split(text: str, separator: re.Pattern[str]) -> list[str]:
     return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
 
 
-def read_name(piece: str, text: str, fix: str) -> str:
+def _read_name(piece: str, text: str, fix: str) -> str:
     """A piece of `text` that is a bare name or one JSON string."""
     if not (piece := piece.strip()):
         raise refusal(text, "a name is missing", fix)

@@ -1,0 +1,133 @@
+"""Files of facts and rules: Horn clauses, Datalog, or a hierarchy of `is_a` facts."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from sorites.base.errors import InputError, excerpt
+from sorites.base.migrations import HORN_HEADER, saved_horn_clauses
+from sorites.formats.formulas import collect, declared_logic
+from sorites.formats.interface import InputFile, RawPremises, named_pairs
+from sorites.logic.datalog import syntax as datalog
+from sorites.logic.horn import syntax as horn
+from sorites.logic.interface import KnowledgeBase
+from sorites.logic.rules import Atom, Rule
+from sorites.logic.statements import RuleReader, is_bare
+from sorites.logic.syntax import DEFAULT_LOGIC
+
+_IS_A = re.compile("is_?a|subclass_?of", re.IGNORECASE)
+_SAMPLE_BYTES = 1 << 16
+
+
+def read(file: InputFile) -> RawPremises:
+    """Unless it is told, the logic is the simplest that can hold the text."""
+    logic = file.options.logic or declared_logic(file)
+    if logic != "datalog" and (hierarchy := _hierarchy(file)):
+        return hierarchy
+    if logic not in ("horn", "datalog"):
+        with _reading(file) as reader:
+            atoms = (a for rule in reader.rules() for a in (rule.conclusion, *rule.conditions))
+            logic = "datalog" if any(a.arguments or a.is_negated for a in atoms) else "horn"
+    return _read_horn(file) if logic == "horn" else _read_datalog(file)
+
+
+def write(kb: KnowledgeBase) -> str:
+    if kb.logic == DEFAULT_LOGIC:
+        return "".join(f"{Atom('is_a', pair)}.\n" for pair in named_pairs(kb.constants, kb.rows))
+    rules = (
+        Rule(Atom(each.conclusion), tuple(map(Atom, each.conditions)))
+        if isinstance(each, horn.Clause)
+        else each
+        for each in kb
+    )
+    return "".join([f"% logic: {kb.logic}\n", *(f"{rule}\n" for rule in rules)])
+
+
+@contextmanager
+def _reading(file: InputFile) -> Iterator[RuleReader]:
+    """A file that names its logic, as a saved one does, means just what it says."""
+    is_horn = file.data.startswith(HORN_HEADER.encode())
+    text = file.text[len(HORN_HEADER) - 1 :] if is_horn else file.text
+    reader = RuleReader(text, checks_needs=is_horn or not declared_logic(file))
+    try:
+        yield reader
+    except InputError as error:
+        raise file.error(str(error), reader.line) from None
+
+
+def _hierarchy(file: InputFile) -> RawPremises | None:
+    """None unless every statement is a fact such as `is_a(child, parent)`, with one predicate."""
+    if not _IS_A.search(file.head(_SAMPLE_BYTES)):
+        return None
+    pairs, predicates = [], set()
+    with suppress(InputError):  # which the reader of rules will name
+        for rule in RuleReader(file.text).rules():
+            match rule:
+                case Rule(Atom(predicate, (str(child), str(parent)), False), ()):
+                    pairs.append((child, parent))
+                    predicates.add(predicate)
+                case _:
+                    return None
+            if len(predicates) > 1 or not _IS_A.fullmatch(predicate):
+                return None
+        if pairs:
+            file.notices.append(
+                f"Read each {predicate}(child, parent) as child -> parent. To keep them as facts, "
+                "give --logic datalog."
+            )
+            return RawPremises.of(pairs)
+    return None
+
+
+def _read_datalog(file: InputFile) -> RawPremises:
+    with _reading(file) as reader:
+        raw = collect(file, map(datalog.statement_of, reader.rules()), "datalog")
+    notice = "No premise concludes {}, such as {first}, so the rules that need one never apply."
+    file.report(reader.unmet, "predicate", notice)
+    return raw
+
+
+def _read_horn(file: InputFile) -> RawPremises:
+    """Earlier releases saved odd names with no quotes, so `(rain` may be a name in such a file.
+
+    It is taken for notation only where that joins it to the file's other names.
+    """
+    try:
+        with _reading(file) as reader:
+            raw = _collect_clauses(file, reader.clauses())
+    except InputError:
+        saved = _as_saved(file)
+        if saved is None or set(saved.names).issuperset(re.findall(r"\w+", " ".join(_odd(saved)))):
+            raise
+    else:
+        if reader.is_plain or not (saved := _as_saved(file)) or saved.names == raw.names:
+            return raw
+        if _joints(raw) > _joints(saved):
+            example = excerpt(next(name for name in saved.names if name not in set(raw.names)))
+            file.notices.append(f"Did not take {example} for a name. Quote it if it is one.")
+            return raw
+    notice = (
+        "Kept {} as an earlier release saved them, such as {first}. `sorites kb convert` quotes "
+        "them. If they are not names, put a blank line after the first line."
+    )
+    file.report(_odd(saved), "odd name", notice)
+    return saved
+
+
+def _as_saved(file: InputFile) -> RawPremises | None:
+    with suppress(ValueError):
+        return _collect_clauses(file, saved_horn_clauses(file.text))
+    return None
+
+
+def _collect_clauses(file: InputFile, clauses: Iterable[list[str]]) -> RawPremises:
+    return collect(file, (horn.statement_of(names[:-1], names[-1]) for names in clauses), "horn")
+
+
+def _odd(saved: RawPremises) -> list[str]:
+    return [name for name in saved.names if not is_bare(name)]
+
+
+def _joints(raw: RawPremises) -> int:
+    """How often a name is used again."""
+    return int((raw.rows >= 0).sum()) - len(raw.names)
