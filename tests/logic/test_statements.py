@@ -72,7 +72,14 @@ REFUSED = {
         *("not a", "a & not b -> c", r"\+ a -> c", "~a -> c", "a -> ¬c", "NOT(a) -> c", "!a"),
         *("c :- not a.", r"c :- \+ a.", "p(X) :- q(X), !r(X).", "if not a then b"),
     ],
-    "disjunction": ["a | b -> c", "a -> b or c", "a :- b; c.", "a v b.", "a V b -> c", "a, b :- c."],
+    "disjunction": [
+        "a | b -> c",
+        "a -> b or c",
+        "a :- b; c.",
+        "a v b.",
+        "a V b -> c",
+        "a, b :- c.",
+    ],
     "arithmetic or a comparison": [
         *("flour + water => dough", "p(X) :- q(X), X < 3.", "p(X) :- q(X,Y), X != Y.", "p(1..3)."),
         *(r"p(X) :- q(X,Y), X \= Y.", "p(Y) :- q(X), Y is X.", "p(a-b).", "p(X+1) :- q(X)."),
@@ -96,7 +103,7 @@ REFUSED = {
     "two entities": ['p(b). q("b").', "p(1). q('1')."],
     "clingo ends this comment": ["%* b *% c.", "%* b\n% c *%"],
     "built into Prolog": ["b :- true.", "p(c) :- q(c), dif(c, d)."],
-    "looks like a variable": ["Finch(x) -> Sings(x)\nFinch(pip)"],
+    "looks like a variable": ["Finch(x) -> Sings(x)\nFinch(pip)."],
     "in the place of an atom": ["p(X) :- X."],
     "whole number": ["p(007).", "p(1e3).", "p(-a)."],
     "never closes": ["/* b"],
@@ -156,7 +163,17 @@ ASCII_PIECES = [
     *"abxXY_'\"\\(),.;:-+*/%#|!=<>{}[]@01 \n\n\t",
     *(":-", "not ", "%*", "*%", "/*", "*/", "//", "..", "#show ", "#true", "_a", '"a"', "p1: "),
 ]
-PIECES = [*ASCII_PIECES, *"&→¬é\u2028", "->", "<-", " and ", "if ", " then ", "1. ", "\n.decl p()\n"]
+PIECES = [
+    *ASCII_PIECES,
+    *"&→¬é\u2028",
+    "->",
+    "<-",
+    " and ",
+    "if ",
+    " then ",
+    "1. ",
+    "\n.decl p()\n",
+]
 
 
 def fuzzed(rng, pieces):

@@ -11,7 +11,7 @@ BUILT_INS = re.compile(
 QUOTE_IT = 'Put an odd name in double quotes: "salt and pepper".'
 _DIMACS = re.compile(r"^p +w?cnf +\d|^(?:-?\d+ +)++0$", re.MULTILINE)
 _QUOTED_OR_ARROW = re.compile(
-    r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'[^']*+'?|(?<![<=-])[-=]{1,2}>|<-(?!-?>)"""
+    r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'[^']*+'?|(?<![<=-])[-=]{1,2}>|<-(?!-?>|\d)"""
 )
 # The first match names the fault. Quoted names have become "q", and arrows "→".
 _NOTATIONS = (

@@ -123,10 +123,13 @@ class RuleReader:
         """The names of each Horn clause, with the conclusion last."""
         self._begin()
         while self._finds_more():
-            while plain := _PLAIN.match(self._text, self._at):
-                self._start, self._at = plain.span()
-                yield _plain_names(plain[1])
-            if self._finds_more() and not _PLAIN.match(self._text, self._at):
+            if self._is_first_on_line and (plain := _PLAIN.match(self._text, self._at)):
+                while plain:
+                    self._start, self._at = plain.span()
+                    yield _plain_names(plain[1])
+                    plain = _PLAIN.match(self._text, self._at)
+                self._at = self._start + len(self._text[self._start : self._at].rstrip())
+            else:
                 self.is_plain, rule = False, self._statement(has_phrases=True)
                 yield [self._horn_name(atom) for atom in (*rule.conditions, rule.conclusion)]
 
@@ -155,7 +158,7 @@ class RuleReader:
     def _finds_more(self) -> bool:
         """Moves to the next statement. At the end, checks what only the whole text can show."""
         if gap := _GAP.match(self._text, self._at):
-            self._at = gap.end()
+            self._at, self._is_first_on_line = gap.end(), "\n" in gap[0]
         if self._has_stops and self._unstopped:
             self._start = self._unstopped
             raise InputError("this statement lacks the full stop that others have, or a comma.")
@@ -238,12 +241,12 @@ class RuleReader:
             raise self._error("is a grammar rule in Prolog", "Write -> for an implication.")
         is_tight = self._text[self._start - 1] == "." or self._text[self._at : self._at + 1].strip()
         if is_tight and not is_prolog:
-            raise self._error("has a full stop that may be within a name", QUOTE_IT)
+            raise self._refusal("a full stop may be within a name")
 
     def _check_unstopped(self, may_spread: bool) -> None:
         """`St. John` is not two facts, and `a` above `-> b` is not one rule."""
         text, start = self._text, self._start
-        if text[text.rfind("\n", 0, start) : start].strip():
+        if not self._is_first_on_line:
             fix = f"End each statement with one. {QUOTE_IT}"
             raise self._error("follows a full stop on its line, but ends in none", fix)
         if not may_spread and (later := re.search(r"\n\S", text[start : self._at])):
