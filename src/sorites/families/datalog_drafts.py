@@ -30,8 +30,8 @@ import numpy as np
 from sorites.base.arrays import Ints
 from sorites.base.jit import kernel
 from sorites.families import skeletons
-from sorites.families.drafts import Batch, begin
-from sorites.families.twins import PREDICATE_NAMES, SHORTEST_DISTRACTOR
+from sorites.families.drafts import MOST_PREMISES, Batch, begin
+from sorites.families.twins import PREDICATE_NAMES, SHORT, SHORTEST_DISTRACTOR
 from sorites.logic.datalog.syntax import ATOM, MOST_ARGUMENTS, MOST_CONDITIONS, SIGNS, WIDTH
 from sorites.logic.splitmix import SplitMix, below, mix, shuffle_front
 from sorites.logic.syntax import FIRST_VARIABLE, NO_NAME
@@ -43,16 +43,16 @@ _MIRROR = 2
 _FIRST_GUARD = 6 * _STATES
 _FLIPPED, _SWAPPED, _SHADOWED = 1, 2, 4
 _SPARE = 64  # more facts than one arrow or one node brings
-_UNTRIMMED = 5  # the length from which dead ends keep their size
+_ARROWS_TO_A_GUARD = 4
 
-# The columns of a rule, of which an arrow has the first four. Its link has X at place `_PLACES`, Y
+# The columns of a rule, of which an arrow has the first three. Its link has X at place `_PLACES`, Y
 # at the next, and then bystanders. A guard's side is `_SOURCE` for X, and `_TARGET` for Y.
-_SOURCE, _TARGET, _RULE, _LEVEL = range(4)
-_LINK, _IS_USED, _MISSES, _PLACES = 2, 3, 4, 5
+_SOURCE, _TARGET, _LINK, _IS_USED, _MISSES, _PLACES = range(6)
+_RULE = _LINK
 _LITERALS = _PLACES + MOST_ARGUMENTS
 _SIDES = _LITERALS + _GUARDS
 # The columns of a node. It has one more for each predicate of guard, with its literal or 0.
-_STATE, _SHADOW, _BLOCKED, _MARKS = 0, 1, 2, 4
+_STATE, _LEVEL, _SHADOW, _BLOCKED, _MARKS = range(5)
 
 
 class Draft(NamedTuple):
@@ -81,8 +81,8 @@ def pairs(
     """`dials` is the arity, 1 for negation, and whether short proofs lose some dead ends."""
     total = largest = 0
     for index in indices:
-        total += table[index % len(table), 6]
-        largest = max(largest, table[index % len(table), 6])
+        total += table[index % len(table), MOST_PREMISES]
+        largest = max(largest, table[index % len(table), MOST_PREMISES])
     batch = Batch(
         np.zeros(len(indices) + 1, np.int64),
         np.empty((total, WIDTH), np.int32),
@@ -92,7 +92,7 @@ def pairs(
     draft = Draft(
         np.empty((_RULES, _SIDES + _GUARDS), np.int64),
         np.empty((largest, _MARKS + _STATES * _GUARDS), np.int64),
-        np.empty((largest, 4), np.int64),
+        np.empty((largest, 3), np.int64),
         np.empty((largest + _SPARE, ATOM + 1), np.int64),
         dials[0],
         dials[1],
@@ -101,18 +101,19 @@ def pairs(
     for pair, index in enumerate(indices):
         length, forks, usual, room, distractors, least, _, pool, width = table[index % len(table)]
         is_converse, guards = begin(state, key, index, length, converses), width - 2
-        size = names = 0
+        is_small = dials[2] and length <= SHORT and not guards
+        size, names, most = 0, 0, 4 * length + 9 if is_small else room * width - _RULES - 1
         while size == 0 or _split_of(draft, size, names, guards) != split:
             extent = length, forks, usual, room
             count = skeletons.draw(state, scratch, extent, skeletons.ANY_SPLIT, False)
-            states = 2 + below(state, min(1 + length // 4, _STATES - 1))
+            states = 2 if length <= SHORT else _STATES - below(state, 2)
             _draw_rules(state, draft, states)
             nodes, arrows = _label(state, draft, scratch.nodes[:count], length, states, dials[2])
             if arrows and _choose_misses(state, draft, length, states):
                 nodes = _mark(state, draft, nodes, arrows, length, guards)
             else:
                 nodes = 0
-            names, most = PREDICATE_NAMES + 2 * nodes, room * width - _RULES - 1
+            names = PREDICATE_NAMES + 2 * nodes
             is_fit = 0 < 2 * nodes <= room * 5 // 4
             size = _state_facts(state, draft, nodes, arrows, most) if is_fit else 0
         # A converse asks for the atom that a fact would give, if rules could be read backwards.
@@ -170,13 +171,14 @@ def _label(
     rules, nodes, arrows = draft.rules, draft.nodes, draft.arrows
     numbers, count = np.zeros(len(skeleton), np.int64), 1
     nodes[0, _STATE], nodes[0, _LEVEL] = below(state, 2 * states), skeleton[0, skeletons.LEVEL]
+    thirds = 1 + max(length - SHORT, 0) if is_trimmed else 3  # of the other nodes are kept
     for node in range(1, len(skeleton)):
         own = _TARGET if skeleton[node, _TARGET] >> 1 == node else _SOURCE
         parent = numbers[skeleton[node, 1 - own] >> 1]
-        if parent < 0 or (is_trimmed and node > length and below(state, _UNTRIMMED + 1) > length):
+        if parent < 0 or (node > length and below(state, 3) >= thirds):
             numbers[node] = -1
             continue
-        rule = int(below(state, 3) == 0)
+        rule = int(below(state, _ARROWS_TO_A_GUARD) == 0)
         while rules[rule, 1 - own] != nodes[parent, _STATE]:
             rule += 2
         nodes[count, _STATE], nodes[count, _LEVEL] = (
@@ -189,7 +191,10 @@ def _label(
     source, target = numbers[skeleton[0, _SOURCE] >> 1], numbers[skeleton[0, _TARGET] >> 1]
     if min(source, target) < 0:
         return count, count - 1
-    arrow, rule = arrows[count - 1], 2 * nodes[source, _STATE] + (below(state, 3) == 0)
+    arrow, rule = (
+        arrows[count - 1],
+        2 * nodes[source, _STATE] + (below(state, _ARROWS_TO_A_GUARD) == 0),
+    )
     rule ^= rules[rule, _TARGET] != nodes[target, _STATE]
     arrow[_SOURCE], arrow[_TARGET], arrow[_RULE] = 2 * source + 1, 2 * target, rule
     return count, count * (rules[rule, _TARGET] == nodes[target, _STATE])
@@ -197,7 +202,7 @@ def _label(
 
 @kernel()
 def _choose_misses(state: SplitMix, draft: Draft, length: int, states: int) -> bool:
-    """Choose a relation for each kind of near miss, if the proof uses any an odd number of times."""
+    """Choose a relation for each kind of near miss, and say whether the proof allows that."""
     odd, order = 0, np.arange(_RULES)
     for step in range(length):
         odd ^= 1 << (draft.arrows[step, _RULE] & ~_MIRROR)
@@ -210,6 +215,9 @@ def _choose_misses(state: SplitMix, draft: Draft, length: int, states: int) -> b
     for rule, miss in ((first, _FLIPPED * draft.signed), (last, _SWAPPED), (guarded, _SHADOWED)):
         draft.rules[rule, _MISSES] |= miss
         draft.rules[rule ^ _MIRROR, _MISSES] |= miss
+    # The mirror takes these near misses for links, so only a derived atom's sign rules them out.
+    both = first if draft.signed else last
+    draft.rules[both, _IS_USED] = draft.rules[both ^ _MIRROR, _IS_USED] = 1
     return odd != 0
 
 
@@ -269,11 +277,7 @@ def _state_facts(state: SplitMix, draft: Draft, count: int, arrows: int, most: i
     nodes, terms = draft.nodes, np.empty(MOST_ARGUMENTS, np.int64)
     size = _put(draft, 0, nodes[0, _STATE], 0, 0)
     for number in range(arrows):
-        source, target, which = (
-            draft.arrows[number, 0],
-            draft.arrows[number, 1],
-            draft.arrows[number, 2],
-        )
+        source, target, which = draft.arrows[number]
         rule, level = draft.rules[which], nodes[target >> 1, _LEVEL]
         for term in range(2, draft.arity):
             terms[term] = below(state, 2 * count)

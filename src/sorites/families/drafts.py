@@ -25,7 +25,7 @@ from sorites.families.twins import SHORTEST_DISTRACTOR
 from sorites.logic.splitmix import SplitMix, below, mix, shuffle_front
 from sorites.logic.syntax import NO_NAME
 
-_MOST_PREMISES, _NAMES, _CONDITIONS = 6, 7, 8  # columns of `Twins.table`
+MOST_PREMISES, _NAMES, _CONDITIONS = 6, 7, 8  # columns of `Twins.table`
 _STEPS_TO_A_FACT = 5
 
 
@@ -54,8 +54,8 @@ class Draft(NamedTuple):
 def _new_batch(indices: Ints, table: Ints, width: int, is_ordered: bool) -> tuple[Batch, Draft]:
     most = 0
     for index in indices:
-        most += table[index % len(table), _MOST_PREMISES]
-    largest, names = table[:, _MOST_PREMISES].max() + 2, table[:, _NAMES].max()
+        most += table[index % len(table), MOST_PREMISES]
+    largest, names = table[:, MOST_PREMISES].max() + 2, table[:, _NAMES].max()
     batch = Batch(
         np.zeros(len(indices) + 1, np.int64),
         np.empty((most, width), np.int32),

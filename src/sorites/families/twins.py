@@ -23,6 +23,8 @@ from sorites.settings import Order, TwinDials
 ORDERS: tuple[Order, ...] = get_args(Order)
 USUAL_CONDITIONS = {"horn": 2, "datalog": 3}
 SHORTEST_DISTRACTOR = 4
+SHORT = 3
+"""Up to this length, small models are asked, so Datalog twins keep their KBs small."""
 PREDICATE_NAMES = 56
 """As many as the rules of a pair in Datalog may take."""
 _LEAST_CONDITIONS = 2  # Rules of one condition are implications.
@@ -169,9 +171,9 @@ class Twins(TwinDials, Family):
         return MOST_CONDITIONS if self._is_datalog else self.syntax.slots - 1
 
     def _conditions_at(self, length: int) -> int:
-        """Of the longest rule, or 0 in a logic that has none. The shortest proofs keep small KBs."""
+        """Of the longest rule, or 0 in a logic that has none."""
         usual = USUAL_CONDITIONS.get(self.logic, 0)
-        return self.conditions or (usual if length > 2 else min(usual, _LEAST_CONDITIONS))
+        return self.conditions or (usual if length > SHORT else min(usual, _LEAST_CONDITIONS))
 
     def _room(self, length: int) -> int:
         """The most premises that a proof and its dead ends may take. Most take fewer."""
