@@ -18,6 +18,7 @@ applies to the *near misses*, which lead to the other copy:
 Here z is a *shadow* of b, with all of its links and the opposite guard. Each kind of near miss goes
 with every link of one relation, on the proof and off it, so that none is rare or marks the way.
 The proof has an odd number of links of the first two kinds, so that steady mistakes cannot cancel.
+So has the way through the skeleton's bypass, which leads astray whoever reads rules backwards.
 
 A *literal* is twice a predicate's number, plus 1 if it is negated. Without negation the odd ones
 are predicates of their own, and a mirror swaps its link's arguments.
@@ -40,6 +41,7 @@ _STATES, _GUARDS = 4, MOST_CONDITIONS - 2  # the most predicates of state, and g
 _RULES = 4 * _STATES
 """Rule `2 * s` leaves the state `s`, and so does the next, which has guards."""
 _MIRROR = 2
+_PLAIN = 0x5555  # a bit for each rule without guards
 _FIRST_GUARD = 6 * _STATES
 _FLIPPED, _SWAPPED, _SHADOWED = 1, 2, 4
 _SPARE = 64  # more facts than one arrow or one node brings
@@ -51,8 +53,9 @@ _SOURCE, _TARGET, _LINK, _IS_USED, _MISSES, _PLACES = range(6)
 _RULE = _LINK
 _LITERALS = _PLACES + MOST_ARGUMENTS
 _SIDES = _LITERALS + _GUARDS
-# The columns of a node. It has one more for each predicate of guard, with its literal or 0.
-_STATE, _LEVEL, _SHADOW, _BLOCKED, _MARKS = range(5)
+# The columns of a node. `_ODD` has a bit for each relation that the way from the start uses an odd
+# number of times. From `_MARKS`, each predicate of guard has a column, with its literal or 0.
+_STATE, _LEVEL, _ODD, _SHADOW, _BLOCKED, _MARKS = range(6)
 
 
 class Draft(NamedTuple):
@@ -106,16 +109,18 @@ def pairs(
         while size == 0 or _split_of(draft, size, names, guards) != split:
             extent = length, forks, usual, room
             count = skeletons.draw(state, scratch, extent, skeletons.ANY_SPLIT, False)
+            skeleton, size = scratch.nodes[:count], 0
             states = 2 if length <= SHORT else _STATES - below(state, 2)
             _draw_rules(state, draft, states)
-            nodes, arrows = _label(state, draft, scratch.nodes[:count], length, states, dials[2])
-            if arrows and _choose_misses(state, draft, length, states):
+            nodes, arrows, odd = _label(state, draft, skeleton, length, states, dials[2])
+            # A guard would betray the sign of its link.
+            plain = odd & _PLAIN if guards and length > 1 else odd
+            if plain:
+                _choose_misses(state, draft, odd, plain, length)
                 nodes = _mark(state, draft, nodes, arrows, length, guards)
-            else:
-                nodes = 0
-            names = PREDICATE_NAMES + 2 * nodes
-            is_fit = 0 < 2 * nodes <= room * 5 // 4
-            size = _state_facts(state, draft, nodes, arrows, most) if is_fit else 0
+                if 0 < 2 * nodes <= room * 5 // 4:
+                    size = _state_facts(state, draft, nodes, arrows, most)
+                names = PREDICATE_NAMES + 2 * nodes
         # A converse asks for the atom that a fact would give, if rules could be read backwards.
         goal, twin = 2 * length, 2 * length + 1
         if is_converse:
@@ -139,16 +144,13 @@ def _draw_rules(state: SplitMix, draft: Draft, states: int) -> None:
         shuffle_front(state, cycle, states)
         for turn in range(states):
             source, bits = cycle[turn - 1], below(state, 2**16)
+            relation = _STATES + 2 * source + kind
             shuffle_front(state, places, draft.arity)
             for sign in range(2):
                 rule = draft.rules[4 * source + 2 * sign + kind]
-                rule[_SOURCE], rule[_TARGET] = (
-                    2 * source + sign,
-                    2 * cycle[turn] + (bits & 1 ^ sign),
-                )
-                rule[_LINK] = 2 * (_STATES + 2 * source + kind) + (
-                    (bits >> 1 ^ sign) & draft.signed
-                )
+                rule[_SOURCE] = 2 * source + sign
+                rule[_TARGET] = 2 * cycle[turn] + (bits & 1 ^ sign)
+                rule[_LINK] = 2 * relation + ((bits >> 1 ^ sign) & draft.signed)
                 for term in range(draft.arity):
                     is_swapped = term < 2 and sign > draft.signed
                     rule[_PLACES + term] = places[term ^ is_swapped]
@@ -163,14 +165,16 @@ def _draw_rules(state: SplitMix, draft: Draft, states: int) -> None:
 @kernel()
 def _label(
     state: SplitMix, draft: Draft, skeleton: Ints, length: int, states: int, is_trimmed: bool
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """Give each node a state and each arrow a rule, and return how many there are of both.
 
-    There are no arrows if no rule fits the one that crosses.
+    Third come the relations that both the proof and its bypass use an odd number of times, as bits.
+    There are none if no rule fits the arrow that crosses.
     """
     rules, nodes, arrows = draft.rules, draft.nodes, draft.arrows
     numbers, count = np.zeros(len(skeleton), np.int64), 1
     nodes[0, _STATE], nodes[0, _LEVEL] = below(state, 2 * states), skeleton[0, skeletons.LEVEL]
+    nodes[0, _ODD] = 0
     thirds = 1 + max(length - SHORT, 0) if is_trimmed else 3  # of the other nodes are kept
     for node in range(1, len(skeleton)):
         own = _TARGET if skeleton[node, _TARGET] >> 1 == node else _SOURCE
@@ -181,44 +185,45 @@ def _label(
         rule = int(below(state, _ARROWS_TO_A_GUARD) == 0)
         while rules[rule, 1 - own] != nodes[parent, _STATE]:
             rule += 2
-        nodes[count, _STATE], nodes[count, _LEVEL] = (
-            rules[rule, own],
-            skeleton[node, skeletons.LEVEL],
-        )
+        nodes[count, _STATE] = rules[rule, own]
+        nodes[count, _LEVEL] = skeleton[node, skeletons.LEVEL]
+        nodes[count, _ODD] = nodes[parent, _ODD] ^ 1 << (rule & ~_MIRROR)
         arrow = arrows[count - 1]
         arrow[own], arrow[1 - own], arrow[_RULE] = 2 * count, 2 * parent, rule
         numbers[node], count = count, count + 1
     source, target = numbers[skeleton[0, _SOURCE] >> 1], numbers[skeleton[0, _TARGET] >> 1]
     if min(source, target) < 0:
-        return count, count - 1
-    arrow, rule = (
-        arrows[count - 1],
-        2 * nodes[source, _STATE] + (below(state, _ARROWS_TO_A_GUARD) == 0),
-    )
+        return count, count - 1, nodes[length, _ODD]
+    rule = 2 * nodes[source, _STATE] + (below(state, _ARROWS_TO_A_GUARD) == 0)
     rule ^= rules[rule, _TARGET] != nodes[target, _STATE]
+    arrow, fits = arrows[count - 1], rules[rule, _TARGET] == nodes[target, _STATE]
     arrow[_SOURCE], arrow[_TARGET], arrow[_RULE] = 2 * source + 1, 2 * target, rule
-    return count, count * (rules[rule, _TARGET] == nodes[target, _STATE])
+    cycle = nodes[source, _ODD] ^ nodes[target, _ODD] ^ 1 << (rule & ~_MIRROR)
+    return count, count, (nodes[length, _ODD] & ~cycle) * fits
 
 
 @kernel()
-def _choose_misses(state: SplitMix, draft: Draft, length: int, states: int) -> bool:
-    """Choose a relation for each kind of near miss, and say whether the proof allows that."""
-    odd, order = 0, np.arange(_RULES)
+def _choose_misses(state: SplitMix, draft: Draft, odd: int, plain: int, length: int) -> None:
+    """Choose a relation for each kind of near miss, from the bits of `plain` and then of `odd`."""
+    first = _any_bit(state, plain)
+    second = _any_bit(state, odd ^ 1 << first) if draft.signed and odd != 1 << first else first
+    used = 0
     for step in range(length):
-        odd ^= 1 << (draft.arrows[step, _RULE] & ~_MIRROR)
-    shuffle_front(state, order, _RULES)
-    first = last = -1
-    for rule in order:
-        if odd >> rule & 1:
-            first, last = rule if first < 0 else first, rule
-    guarded = 4 * below(state, states) + 1
-    for rule, miss in ((first, _FLIPPED * draft.signed), (last, _SWAPPED), (guarded, _SHADOWED)):
+        used |= 1 << draft.arrows[step, _RULE]
+    guarded = _any_bit(state, used & ~_PLAIN) if used & ~_PLAIN else 1
+    for rule, miss in ((first, _FLIPPED * draft.signed), (second, _SWAPPED), (guarded, _SHADOWED)):
         draft.rules[rule, _MISSES] |= miss
         draft.rules[rule ^ _MIRROR, _MISSES] |= miss
-    # The mirror takes these near misses for links, so only a derived atom's sign rules them out.
-    both = first if draft.signed else last
-    draft.rules[both, _IS_USED] = draft.rules[both ^ _MIRROR, _IS_USED] = 1
-    return odd != 0
+    # The mirror takes these near misses for links, so only the state rules them out.
+    draft.rules[first, _IS_USED] = draft.rules[first ^ _MIRROR, _IS_USED] = 1
+
+
+@kernel()
+def _any_bit(state: SplitMix, bits: int) -> int:
+    bit = below(state, _RULES)
+    while not bits >> bit & 1:
+        bit = below(state, _RULES)
+    return bit
 
 
 @kernel()

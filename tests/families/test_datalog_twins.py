@@ -1,0 +1,228 @@
+"""Datalog twins, against clingo. A careless reader is clingo on a rewritten text."""
+
+import itertools
+import re
+
+import clingo
+import networkx as nx
+import numpy as np
+import pytest
+
+import sorites
+from sorites.families.family import SPLITS
+from sorites.families.twins import Twins
+
+ATOM = re.compile(r"(-?)(\w+)\(([\w,]+)\)")
+
+
+def pairs(count, split="test", converses=0.0, **dials):
+    """The premises of each pair, its valid hypothesis and its invalid one, as users get them."""
+    data = sorites.generate(2 * count, logic="datalog", split=split, converses=converses, **dials)
+    records = data.records()
+    for _, both in data.by_kb():
+        invalid, valid = sorted((records[i] for i in both), key=lambda record: record["valid"])
+        yield valid["premises"], valid["hypothesis"], invalid["hypothesis"]
+
+
+def model(premises):
+    """It has none, and raises StopIteration, if both signs of an atom hold."""
+    control = clingo.Control(["--warn=none"])
+    control.add("base", [], "\n".join(premises))
+    control.ground([("base", [])])
+    with control.solve(yield_=True) as models:
+        return set(map(str, next(iter(models)).symbols(atoms=True)))
+
+
+def parted(premises):
+    return [p for p in premises if ":-" in p], [p for p in premises if ":-" not in p]
+
+
+def graph_of(premises, marked=""):
+    """Of premises and names, with nothing of the names' spelling or of the conditions' order."""
+    graph = nx.Graph()
+    for premise in (*premises, marked):
+        head = ATOM.search(premise)
+        for atom in ATOM.finditer(premise):
+            node, terms = (premise, atom.start()), atom[3].split(",")
+            graph.add_node(node, kind=f"{atom[1]} {atom.start() == 0} {premise == marked}")
+            graph.add_edge(node, atom[2], place="predicate")
+            graph.add_edge(node, (premise, head.start()), place="rule")
+            for place, term in enumerate(terms):
+                graph.add_edge(node, (premise, term) if term.isupper() else term, place=str(place))
+    nx.set_node_attributes(graph, {n: "" for n, kind in graph.nodes("kind") if not kind}, "kind")
+    return graph
+
+
+def shape(premises, marked="", radius=6):
+    return nx.weisfeiler_lehman_graph_hash(graph_of(premises, marked), "place", "kind", radius)
+
+
+@pytest.mark.parametrize(
+    "dials",
+    [
+        {},
+        {"negation": False, "converses": 0.5},
+        {"arity": 3, "conditions": 2, "forks": 0, "distractors": 9},
+        {"arity": 4, "conditions": 6, "forks": 12, "order": "backward", "converses": 0.5},
+    ],
+)
+def test_clingo_confirms_the_labels_and_the_dials(dials):
+    arities, conditions, signs = set(), set(), set()
+    for premises, valid, invalid in pairs(18, length=[1, 2, 3, 4, 7, 12], **dials):
+        holds, (rules, facts) = model(premises), parted(premises)
+        assert valid in holds and invalid not in holds and len(set(premises)) == len(premises)
+        derived = [ATOM.match(atom)[3] for atom in holds - {fact[:-1] for fact in facts}]
+        assert len(derived) == len(set(derived))  # one atom an entity, so a refutation is short
+        for atoms in map(ATOM.findall, rules):
+            assert all(terms.isupper() for *_, terms in atoms)
+            arities.add(max(terms.count(",") + 1 for *_, terms in atoms))
+            conditions.add(len(atoms) - 1)
+        signs |= {sign for sign, *_ in ATOM.findall(" ".join(premises))}
+    assert arities == {dials.get("arity", 2)} and conditions == {2, dials.get("conditions", 3)}
+    assert signs == ({"", "-"} if dials.get("negation", True) else {""})
+
+
+def test_the_twins_look_the_same_but_for_the_fact_that_starts_the_proof():
+    for premises, valid, invalid in pairs(8, length=[1, 2, 3, 4]):
+        assert valid.split("(")[0] == invalid.split("(")[0]
+        unary = [ATOM.match(fact)[2] for fact in parted(premises)[1] if "," not in fact]
+        (start,) = (p for p in parted(premises)[1] if unary.count(ATOM.match(p)[2]) == 1)
+        rest = [premise for premise in premises if premise != start]
+        assert shape(rest, valid, 24) == shape(rest, invalid, 24) and valid not in model(rest)
+        assert shape(premises, valid, 24) != shape(premises, invalid, 24)
+
+
+def with_links(rules, relation, change):
+    return [ATOM.sub(lambda a: change(*a.groups()) if a[2] == relation else a[0], r) for r in rules]
+
+
+def flipped(sign, name, terms):
+    return f"{'' if sign else '-'}{name}({terms})"
+
+
+def swapped(sign, name, terms):
+    return f"{sign}{name}({terms[::-1]})"
+
+
+@pytest.mark.parametrize("change", [flipped, swapped])
+def test_one_sign_or_one_order_of_arguments_in_the_rules_decides_between_the_twins(change):
+    """So no count or position in the facts can stand in for reading it."""
+    for premises, valid, invalid in pairs(15, length=[1, 2, 3, 5, 10]):
+        rules, facts = parted(premises)
+        relations = {name for _, name, terms in ATOM.findall(" ".join(rules)) if "," in terms}
+        changed = (model(facts + with_links(rules, name, change)) for name in sorted(relations))
+        assert any(invalid in holds and valid not in holds for holds in changed)
+
+
+def test_no_sign_and_no_order_of_arguments_is_the_usual_one():
+    data = sorites.generate(1000, logic="datalog", length=1, invalid=0)
+    found = []
+    for record in data.records():
+        head = record["hypothesis"].split("(")[0]
+        rule = next(rule for rule in record["premises"] if rule.startswith(f"{head}("))
+        found += [
+            (s == "-", t[0] == rule[len(head) + 1]) for s, _, t in ATOM.findall(rule) if t[1:]
+        ]
+    assert np.mean(found, axis=0) == pytest.approx(0.5, abs=0.05)
+
+
+def reading_both_ways(rule):
+    head, *conditions = (atom[0] for atom in ATOM.finditer(rule))
+    others = ([*conditions[:n], *conditions[n + 1 :]] for n in range(len(conditions)))
+    turned = zip(conditions, others, strict=True)
+    return [rule, *(f"{c} :- {head}, {', '.join(rest)}." for c, rest in turned if "," not in c)]
+
+
+def guarding_either(rule, guards):
+    return [
+        ATOM.sub(lambda a, v=variable: f"{a[1]}{a[2]}({v})" if a[2] in guards else a[0], rule)
+        for variable in "XY"
+    ]
+
+
+def test_each_careless_reader_derives_both_twins():
+    for premises, valid, invalid in pairs(12, length=[5, 10]):
+        rules, facts = parted(premises)
+        unary = [ATOM.match(fact)[2] for fact in facts if "," not in fact]
+        guards = {name for name in unary if unary.count(name) > 1}
+        turned = [re.sub(r"(\w+),(\w+)", r"\2,\1", fact) for fact in facts]
+        for misread in (
+            [re.sub(r"(?<!:)-", "", premise) for premise in premises],
+            premises + turned,
+            facts + [each for rule in rules for each in guarding_either(rule, guards)],
+            facts + [each for rule in rules for each in reading_both_ways(rule)],
+        ):
+            # As predicates of their own, since a careless reader may derive both signs.
+            holds = model([re.sub(r"(?<!:)-", "no_", premise) for premise in misread])
+            for twin in (valid, invalid):
+                assert holds & {twin.replace("-", "no_"), twin.replace("-", "")}
+
+
+def test_a_converse_follows_only_if_rules_are_read_backwards():
+    for premises, _, invalid in pairs(9, length=[1, 2, 3], converses=1):
+        rules, facts = parted(premises)
+        misread = facts + [each for rule in rules for each in reading_both_ways(rule)]
+        assert invalid in model(misread) - model(premises)
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_every_split_has_twins_for_any_dials(split):
+    """Drawing goes on until a KB fits its room and its split, so it must be sure to end."""
+    names = "arity", "negation", "conditions", "forks"
+    for values in itertools.product((2, 3, 4), (True, False), (None, 2, 6), (None, 0, 1, 9)):
+        twins = Twins(logic="datalog", length="1-6,9", **dict(zip(names, values, strict=True)))
+        data = twins.pairs(range(7), 0, split, 0.5)
+        assert (data.kbs.sizes <= list(map(twins.most_premises, twins.length))).all()
+        assert twins.syntax.are_formulas(data.kbs.values[:50], len(twins.vocabulary))
+
+
+@pytest.mark.parametrize("negation", [True, False])
+def test_no_split_has_another_ones_kb_under_other_names(negation):
+    train, validation, test = (
+        {shape(premises) for premises, *_ in pairs(60, split, length=1, negation=negation)}
+        for split in SPLITS
+    )
+    assert min(map(len, (train, validation, test))) >= 10
+    assert not train & test and not train & validation and not validation & test
+
+
+def test_short_proofs_have_small_kbs_and_long_ones_the_same_vocabulary():
+    data = sorites.generate(600, logic="datalog", length=[1, 2, 3, 100])
+    for length, most in ((1, 15), (2, 18), (3, 22), (100, 2400)):
+        assert data.sizes[data.lengths == length].mean() < most
+    assert data.vocabulary == sorites.stream(8, logic="datalog", length=1).vocabulary
+    fixed = sorites.generate(40, logic="datalog", length="1-5", premises=180, converses=0.5)
+    assert set(fixed.sizes) == {180}
+
+
+def test_a_pair_depends_on_no_other():
+    many = Twins(length=[40, 3, 5], distractors=4, logic="datalog").pairs(range(30), 1, "test")
+    alone = Twins(length=5, distractors=4, logic="datalog").pairs([17], 1, "test")
+    assert np.array_equal(alone.kbs[0], many.kbs[17])
+    assert np.array_equal(alone.hypotheses, many.hypotheses[34:36])
+
+
+@pytest.mark.parametrize("order", ["forward", "backward"])
+def test_the_links_of_the_proof_can_stand_in_order(order):
+    for premises, valid, _ in pairs(4, length=6, order=order):
+        proof = sorites.parse("\n".join(premises), logic="datalog").prove(valid)
+        links = [c for step in proof.inferences for c in step.conditions if len(c.arguments) == 2]
+        places = [premises.index(f"{link}.") for link in links]
+        assert len(places) == 6 and places == sorted(places, reverse=order == "backward")
+
+
+@pytest.mark.parametrize(
+    ("dials", "message"),
+    [
+        ({"arity": 3}, "implication logic has no arity"),
+        ({"logic": "horn", "negation": True}, "horn logic has no negation"),
+        ({"logic": "datalog", "arity": 1}, "arity must be from 2 to 4"),
+        ({"logic": "datalog", "conditions": 7}, "conditions must be from 2 to 6"),
+        ({"logic": "datalog", "negation": "no"}, "negation must be true or false"),
+        ({"logic": "datalog", "premises": 100}, "need up to 180 premises"),
+        ({"logic": "datalog", "constants": 100}, "need 131 constants"),
+    ],
+)
+def test_dials_that_cannot_be_met_are_refused(dials, message):
+    with pytest.raises(sorites.InputError, match=message):
+        sorites.generate(10, length=5, **dials)
