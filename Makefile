@@ -13,7 +13,7 @@ reproduce: $(VENV)/.core
 test: pytest lint
 
 # The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile the source.
-pytest: $(VENV)/.dev
+pytest: $(VENV)/.dev $(VENV)/.verifiers
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
@@ -33,3 +33,9 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable '.[dev]'
 	touch $@ $(VENV)/.core
+
+# verifiers and Inspect need different versions of `openai`.
+$(VENV)/.verifiers: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv $(VENV)/verifiers
+	$(VENV)/verifiers/bin/python -m pip install --editable '.[verifiers]'
+	touch $@

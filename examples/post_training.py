@@ -16,6 +16,7 @@ parser.add_argument("--out", default="tuned")
 parser.add_argument("--steps", type=int, default=300, help="of each of the two stages")
 parser.add_argument("--batch", type=int, default=16, help="a multiple of 4")
 parser.add_argument("--max-tokens", type=int, default=512, help="of a reply")
+parser.add_argument("--recent", type=int, default=64, help="rewards that decide the next length")
 parser.add_argument("--budget", type=int, default=200, help="questions for the measurement")
 args = parser.parse_args()
 shared = {
@@ -37,33 +38,21 @@ imitation = SFTTrainer(
 imitation.train()
 imitation.save_model()
 
-
-def curriculum(step):
-    return range(1, 4 + min(3 * step // args.steps, 3))
-
-
-def valid_only(valid, **columns):
-    """It has no weight, and only shows in the log how the valid questions fare."""
-    rewards = sorites.strict_reward(**columns)
-    return [reward if is_valid else None for reward, is_valid in zip(rewards, valid, strict=True)]
-
-
-# Then reward correct answers, on proofs that grow. Four replies are sampled for each question.
-growing = sorites.stream(args.batch // 4, length=curriculum, invalid=0.25, seed=1)
+# Then reward proofs and refutations, at lengths that follow the reward. Four replies are sampled
+# for each question.
+curriculum = sorites.Curriculum(start=3, recent=args.recent)
+growing = sorites.stream(args.batch // 4, length=curriculum, seed=1)
 reinforcement = GRPOTrainer(
     args.out,
-    [sorites.strict_reward, valid_only],
+    curriculum.reward,
     GRPOConfig(
-        **shared,
-        num_generations=4,
-        max_completion_length=args.max_tokens,
-        reward_weights=[1, 0],
-        shuffle_dataset=False,
+        **shared, num_generations=4, max_completion_length=args.max_tokens, shuffle_dataset=False
     ),
     train_dataset=sorites.as_dataset(growing),
 )
 reinforcement.train()
 reinforcement.save_model()
+print(f"Training ended at proofs of {curriculum.level} steps.")
 
 tuned = f"hf:{args.out}(max_tokens={args.max_tokens},stop_early=false)"
 print(sorites.reach(tuned, budget=args.budget, out=f"{args.out}/reach"))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sorites.api.comparing import compare as compare
+    from sorites.api.curriculum import Curriculum as Curriculum
     from sorites.api.data import generate as generate
     from sorites.api.data import grade as grade
     from sorites.api.data import sample as sample
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "api.comparing": "compare",
+    "api.curriculum": "Curriculum",
     "api.data": "generate grade sample stream",
     "api.export": "as_dataset",
     "api.results": "Results open_results",

@@ -4,7 +4,6 @@ import json
 import re
 import runpy
 import sys
-from itertools import islice
 
 import pytest
 from support.post_training import solved
@@ -22,29 +21,32 @@ def test_the_example_trains_with_trl_and_ends_in_a_reach(imported, tmp_path, mon
     calls, reward = [], sorites.strict_reward
 
     def strict_reward(**columns):
-        """A random model earns nothing, so its replies become right ones. Half are cut off."""
+        """A random model earns nothing, so its replies become right ones.
+
+        Half of the first step's are cut off.
+        """
         right = [f"Answer: {solved(prompt[0]['content'])}" for prompt in columns["prompts"]]
         columns["completions"] = right
-        columns["completion_ids"] = [[5, 5, 5, last] for last in (END_TOKEN, 5)] * (len(right) // 2)
+        columns["completion_ids"] = [[5, 5, 5, END_TOKEN], [5, 5, 5, END_TOKEN if calls else 5]] * 2
         calls.append(columns)
         return reward(**columns)
 
-    monkeypatch.setattr(sorites, "strict_reward", strict_reward, raising=False)
+    monkeypatch.setattr("sorites.api.curriculum.strict_reward", strict_reward)
     model = save_tiny(tmp_path / "tiny", chat=CHAT, num_hidden_layers=1, initializer_range=0.02)
-    small = ["--steps=2", "--batch=4", "--max-tokens=4", "--budget=20", f"--out={tmp_path}/tuned"]
-    monkeypatch.setattr(sys, "argv", ["", model, *small])
+    small = ["--steps=8", "--batch=4", "--max-tokens=4", "--budget=20", "--recent=4"]
+    monkeypatch.setattr(sys, "argv", ["", model, *small, f"--out={tmp_path}/tuned"])
     names = runpy.run_path(str(ROOT / "examples" / "post_training.py"))
 
     imitation, reinforcement = names["imitation"], names["reinforcement"]
-    assert imitation.state.global_step == reinforcement.state.global_step == 2
+    assert imitation.state.global_step == reinforcement.state.global_step == 8
     batch = next(iter(imitation.get_train_dataloader()))
     taught = imitation.processing_class.decode([t for t in batch["labels"][0] if t >= 0])
     assert re.fullmatch(r"(?s)Start at .*\nAnswer: [^\n]*</s>.*", taught) and "1. " not in taught
-    # Each step asks one question four times, in the order of the stream.
-    expected = [row["id"] for row in islice(reinforcement.train_dataset, 2)]
-    assert [call["id"] for call in calls[::2]] == [[each] * 4 for each in expected]
+    # Each step asks one question four times. Once length 3 was mastered, length 4 was asked too.
+    assert [len(set(call["id"])) for call in calls] == [1] * 8
+    assert names["curriculum"].level == 5
     log = {key: value for line in reinforcement.state.log_history for key, value in line.items()}
-    assert log["rewards/strict_reward/mean"] == log["rewards/valid_only/mean"] == 0.5
+    assert log["rewards/reward/mean"] == 7.5 / 8
     before, after = (next(t.model.parameters()) for t in (imitation, reinforcement))
     assert not before.equal(after)
     assert "reach" in capsys.readouterr().out.lower()

@@ -1,7 +1,13 @@
 """The real Inspect finds our task, and scores replies as a study does."""
 
+import json
+import os
+import subprocess
+import sys
+
 import pytest
 from support.exports import lines
+from support.faulty_server import completion, faulty_server, in_full
 
 import sorites
 from sorites.export.files import read_samples
@@ -75,3 +81,29 @@ def test_inspect_is_told_of_a_wrong_folder_or_task(folder, tmp_path):
         read_samples(tmp_path, None)
     with pytest.raises(sorites.InputError, match="Choose from: task-"):
         read_samples(folder.path, "longer")
+
+
+def test_inspect_eval_needs_no_arguments_and_scores_pairs(tmp_path):
+    def behaviour(request):
+        return in_full(completion(f"Answer: {request.proof if request.steps <= 8 else 'no proof'}"))
+
+    with faulty_server() as server:
+        server.behave(behaviour)
+        model = ["--model", "openai-api/local/mock", "--model-base-url", server.url]
+        rest = "--limit 21 --display none --log-format json --log-dir logs --ctl-server false"
+        rest += " --max-retries 0"
+        homes = dict.fromkeys(["XDG_DATA_HOME", "XDG_CACHE_HOME"], str(tmp_path))
+        done = subprocess.run(
+            [sys.executable, "-m", "inspect_ai", "eval", "sorites/proofs", *model, *rest.split()],
+            cwd=tmp_path,
+            env=os.environ | homes | {"LOCAL_API_KEY": "none"},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+    assert done.returncode == 0, done.stderr[-3000:]
+    (log,) = (json.loads(file.read_text()) for file in tmp_path.glob("logs/*proofs*.json"))
+    found = {n: m["value"] for s in log["results"]["scores"] for n, m in s["metrics"].items()}
+    assert log["eval"]["dataset"]["samples"] == 200 and len(server.requests) == 21
+    assert (found["pair_accuracy"], found["accuracy"]) == pytest.approx((6 / 10, 17 / 21))
+    assert [found[f"length_{length}"] for length in (2, 4, 8, 16, 32)] == [1, 1, 1, 0, 0]

@@ -70,6 +70,13 @@ def completion(content, finish="stop", usage=None, **message):
     return Response({"choices": [{"message": message, "finish_reason": finish}], "usage": usage})
 
 
+def in_full(response):
+    """With the fields that other people's clients insist on."""
+    choices = [choice | {"index": 0} for choice in response.body["choices"]]
+    about = {"id": "reply", "object": "chat.completion", "created": 0, "model": "mock-1"}
+    return replace(response, body=about | response.body | {"choices": choices})
+
+
 def refusal(status, message="Something is wrong.", kind=None, retry_after="0"):
     error = {"error": {"message": message, "type": kind}}
     return Response(error, status, {"Retry-After": retry_after} if retry_after else {})

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Self
 
 import cloudpickle
 
 from sorites.analysis.grading import Grading
+from sorites.api.curriculum import Curriculum
 from sorites.base.declaring import takes, whole
 from sorites.base.errors import InputError
 from sorites.base.seeds import rng_for
@@ -92,8 +93,9 @@ def stream(
 
     Args:
         size: The number of questions in a batch.
-        length: As for `generate`, or a function from the step to that, for a curriculum. Any dial
-            may be such a function. The vocabulary stays that of the first step.
+        length: As for `generate`, or a `Curriculum`, which follows the reward, or a function from
+            the step to lengths. Any dial may be such a function. The vocabulary stays that of the
+            first step.
         converses: As for `generate`. Without any, a model that ignores direction loses nothing.
         start: The step to resume from. The first step is 0.
         rank: Which share of the batches this process takes. By default, its rank in
@@ -117,6 +119,11 @@ def stream(
     dials |= {"length": length if callable(length) else checked_lengths(length, 1), "logic": logic}
     is_curriculum = any(map(callable, dials.values()))
     first = latest = _family(family, kb, _at(start, dials))
+    if isinstance(length, Curriculum):
+        hardest = _family(family, kb, _at(start, dials) | {"length": length.longest})
+        if len(hardest.vocabulary) > len(first.vocabulary):
+            dials["constants"] = len(hardest.vocabulary)
+            first = latest = _family(family, kb, _at(start, dials))
     make = batch_maker(first, seed, split, invalid, converses)
 
     def batch_at(step: int, number: int) -> Examples:
@@ -139,7 +146,8 @@ def stream(
 class Stream:
     """What `stream` returns: an iterator, and a dataset whose item `i` is the step `start + i`.
 
-    A batch depends only on its step and rank, so a `DataLoader`'s workers share nothing.
+    Unless it has a `Curriculum`, a batch depends only on its step and rank, so a `DataLoader`'s
+    workers share nothing.
     """
 
     size: int
@@ -171,6 +179,10 @@ class Stream:
     def __len__(self) -> int:
         """It has no end, but a `DataLoader` asks."""
         return sys.maxsize
+
+    def __deepcopy__(self, _: Any) -> Self:
+        """Datasets copy their sources, and a copy of a `Curriculum` would never see a reward."""
+        return replace(self)
 
     def __getstate__(self) -> bytes:
         """A curriculum is often a lambda, which `pickle` cannot send to a spawned worker."""

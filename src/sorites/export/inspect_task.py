@@ -1,6 +1,10 @@
 """The task `sorites/proofs`. Only Inspect imports this module, through an entry point."""
 
+import math
+from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
@@ -8,49 +12,112 @@ from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.scorer import (
     CORRECT,
     INCORRECT,
+    Metric,
+    SampleScore,
     Score,
     Scorer,
     Target,
     accuracy,
     grouped,
+    metric,
     scorer,
     stderr,
+    value_to_float,
 )
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from sorites.base.errors import InputError
 from sorites.logic.interface import Verdict
 
 _FEWEST_CLUSTERS = 10
 
 
 @task
-def proofs(folder: str, task: str | None = None) -> Task:
-    """Ask the questions that `sorites export --to inspect` wrote.
+def proofs(
+    folder: str | None = None,
+    task: str | None = None,
+    length: int | str | list[int] | None = None,
+    pairs: int | None = None,
+    logic: str | None = None,
+    family: str | None = None,
+    form: str | None = None,
+    seed: int | None = None,
+) -> Task:
+    """Ask fresh twins, or the questions that `sorites export --to inspect` wrote.
 
     Args:
-        folder: The export's `--out` folder.
+        folder: The export's `--out` folder. It takes no other argument but `task`.
         task: One of its tasks, for a model that was fine-tuned for it. By default, all.
+        length: The steps in a proof. By default 2, 4, 8, 16 and 32.
+        pairs: The pairs of each length. By default 20.
+        logic: implication, horn or datalog.
+        family: The family of questions, with any dials in brackets.
+        form: How premises are written, such as english.
+        seed: The same seed gives the same questions.
     """
     # Inspect loads every entry point at each start, whatever it is asked to run.
     from sorites.export.files import read_samples
 
-    index, lines = read_samples(Path(str(folder)), task)
+    fresh = {"length": length, "pairs": pairs, "logic": logic, "family": family}
+    fresh |= {"form": form, "seed": seed}
+    given: dict[str, Any] = {name: value for name, value in fresh.items() if value is not None}
+    if folder is None and task is None:
+        index, lines = _twins(**given)
+        first, groups = [pair_accuracy()], [grouped(pair_accuracy(), "by_length", all=False)]
+    elif folder is None or given:
+        raise InputError("An export has its own questions. Give folder alone, or with task.")
+    else:
+        index, lines = read_samples(Path(str(folder)), task)
+        first, groups = [], [grouped(accuracy(), by, all=False) for by in ("by_test", "by_length")]
     # An error from few clusters is itself unreliable, and from one it is 0.
     is_clustered = len({line["metadata"]["kb"] for line in lines}) >= _FEWEST_CLUSTERS
     return Task(
         dataset=MemoryDataset([Sample(**line) for line in lines], name="sorites"),
         solver=reply(),
         scorer=verdict(),
-        metrics=[
-            accuracy(),
-            stderr(cluster="kb" if is_clustered else None),
-            grouped(accuracy(), "by_test", all=False),
-            grouped(accuracy(), "by_length", all=False),
-        ],
+        metrics=[*first, accuracy(), stderr(cluster="kb" if is_clustered else None), *groups],
         config=GenerateConfig(temperature=0),
         version=index["format"],
         metadata=index,
     )
+
+
+def _twins(
+    length: Any = "2,4,8,16,32",
+    pairs: int = 20,
+    logic: str | None = None,
+    family: str | None = None,
+    form: str | None = None,
+    seed: int = 0,
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A pair stands together, and the lengths take turns, so that `--limit` keeps a fair sample."""
+    import sorites
+    from sorites.base.declaring import whole
+    from sorites.export.tasks import FORMAT, worded
+    from sorites.families.family import batch_maker, family_of
+    from sorites.text.prompts import Style
+
+    asked = family_of(family, {"length": length, "logic": logic})
+    make, lines = batch_maker(asked, seed, "test", 0.5, 0.0), []
+    for number in range(whole("pairs", pairs, 1, 10**6) * len(asked.length)):
+        for item in worded(make(2, number), Style(form), for_training=False):
+            about = item.about | {"kb": number, "by_length": f"length_{item.about['length']}"}
+            words = {"input": item.prompt.messages, "target": item.answer}
+            lines.append({"id": item.id, **words, "metadata": about})
+    return {"format": FORMAT, "sorites": sorites.__version__, "family": asked.label}, lines
+
+
+@metric
+def pair_accuracy() -> Metric:
+    """The share of pairs with both answers right. A constant "no proof" gets 0."""
+
+    def share(scores: list[SampleScore]) -> float:
+        pairs, number = defaultdict(list), value_to_float()
+        for each in scores:
+            pairs[(each.sample_metadata or {})["kb"]].append(number(each.score.value))
+        return fmean([math.prod(pair) for pair in pairs.values() if len(pair) == 2] or [math.nan])
+
+    return share
 
 
 @solver
