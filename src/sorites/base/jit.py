@@ -46,7 +46,7 @@ def compiled(function: F, *, allocates: bool = True) -> F:
 
 @functools.cache
 def _compiled(function: Callable[..., Any], allocates: bool) -> Callable[..., Any]:
-    return (kernel() if allocates else kernel(_nrt=False))(function)
+    return (kernel() if allocates else kernel(_nrt=False, forceinline=True))(function)
 
 
 def interpreted(function: F) -> F:

@@ -20,19 +20,21 @@ Key = tuple[int, int, int, int, int]
 NONE, _ANY = -1, -2
 _GROUND = (1 << MOST_ARGUMENTS) - 1
 """A mask has a bit for each argument that is known."""
+SLOTS_PER_ROW, _CACHED_ATOMS = 4, 10_000
 
 # The columns after the key of an atom. A step of a proof has two more.
-DEPTH, _MARK, RULE, CONDITIONS = range(ATOM, ATOM + 4)
+DEPTH, _MARK, _RELATION, RULE, CONDITIONS = range(ATOM, ATOM + 5)
 NUMBER, ITEM = range(CONDITIONS + MOST_CONDITIONS, CONDITIONS + MOST_CONDITIONS + 2)
-# The columns after the key of a pattern. The last four serve a pattern with no known argument.
+# The columns after the key of a pattern. The last four serve a relation, which is a pattern with
+# no known argument.
 _FIRST_LINK, _FIRST_PLAN, _LINK_MASKS, _PLAN_MASKS, _FACTS, _IS_DERIVED = range(ATOM, ATOM + 6)
 PATTERN_WIDTH = _IS_DERIVED + 1
 # The columns of a plan. From the level `_DECIDED` on, the conclusion has no free variable.
-_POSITION, _NEXT, _LEVELS, _DECIDED, _PLACES = range(5)
+_POSITION, _CONCLUDED, _NEXT, _LEVELS, _DECIDED, _PLACES = range(6)
 _MASKS = _PLACES + MOST_CONDITIONS
 PLAN_WIDTH = _MASKS + MOST_CONDITIONS
 # The places in `Room.counts`.
-KB, DONE, STEPS, MOST_WORK, _WORK, _STATED, _LINKS, _PLANS, _PROOFS = range(COUNTS := 9)
+KB, DONE, STEPS, MOST_WORK, _WORK, _STATED, _LINKS, _PLANS, _WAITING, _PROOFS = range(COUNTS := 10)
 
 
 class OutOfAtomsError(Exception):
@@ -72,26 +74,37 @@ class Room(NamedTuple):
     """The atom that meets each of its conditions."""
     pending: Ints
     """The next link to try at each of its levels."""
+    waiting: Ints
+    """Conclusions that are not yet looked up."""
     counts: Ints
     steps: Ints
     """The output: each atom of each proof, and then any other way to reach it within the proof."""
 
 
 @jitable
-def _stored(table: Table, row: int) -> Key:
-    rows = table.rows
+def _stored(rows: Ints, row: int) -> Key:
     # Adding 0 widens the type, so that Numba compiles each function for one kind of key.
     return rows[row, 0] + 0, rows[row, 1] + 0, rows[row, 2] + 0, rows[row, 3] + 0, rows[row, 4] + 0
 
 
 @jitable
-def _slot(table: Table, key: Key) -> int:
-    """Where the key is, or else where it belongs."""
+def _store(rows: Ints, row: int, key: Key) -> None:
+    rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3], rows[row, 4] = key
+
+
+@jitable
+def _home(table: Table, key: Key) -> int:
     mixed = key[0] * 0x2545F491 + key[1] * 0x4F1BBCDD + key[2] * 0x6C8E9CF5
     mixed += key[3] * 0x3C6EF373 + key[4] * 0x5851F42D
     mixed = ((mixed ^ mixed >> 23) & 0xFFFFFFFF) * 0x61C88647 & 0xFFFFFFFF
-    slot = mixed * table.sizes[1] >> 32
-    while table.slots[slot] != NONE and _stored(table, table.slots[slot] + 0) != key:
+    return mixed * table.sizes[1] >> 32
+
+
+@jitable
+def _slot(table: Table, key: Key) -> int:
+    """Where the key is, or else where it belongs."""
+    slot = _home(table, key)
+    while table.slots[slot] != NONE and _stored(table.rows, table.slots[slot] + 0) != key:
         slot = slot + 1 & table.sizes[1] - 1
     return slot
 
@@ -104,30 +117,39 @@ def _find(table: Table, key: Key) -> int:
 @jitable
 def _rehash(table: Table, room_for: int) -> None:
     size = 16
-    while size < 2 * room_for:
+    while size < SLOTS_PER_ROW * room_for:
         size *= 2
     table.sizes[1] = size
     for slot in range(size):
         table.slots[slot] = NONE
     for row in range(table.sizes[0]):
-        table.slots[_slot(table, _stored(table, row))] = row
+        slot = _home(table, _stored(table.rows, row))
+        while table.slots[slot] != NONE:
+            slot = slot + 1 & size - 1
+        table.slots[slot] = row
 
 
 @jitable
-def _add(table: Table, key: Key) -> int:
-    """The key's row. A new one is 0 after the key, but for `NONE` in the next two columns."""
+def _add(table: Table, key: Key) -> tuple[int, bool]:
+    """The key's row, and whether it is new."""
     slot, row = _slot(table, key), table.sizes[0]
     if table.slots[slot] != NONE:
-        return table.slots[slot] + 0
+        return table.slots[slot] + 0, False
     if row == len(table.rows):
         raise OutOfAtomsError
-    for column in range(ATOM):
-        table.rows[row, column] = key[column]
-    for column in range(ATOM, PATTERN_WIDTH):
-        table.rows[row, column] = NONE if column < ATOM + 2 else 0
+    _store(table.rows, row, key)
     table.slots[slot], table.sizes[0] = row, row + 1
-    if 2 * row >= table.sizes[1]:
+    if SLOTS_PER_ROW * row >= table.sizes[1]:
         _rehash(table, row + 1)
+    return row, True
+
+
+@jitable
+def _pattern(patterns: Table, key: Key) -> int:
+    row, is_new = _add(patterns, key)
+    if is_new:
+        for column in range(ATOM, PATTERN_WIDTH):
+            patterns.rows[row, column] = NONE if column <= _FIRST_PLAN else 0
     return row
 
 
@@ -159,7 +181,7 @@ def _written(rows: Ints, position: int, place: int, values: Ints) -> Key:
 
 @jitable
 def _relation(rows: Ints, position: int, place: int, room: Room) -> int:
-    return _add(room.patterns, _masked(_written(rows, position, place, room.values), 0))
+    return _pattern(room.patterns, _masked(_written(rows, position, place, room.values), 0))
 
 
 @jitable
@@ -181,17 +203,18 @@ def _plan(rows: Ints, position: int, first: int, levels: int, room: Room) -> Non
     plans, patterns, plan = room.plans, room.patterns.rows, room.counts[_PLANS]
     room.counts[_PLANS] += 1
     plans[plan, _POSITION], plans[plan, _LEVELS], plans[plan, _DECIDED] = position, levels, 0
+    plans[plan, _CONCLUDED] = _relation(rows, position, 0, room)
     bound, placed, place = 0, 0, first
     wanted = _survey(rows, position, 0, bound)[0]
     for level in range(levels):
         variables, mask = _survey(rows, position, place, bound)
         plans[plan, _PLACES + level], plans[plan, _MASKS + level] = place, mask
+        if level == 0 or mask != _GROUND:
+            column = _LINK_MASKS if level else _PLAN_MASKS
+            patterns[_relation(rows, position, place, room), column] |= 1 << mask
         if level == 0:
-            patterns[_relation(rows, position, place, room), _PLAN_MASKS] |= 1 << mask
-            start = _add(room.patterns, _masked(_written(rows, position, place, room.values), mask))
+            start = _pattern(room.patterns, _masked(_written(rows, position, place, room.values), mask))
             plans[plan, _NEXT], patterns[start, _FIRST_PLAN] = patterns[start, _FIRST_PLAN], plan
-        elif mask != _GROUND:
-            patterns[_relation(rows, position, place, room), _LINK_MASKS] |= 1 << mask
         if wanted & ~bound:
             plans[plan, _DECIDED] = level
         bound, placed, best = bound | variables, placed | 1 << place, -1
@@ -206,6 +229,13 @@ def _plan(rows: Ints, position: int, first: int, levels: int, room: Room) -> Non
 
 
 @jitable
+def _note(records: Ints, row: int, rule: int, levels: int, matched: Ints) -> None:
+    records[row, RULE] = rule
+    for place in range(MOST_CONDITIONS):
+        records[row, CONDITIONS + place] = matched[place] if place < levels else NONE
+
+
+@jitable
 def _load(rows: Ints, start: int, stop: int, room: Room) -> None:
     """Enter the facts, and plan each rule from each condition that a derived atom may meet.
 
@@ -213,18 +243,19 @@ def _load(rows: Ints, start: int, stop: int, room: Room) -> None:
     """
     atoms, patterns = room.atoms, room.patterns.rows
     atoms.sizes[0] = room.patterns.sizes[0] = room.counts[_LINKS] = room.counts[_PLANS] = 0
-    _rehash(atoms, 2 * (stop - start))
-    _rehash(room.patterns, min(2 * (stop - start), 1024))
+    room.counts[_WAITING] = 0
+    _rehash(atoms, stop - start + 64)
+    _rehash(room.patterns, min(stop - start + 32, 4096))
     for position in range(start, stop):
         relation = _relation(rows, position, 0, room)
         if rows[position, ATOM] != NO_NAME:
             patterns[relation, _IS_DERIVED] = 1
             continue
         patterns[relation, _FACTS] += 1
-        fact = _add(atoms, _written(rows, position, 0, room.values))
-        atoms.rows[fact, DEPTH], atoms.rows[fact, RULE] = 0, position - start
-        for column in range(CONDITIONS, NUMBER):
-            atoms.rows[fact, column] = NONE
+        fact = _add(atoms, _written(rows, position, 0, room.values))[0]
+        atoms.rows[fact, DEPTH], atoms.rows[fact, _MARK] = 0, NONE
+        atoms.rows[fact, _RELATION] = relation
+        _note(atoms.rows, fact, position - start, 0, room.matched)
     room.counts[_STATED] = atoms.sizes[0]
     for position in range(stop - 1, start - 1, -1):  # so that the lists are in the KB's order
         levels, starts, rarest, fewest = 0, 0, 0, stop
@@ -241,16 +272,36 @@ def _load(rows: Ints, start: int, stop: int, room: Room) -> None:
 
 @jitable
 def _index(room: Room, atom: int) -> None:
-    patterns, key = room.patterns.rows, _stored(room.atoms, atom)
-    masks, mask = patterns[_find(room.patterns, _masked(key, 0)), _LINK_MASKS], 0
+    patterns, key = room.patterns.rows, _stored(room.atoms.rows, atom)
+    masks, mask = patterns[room.atoms.rows[atom, _RELATION], _LINK_MASKS], 0
     while masks >> mask:
         if masks >> mask & 1:
-            pattern, link = _add(room.patterns, _masked(key, mask)), room.counts[_LINKS]
+            pattern, link = _pattern(room.patterns, _masked(key, mask)), room.counts[_LINKS]
             if link == len(room.links):
                 raise OutOfAtomsError
             room.links[link, 0], room.links[link, 1] = atom, patterns[pattern, _FIRST_LINK]
             patterns[pattern, _FIRST_LINK], room.counts[_LINKS] = link, link + 1
         mask += 1
+
+
+@jitable
+def _enter(room: Room) -> None:
+    """Add the waiting conclusions that are new."""
+    atoms, waiting = room.atoms, room.waiting
+    if atoms.sizes[0] > _CACHED_ATOMS:
+        # These reads only fill the cache. No read waits for the last, so their delays overlap.
+        for row in range(room.counts[_WAITING]):
+            waiting[row, _MARK] = atoms.slots[_home(atoms, _stored(waiting, row))]
+        for row in range(room.counts[_WAITING]):
+            atom = max(waiting[row, _MARK], 0)
+            waiting[row, _MARK] = atoms.rows[atom, 0] ^ atoms.rows[atom, MOST_ARGUMENTS]
+    for row in range(room.counts[_WAITING]):
+        atom, is_new = _add(atoms, _stored(waiting, row))
+        if is_new:
+            for column in range(ATOM, NUMBER):
+                atoms.rows[atom, column] = waiting[row, column]
+            atoms.rows[atom, _MARK] = NONE
+    room.counts[_WAITING] = 0
 
 
 @jitable
@@ -262,13 +313,6 @@ def _log(room: Room, atom: int) -> int:
         room.steps[step, column] = room.atoms.rows[atom, column]
     room.steps[step, NUMBER], room.counts[STEPS] = atom, step + 1
     return step
-
-
-@jitable
-def _note(records: Ints, row: int, rule: int, levels: int, matched: Ints) -> None:
-    records[row, RULE] = rule
-    for place in range(MOST_CONDITIONS):
-        records[row, CONDITIONS + place] = matched[place] if place < levels else NONE
 
 
 @jitable
@@ -306,7 +350,7 @@ def _join(rows: Ints, start: int, room: Room, plan: int, newest: int, proof: int
                 if term <= FIRST_VARIABLE:
                     room.values[FIRST_VARIABLE - term] = atoms.rows[atom, column]
             # These differ only where a variable is repeated.
-            is_met = _written(rows, position, place, room.values) == _stored(atoms, atom)
+            is_met = _written(rows, position, place, room.values) == _stored(atoms.rows, atom)
         else:
             is_met = False
         room.matched[place - 1] = atom
@@ -321,13 +365,21 @@ def _join(rows: Ints, start: int, room: Room, plan: int, newest: int, proof: int
             if pattern != NONE:
                 pending[level] = room.patterns.rows[pattern, _FIRST_LINK]
         elif is_met:
-            found = _add(atoms, _written(rows, position, 0, room.values))
-            is_step = proof != NONE and found > newest and atoms.rows[found, _MARK] == proof
-            if atoms.rows[found, DEPTH] == NONE:
-                atoms.rows[found, DEPTH] = atoms.rows[newest, DEPTH] + 1
-                _note(atoms.rows, found, position - start, levels, room.matched)
-            elif is_step and _saves_a_step(room, found, levels):
-                _note(room.steps, _log(room, found), position - start, levels, room.matched)
+            key, is_step = _written(rows, position, 0, room.values), False
+            if proof == NONE:
+                row = room.counts[_WAITING]
+                _store(room.waiting, row, key)
+                room.waiting[row, DEPTH] = atoms.rows[newest, DEPTH] + 1
+                room.waiting[row, _RELATION] = plans[plan, _CONCLUDED]
+                _note(room.waiting, row, position - start, levels, room.matched)
+                room.counts[_WAITING] += 1
+                if row + 1 == len(room.waiting):
+                    _enter(room)
+            else:
+                found = _find(atoms, key)
+                is_step = found > newest and atoms.rows[found, _MARK] == proof
+                if is_step and _saves_a_step(room, found, levels):
+                    _note(room.steps, _log(room, found), position - start, levels, room.matched)
             # Other matches at these levels give the same conclusion, and save no step.
             while level > plans[plan, _DECIDED] and (
                 not is_step or room.matched[plans[plan, _PLACES + level] - 1] < stated
@@ -342,11 +394,12 @@ def _join(rows: Ints, start: int, room: Room, plan: int, newest: int, proof: int
 
 @jitable
 def _fire(rows: Ints, start: int, room: Room, atom: int, proof: int) -> None:
-    patterns, key = room.patterns.rows, _stored(room.atoms, atom)
-    masks, mask = patterns[_find(room.patterns, _masked(key, 0)), _PLAN_MASKS], 0
+    patterns, key = room.patterns.rows, _stored(room.atoms.rows, atom)
+    relation = room.atoms.rows[atom, _RELATION] + 0
+    masks, mask = patterns[relation, _PLAN_MASKS], 0
     while masks >> mask:
         if masks >> mask & 1:
-            pattern = _find(room.patterns, _masked(key, mask))
+            pattern = _find(room.patterns, _masked(key, mask)) if mask else relation
             plan = NONE if pattern == NONE else patterns[pattern, _FIRST_PLAN]
             while plan != NONE:
                 _join(rows, start, room, plan, atom, proof)
@@ -390,6 +443,8 @@ def prove_all(
                     indexed += 1
                 _fire(rows, start, room, atom, NONE)
                 atom += 1
+                if atom == room.atoms.sizes[0]:
+                    _enter(room)
             counts[KB] = kb
         goal, counts[_WORK] = _find(room.atoms, _written(goals, item, 0, room.values)), 0
         if goal != NONE:

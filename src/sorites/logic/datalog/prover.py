@@ -22,7 +22,7 @@ MOST_ATOMS = 5_000_000
 MOST_MATCHES = 200_000_000
 """The atoms that one KB may try against conditions."""
 
-_FEW_ATOMS = 4_000
+_FEW_ATOMS, _BATCH = 4_000, 128
 # Plain Python does this much in less time than Numba takes to load.
 _FEW_PREMISES, _FEW_MATCHES = 1_000, 10_000
 
@@ -134,7 +134,7 @@ def _room(premises: int, atoms: int) -> Room:
     """Pages that are never written take no memory."""
 
     def table(rows: int, width: int) -> Table:
-        slots = np.empty(1 << (2 * max(rows, 2 * premises, 8)).bit_length(), np.int32)
+        slots = np.empty(1 << (chaining.SLOTS_PER_ROW * (rows + 64)).bit_length(), np.int32)
         return Table(np.empty((rows, width), np.int32), slots, np.zeros(2, np.int64))
 
     counts = np.zeros(chaining.COUNTS, np.int64)
@@ -146,6 +146,7 @@ def _room(premises: int, atoms: int) -> Room:
         np.empty((MOST_CONDITIONS * premises + 1, chaining.PLAN_WIDTH), np.int32),
         np.zeros(MOST_CONDITIONS * MOST_ARGUMENTS, np.int64),
         *np.zeros((2, MOST_CONDITIONS), np.int64),
+        np.empty((_BATCH, NUMBER), np.int32),
         counts,
         np.empty((_FEW_ATOMS, ITEM + 1), np.int32),
     )
