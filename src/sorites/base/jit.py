@@ -39,7 +39,8 @@ def jitable(function: F) -> F:
 def compiled(function: F, *, allocates: bool = True) -> F:
     """A plain function as a kernel, so that its module need not import Numba.
 
-    One that never `allocates` counts no references, so it can pass many arrays around at no cost.
+    One that never `allocates` counts no references and has its calls inlined, so that it can pass
+    many arrays around at no cost.
     """
     return cast(F, _compiled(function, allocates))
 

@@ -1,10 +1,12 @@
 """Datalog's prover and checker, against clingo, brute force and cases with known answers."""
 
 import json
+import pickle
 import runpy
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -107,6 +109,14 @@ def test_tables_grow_and_stats_count_every_hypothesis():
     assert stats.valid + stats.invalid == 2 * 201**2 and stats.cyclic
     assert not parse("p(a). q(X) :- p(X). -p(b) :- q(a).").stats().cyclic
     assert parse("p(a). q(X) :- p(X). p(b) :- q(a).").stats().cyclic
+
+
+def test_threads_and_copies_of_one_kb_get_the_same_proofs():
+    kb, goals = parse(chain(200) + ANCESTORS), [f"anc(n{n},n200)" for n in range(150, 200)]
+    with ThreadPoolExecutor(4) as pool:
+        proofs = list(pool.map(kb.prove, goals))
+    assert len(pickled := pickle.dumps(kb)) < 100_000
+    assert proofs == list(map(pickle.loads(pickled).prove, goals))
 
 
 def test_a_small_kb_is_proved_without_numba():

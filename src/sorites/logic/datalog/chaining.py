@@ -34,7 +34,8 @@ _POSITION, _CONCLUDED, _NEXT, _LEVELS, _DECIDED, _PLACES = range(6)
 _MASKS = _PLACES + MOST_CONDITIONS
 PLAN_WIDTH = _MASKS + MOST_CONDITIONS
 # The places in `Room.counts`.
-KB, DONE, STEPS, MOST_WORK, _WORK, _STATED, _LINKS, _PLANS, _WAITING, _PROOFS = range(COUNTS := 10)
+KB, DONE, STEPS, MOST_WORK, _WORK, _STATED, _LINKS, _PLANS, _WAITING, _LOGGED, _PROOFS = range(11)
+COUNTS = _PROOFS + 1
 
 
 class OutOfAtomsError(Exception):
@@ -213,7 +214,9 @@ def _plan(rows: Ints, position: int, first: int, levels: int, room: Room) -> Non
             column = _LINK_MASKS if level else _PLAN_MASKS
             patterns[_relation(rows, position, place, room), column] |= 1 << mask
         if level == 0:
-            start = _pattern(room.patterns, _masked(_written(rows, position, place, room.values), mask))
+            start = _pattern(
+                room.patterns, _masked(_written(rows, position, place, room.values), mask)
+            )
             plans[plan, _NEXT], patterns[start, _FIRST_PLAN] = patterns[start, _FIRST_PLAN], plan
         if wanted & ~bound:
             plans[plan, _DECIDED] = level
@@ -306,12 +309,12 @@ def _enter(room: Room) -> None:
 
 @jitable
 def _log(room: Room, atom: int) -> int:
-    step = room.counts[STEPS]
+    step = room.counts[_LOGGED]
     if step == len(room.steps):
         raise OutOfStepsError
     for column in range(NUMBER):
         room.steps[step, column] = room.atoms.rows[atom, column]
-    room.steps[step, NUMBER], room.counts[STEPS] = atom, step + 1
+    room.steps[step, NUMBER], room.counts[_LOGGED] = atom, step + 1
     return step
 
 
@@ -413,7 +416,7 @@ def _trace(rows: Ints, start: int, room: Room, goal: int) -> None:
     atoms, counts, first = room.atoms.rows, room.counts, _log(room, goal)
     counts[_PROOFS] += 1
     atoms[goal, _MARK], step = counts[_PROOFS], first
-    while step < counts[STEPS]:
+    while step < counts[_LOGGED]:
         for column in range(CONDITIONS, NUMBER):
             atom = room.steps[step, column] + 0
             if atom >= counts[_STATED] and atoms[atom, _MARK] != counts[_PROOFS]:
@@ -424,14 +427,11 @@ def _trace(rows: Ints, start: int, room: Room, goal: int) -> None:
         _fire(rows, start, room, room.steps[earlier, NUMBER] + 0, counts[_PROOFS])
 
 
-def prove_all(
-    offsets: Ints, rows: Ints, kb_index: Ints, goals: Ints, order: Ints, room: Room
-) -> None:
-    """Log the proofs of the items of `order`, from `counts[DONE]` on."""
-    counts = room.counts
-    while counts[DONE] < len(order):
-        item = order[counts[DONE]]
-        kb, first = kb_index[item], counts[STEPS]
+def prove_all(arrays: tuple[Ints, ...], room: Room) -> None:
+    """Log the proofs of the items of `order`. `DONE` and `STEPS` count only whole ones."""
+    (offsets, rows, kb_index, goals, order), counts = arrays, room.counts
+    for item in order:
+        kb, counts[_LOGGED] = kb_index[item], counts[STEPS]
         start = offsets[kb]
         if kb != counts[KB]:
             counts[KB], counts[_WORK] = NONE, 0
@@ -449,6 +449,6 @@ def prove_all(
         goal, counts[_WORK] = _find(room.atoms, _written(goals, item, 0, room.values)), 0
         if goal != NONE:
             _trace(rows, start, room, goal)
-        for step in range(first, counts[STEPS]):
+        for step in range(counts[STEPS], counts[_LOGGED]):
             room.steps[step, ITEM] = item
-        counts[DONE] += 1
+        counts[DONE], counts[STEPS] = counts[DONE] + 1, counts[_LOGGED]

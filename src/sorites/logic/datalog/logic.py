@@ -69,6 +69,10 @@ class DatalogKB(KnowledgeBase):
         counts = len(self.constants), len(self), len(depths), sum(signature.sizes) - len(depths)
         return Stats(*counts, lengths, None, cyclic=bool(cyclic), exact=True)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy derives the closure again, since it is mostly memory that was never written."""
+        return {name: value for name, value in vars(self).items() if name != "_closure"}
+
     @cached_property
     def checker(self) -> Checker:
         return Checker(self.rows)

@@ -1,8 +1,9 @@
 """The prover: gives the kernel its memory and its limits, and takes spare steps out of proofs."""
 
 import sys
+import threading
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from sorites.logic.syntax import NO_NAME
 
 MOST_ATOMS = 5_000_000
 """The atoms that one KB may derive, and the steps of one proof."""
-MOST_MATCHES = 200_000_000
+MOST_MATCHES = 100_000_000
 """The atoms that one KB may try against conditions."""
 
 _FEW_ATOMS, _BATCH = 4_000, 128
@@ -94,40 +95,47 @@ class _Prover:
     """Starts small, and gives the kernel more of whatever it runs out of, up to the limits."""
 
     def __init__(self, premises: int) -> None:
-        self._premises = premises
+        self._premises, self._lock = premises, threading.Lock()
         self.room = _room(premises, min(_FEW_ATOMS + 8 * premises, MOST_ATOMS))
 
     def steps(self, problems: Problems) -> Ints:
         """The records of the steps of all proofs, by item and then in order of depth."""
-        offsets, rows, kb_index, goals, _ = problems.arrays()
-        order, parts = np.argsort(kb_index, kind="stable"), []
+        rows, kb_index, goals = (
+            np.require(array, np.int32, "CW")
+            for array in (problems.kbs.values, problems.kb_index, problems.hypotheses)
+        )
+        offsets = problems.kbs.offsets
+        order, parts = np.argsort(kb_index, kind="stable"), [self.room.steps[:0]]
         is_small = "numba" not in sys.modules and len(rows) + 20 * len(goals) < _FEW_PREMISES
-        while True:
-            counts = self.room.counts
-            counts[[chaining.DONE, chaining.STEPS]] = 0
-            counts[chaining.MOST_WORK] = _FEW_MATCHES if is_small else MOST_MATCHES
-            self.room.steps[:, ITEM] = NONE
-            kernel = interpreted if is_small else lambda f: compiled(f, allocates=False)
-            steps = self.room.steps
-            try:
-                kernel(chaining.prove_all)(offsets, rows, kb_index, goals, order, self.room)
-            except chaining.OutOfWorkError:
-                if not is_small:
-                    raise _too_much(f"try more than {MOST_MATCHES:,} matches") from None
-                is_small = False
-            except chaining.OutOfAtomsError:
-                if len(self.room.atoms.rows) >= self._premises + MOST_ATOMS:
-                    raise _too_much(f"derive or index more than {MOST_ATOMS:,} atoms") from None
-                self.room, is_small = _room(self._premises, MOST_ATOMS), False
-            except chaining.OutOfStepsError:
-                if not counts[chaining.DONE]:
-                    if len(steps) >= MOST_ATOMS:
-                        raise _too_much(f"give a proof over {MOST_ATOMS:,} steps") from None
-                    longer = np.empty((min(8 * len(steps), MOST_ATOMS), ITEM + 1), np.int32)
-                    self.room = self.room._replace(steps=longer)
-            parts.append(steps[steps[:, ITEM] != NONE])
-            if not len(order := order[counts[chaining.DONE] :]):
-                return _without_spares(np.concatenate(parts))
+        with self._lock:
+            while len(order):
+                done, steps = self._run((offsets, rows, kb_index, goals, order), is_small)
+                order, is_small = order[done:], False
+                parts.append(steps)
+        return _without_spares(np.concatenate(parts))
+
+    def _run(self, arrays: tuple[Ints, ...], is_small: bool) -> tuple[int, Ints]:
+        """How many items were done before anything ran out, and their steps."""
+        counts, steps = self.room.counts, self.room.steps
+        counts[chaining.DONE] = counts[chaining.STEPS] = 0
+        counts[chaining.MOST_WORK] = _FEW_MATCHES if is_small else MOST_MATCHES
+        kernel = interpreted if is_small else partial(compiled, allocates=False)
+        try:
+            kernel(chaining.prove_all)(arrays, self.room)
+        except chaining.OutOfWorkError:
+            if not is_small:
+                raise _too_much(f"try more than {MOST_MATCHES:,} matches") from None
+        except chaining.OutOfAtomsError:
+            if len(self.room.atoms.rows) >= self._premises + MOST_ATOMS:
+                raise _too_much(f"derive or index more than {MOST_ATOMS:,} atoms") from None
+            self.room = _room(self._premises, MOST_ATOMS)
+        except chaining.OutOfStepsError:
+            if not counts[chaining.DONE]:
+                if len(steps) >= MOST_ATOMS:
+                    raise _too_much(f"give a proof of more than {MOST_ATOMS:,} steps") from None
+                longer = np.empty((min(8 * len(steps), MOST_ATOMS), ITEM + 1), np.int32)
+                self.room = self.room._replace(steps=longer)
+        return counts[chaining.DONE], steps[: counts[chaining.STEPS]].copy()
 
 
 def _room(premises: int, atoms: int) -> Room:
