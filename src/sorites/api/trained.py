@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from sorites.analysis.chain_probes import StepProbe, probe_chains
 from sorites.analysis.items import Answered
 from sorites.analysis.probes import Probe, Probing
 from sorites.analysis.scores import FITS_FROM
 from sorites.analysis.states import Sample
+from sorites.base.declaring import whole
 from sorites.base.errors import InputError
 from sorites.base.files import write_output
 from sorites.base.progress import Progress
 from sorites.data.dataset import Dataset
+from sorites.families.family import family_of
 from sorites.logic.interface import KnowledgeBase, Verdict
 from sorites.models.answers import read_answers
 from sorites.models.interface import Context
-from sorites.report.page import as_html, as_lines, slug
-from sorites.report.probes import Probed, probe_page
+from sorites.models.spec import specify
+from sorites.report.page import Pictures, as_html, as_lines, slug
+from sorites.report.probes import Probed, chain_page, probe_page
 from sorites.settings import Choice
 from sorites.study.folder import Folder, read_weights
 from sorites.study.grading import as_csv
@@ -31,6 +35,9 @@ from sorites.study.saved import SavedModel, load_saved
 from sorites.suite.registry import CONTROL
 
 COLUMNS = ("model", "training", "kb", "trained_for", *Probe._fields)
+_CHAIN_STEPS, _CHAIN_KBS = 3, 400
+Probes = tuple[str, Path, list[dict[str, Any]]]
+"""The summary, the page, and the CSV's rows."""
 
 
 def ask_saved(
@@ -54,11 +61,22 @@ def ask_saved(
 
 
 def probe_saved(
-    path: Path, choice: Choice, layers: Sequence[str] = (), out: Path | None = None
-) -> tuple[str, Path, list[dict[str, Any]]]:
-    """Probe every seed of the run, or the chosen one: the summary, the page, and the CSV's rows."""
+    path: Path, choice: Choice, layers: Sequence[str] = (), out: Path | None = None, **chain: int
+) -> Probes:
+    """Probe every seed of the run, or the chosen one. `path` may also be `hf:NAME`."""
+    if str(path).startswith("hf:"):
+        if choice != Choice(seed=choice.seed):
+            raise InputError("hf:NAME is no study, so it has no run to choose. Give only --seed.")
+        spec = specify(str(path), language={"silent": True})
+        place = out or Path("results", "probes", slug(spec.label))
+        return _probe_chain(spec.build(), spec.label, choice.seed or 0, layers, place, **chain)
     folder = Folder(path)
     saved, manifest = load_saved(folder, choice), folder.study()
+    if saved.spec.reads_text and saved.model.silent:
+        place = out or folder.path / "probes" / slug(saved.title)
+        return _probe_chain(saved.model, saved.title, saved.trial.seed, layers, place, **chain)
+    if chain:
+        raise InputError("--length and --kbs are for hf:NAME, or a model tuned with --silent.")
     runs = _seeds_of(folder, manifest, saved, choice.seed)
     probes, views = [], None
     # Sums come out differently on different numbers of threads.
@@ -79,6 +97,36 @@ def probe_saved(
     write_output(place / "probes.html", as_html(probe_page(probed)))
     dicts = [dict(zip(COLUMNS, row, strict=True)) for row in rows]
     return "\n".join([*as_lines(probed.table()), *probed.remarks()]), place / "probes.html", dicts
+
+
+def _probe_chain(
+    model: Any,
+    title: str,
+    seed: int,
+    layers: Sequence[str],
+    place: Path,
+    length: int = _CHAIN_STEPS,
+    kbs: int = _CHAIN_KBS,
+) -> Probes:
+    if not model.gives_logprobs() or (model.finetune and not model.weights()):
+        raise InputError(
+            f"{title} cannot be probed. Leave out logprobs, thinking and temperature. For a "
+            "fine-tuned model, name the folder of its study."
+        )
+    # The chart has eight colours, and with fewer KBs chance alone might pass for a step.
+    family = family_of(None, {"length": whole("length", length, 1, 8)})
+    pairs = range(whole("kbs", kbs, 100, 5000))
+    twins = family.pairs(pairs, whole("seed", seed, 0, 2**63 - 1), "test", 0)
+    with Progress("Reading KBs", kbs) as progress:
+        probes = probe_chains(model, twins, list(dict.fromkeys(layers)), progress.show)
+    document, table = chain_page(title, probes)
+    columns, rows = ("model", *StepProbe._fields), [(title, *probe) for probe in probes]
+    write_output(place / "probes.csv", as_csv([columns, *rows]))
+    write_output(place / "probes.html", as_html(document))
+    if isinstance(figure := document.sections[0].blocks[0], Pictures) and figure.items[0].pdf:
+        write_output(place / "layers.pdf", figure.items[0].pdf)
+    dicts = [dict(zip(columns, row, strict=True)) for row in rows]
+    return "\n".join(as_lines(table)), place / "probes.html", dicts
 
 
 def _seeds_of(

@@ -97,25 +97,31 @@ def ask(
 
 @options(settings.Choice)
 def probe(
-    folder: StudyFolder,
+    folder: Annotated[Path, Parameter(help="A study folder, or hf:NAME.")],
     /,
     *,
     layers: str | None = None,
+    length: int | None = None,
+    kbs: int | None = None,
     out: Path | None = None,
     json: Json = False,
     **choice: Any,
 ) -> None:
     """Find what a trained model's layers hold: validity, length, depth and use of a premise.
 
-    Every seed of the run is probed, unless --seed names one.
+    Every seed of the run is probed, unless --seed names one. For hf:NAME, or a model that was
+    fine-tuned with --silent, it finds the layer at which each step of a chain can first be read.
 
     Args:
         layers: Names with commas between, such as any submodule's. By default, the main ones.
+        length: The steps of that chain. By default, 3.
+        kbs: How many KBs the language model reads. Half are held out. By default, 400.
         out: The folder for probes.csv and probes.html. By default, one in the study's probes/.
     """
     from sorites.api.trained import probe_saved
 
     names = [] if layers is None else [name.strip() for name in layers.split(",")]
+    chain = {name: n for name, n in (("length", length), ("kbs", kbs)) if n is not None}
     with redirect_stdout(sys.stderr):  # a user's model may print
-        summary, page, rows = probe_saved(folder, settings.Choice(**choice), names, out)
+        summary, page, rows = probe_saved(folder, settings.Choice(**choice), names, out, **chain)
     print(dumps({"page": str(page), "probes": rows}) if json else f"{summary}\nPage: {page}")

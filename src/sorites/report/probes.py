@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sorites.analysis.chain_probes import READ_FROM, StepProbe
 from sorites.analysis.probes import TARGETS, Probe, Views
-from sorites.analysis.scores import estimate
+from sorites.analysis.scores import Estimate, estimate
 from sorites.base.arrays import Floats
 from sorites.base.errors import counted
 from sorites.data.dataset import Dataset
 from sorites.formats.drawing import Mark, graph_of, neighbourhood
 from sorites.models.interface import evenly
 from sorites.report import page
-from sorites.report.charts import graph_picture, picture
+from sorites.report.charts import Chart, Series, graph_picture, picture, plotted
 from sorites.report.page import Picture, Pictures, Section, printable, shortened
 from sorites.report.scorecard import grouped
 
@@ -61,6 +62,12 @@ _STEPS = (
     "Its constants have a double border, and its proof is shown with some premises around it. Each "
     "dot is a channel, filled once it is on; channels that stay off are left out. Shaded constants "
     "have changed since the picture before, and thick arrows are the premises that are marked."
+)
+_CHAIN_LEAD = (
+    "The model reads twins, and a conclusion that ends in the name at one step of the chain or in "
+    "that name's twin. A linear probe on one layer must tell which it is, for KBs that it never "
+    "met. Names and positions cancel, so chance is 50%. The control is the same probe where the "
+    "model saw no premises. Layer 0 is the embeddings. What a probe reads, the model may not use."
 )
 
 
@@ -126,6 +133,26 @@ def probe_page(probed: Probed) -> page.Document:
         sections.append(Section("steps", "The states, step by step", [asked + _STEPS, steps]))
     notices = [page.Notice(remark, "") for remark in probed.remarks()]
     return page.Document(f"Probes of {probed.title}", _LEAD, sections, notices)
+
+
+def chain_page(title: str, probes: Sequence[StepProbe]) -> tuple[page.Document, page.Table]:
+    rows, series = [], []
+    for step, own in grouped(probes, lambda probe: probe.step).items():
+        first = next((str(p.layer) for p in own if p.accuracy >= READ_FROM), "none")
+        best, control = max(p.accuracy for p in own), max(p.control for p in own)
+        rows.append([str(step), first, page.points(best), page.points(control)])
+        series.append(
+            Series(f"step {step}", {p.layer: Estimate(p.accuracy) for p in own}, step - 1)
+        )
+    layers = grouped(probes, lambda probe: probe.layer)
+    controls = {layer: Estimate(max(p.control for p in own)) for layer, own in layers.items()}
+    series.append(Series("control, at its best step", dict(controls.items()), 0, "reference"))
+    caption = f"Balanced accuracy in percent on {probes[0].n:,} held-out KBs: {title}"
+    columns = ["step", f"first layer with {READ_FROM:.0%}", "best layer's score", "control's best"]
+    table = page.Table("steps", caption, columns, rows)
+    blocks: list[page.Block] = [*plotted(Chart("layers", caption, series, "layer")), table]
+    sections = [Section("chain", "Each step, layer by layer", blocks)]
+    return page.Document(f"Probes of {title}", _CHAIN_LEAD, sections), table
 
 
 def _projection(views: Views, network: str) -> Picture:

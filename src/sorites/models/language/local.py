@@ -1,12 +1,13 @@
 """`hf:NAME`: a Hugging Face model on this machine, prompted or fine-tuned."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from sorites.base.arrays import Floats
 from sorites.base.errors import InputError
 from sorites.base.seeds import digest
 from sorites.data.questions import Examples, Questions
@@ -113,6 +114,16 @@ class LocalModel(PromptedModel):
     def predict(self, questions: Questions, sample: int = 0) -> list[Reply]:
         self._names = _names_in(questions)
         return super().predict(questions, sample)
+
+    def states_after(self, choices: Sequence[Choice]) -> Floats:
+        """At the last token of each ending, with the shape (choices, endings, layers, units)."""
+        from sorites.models.language.scoring import states_after
+
+        model, chat = self._loaded()
+        states = states_after(
+            model, [pair for each in choices for pair in chat.continuations(each)]
+        )
+        return states.reshape(len(choices), -1, *states.shape[1:])
 
     def restore(self, weights: Mapping[str, Any]) -> None:
         """Load the pretrained model, and put the tuned `weights` in place of its own."""

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 
+from sorites.base.arrays import Floats
 from sorites.base.errors import InputError
 from sorites.models.language.generation import keep_start, next_logits, padded
 from sorites.models.language.pretrained import (
@@ -68,6 +69,32 @@ class _Reader:
         if found.isnan().any():
             raise InputError(f"{model.name} computes NaN. Check its weights, or set dtype=float32.")
         return found.split([len(ending) for _, ending in pairs])
+
+
+@torch.no_grad()
+def states_after(model: Pretrained, pairs: Sequence[TokenPair]) -> Floats:
+    """Shape (pairs, layers, units), at each pair's last token. Layer 0 is the embeddings."""
+    network, longest = model.network, max(pairs, key=lambda pair: sum(map(len, pair)))
+    model.require_room(len(longest[0]), len(longest[1]) + model.is_seq2seq)
+
+    def read(inputs: dict[str, Any], places: list[int]) -> torch.Tensor:
+        with model.precision():
+            made = network(**inputs | model.last_logits(1), output_hidden_states=True)
+        layers = made.decoder_hidden_states if model.is_seq2seq else made.hidden_states
+        return torch.stack([layer[0, places].float().cpu() for layer in layers], dim=1)
+
+    def alone(prompt: Tokens, ending: Tokens) -> dict[str, Any]:
+        if not model.is_seq2seq:
+            return padded([prompt + ending], model, "right")
+        said = [network.generation_config.decoder_start_token_id, *ending]
+        decoder = {"decoder_input_ids": torch.tensor([said], device=network.device)}
+        return padded([prompt], model, "right") | decoder
+
+    if not model.reads_trees(sum(map(len, longest))):
+        return torch.cat([read(alone(*pair), [-1]) for pair in pairs]).numpy()
+    tree = PrefixTree([prompt + ending for prompt, ending in pairs])
+    inputs = tree.inputs(range(len(tree)), network.dtype, network.device)
+    return read(inputs, [path[-1] for path in tree.paths]).numpy()
 
 
 def answer_tree(pairs: Sequence[TokenPair]) -> tuple[PrefixTree, list[int]]:
