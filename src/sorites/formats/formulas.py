@@ -202,7 +202,7 @@ def collect(file: InputFile, statements: Iterable[Statement], logic: str | None)
         if count == syntax.most_premises:
             cause = f"is past the limit of {count:,} premises for a {logic} KB"
             raise file.error(f"{cause}. Use a part of it.")
-        flat.extend(map(numbers.__getitem__, statement))
+        flat.fromlist([*map(numbers.__getitem__, statement)])
     rows = np.asarray(flat, np.int32).reshape(-1, syntax.width)
     return RawPremises(numbers.names, rows, logic=logic, are_formulas=True)
 

@@ -135,7 +135,8 @@ class RuleReader:
 
     def _begin(self) -> None:
         self._last_block_end = self._text.rfind("*%")
-        self._text = _QUOTED_OR_COMMENT.sub(self._without_comment, self._text)
+        if any(mark in self._text for mark in "#%/"):
+            self._text = _QUOTED_OR_COMMENT.sub(self._without_comment, self._text)
         self._is_souffle = _SOUFFLE.search(self._text) is not None
 
     def _without_comment(self, found: re.Match[str]) -> str:
@@ -346,9 +347,11 @@ def _plain_names(clause: str) -> list[str]:
 def _unquoted(word: str) -> str:
     if word[0] == "'":
         return re.sub(r"['\\](.)", r"\1", word[1:-1])
+    if "\\" not in word:
+        return word.strip('"')
     try:
         # Encoding refuses half a surrogate pair, which could not be written again.
-        return json.loads(word, strict=False).encode().decode() if word[0] == '"' else word
+        return json.loads(word, strict=False).encode().decode()
     except ValueError:
         raise InputError(
             f"The quotes of {excerpt(word)} hold no JSON string. Write a backslash as \\\\."
