@@ -46,8 +46,8 @@ class FamilyName:
     """Data"""
 
     family: Any = setting(
-        "The family of questions, each pair on a KB of its own: twins (the default), or your own "
-        "as FILE.py:Class. Its settings go in brackets, as in 'ladder.py:Ladder(width=3)'."
+        "The family of questions, each pair on a KB of its own: twins (the default), machine, or "
+        "FILE.py:Class. Its settings go in brackets, as in 'ladder.py:Ladder(width=3)'."
     )
 
 

@@ -257,7 +257,7 @@ def test_quoted_names_are_plain_atoms():
     assert kb.prove('"R&D"').positions == (1, 0, 2)
 
 
-PIECES = [*'ab &∧->→="\\#~|,;.<\n\u2028()%/\'1x-', "not ", " and ", "if ", "->", "then"]
+PIECES = [*"ab &∧->→=\"\\#~|,;.<\n\u2028()%/'1x-", "not ", " and ", "if ", "->", "then"]
 
 
 @given(

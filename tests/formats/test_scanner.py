@@ -9,7 +9,18 @@ from sorites.base.errors import InputError
 from sorites.formats import limits
 
 NAMES = ["a", "b", "c d", "é", "東京", "x-y", "C#", "1", "2", '"q"', '"a, b"', "e"]
-NOISE = [*' \t"#%/,;|-=<>\\\n\xa0\u3000→', "->", "=>", " //", '""', "all ", " are ", "child", "NULL", ".0"]
+NOISE = [
+    *' \t"#%/,;|-=<>\\\n\xa0\u3000→',
+    "->",
+    "=>",
+    " //",
+    '""',
+    "all ",
+    " are ",
+    "child",
+    "NULL",
+    ".0",
+]
 SHAPES = [
     ("kb", "", "{} -> {}"),
     ("kb", "# note\n", "{}→{}"),

@@ -1,4 +1,4 @@
-"""What the audit sees of Datalog: its predicates as Horn clauses, and counts around its entities."""
+"""What the audit sees of Datalog: its predicates as Horn clauses, and counts of its entities."""
 
 from dataclasses import replace
 
@@ -63,7 +63,7 @@ def entity_features(data: Dataset, name_ranks: Ints) -> dict[str, Floats]:
     starts = nodes[is_fact & (_matches(stated[is_fact], stated) == 1)]
 
     def facts_of(predicates: Ints, entities: Ints) -> Floats:
-        """How many have the predicate and the entity, as their first argument and as a later one."""
+        """How many have the predicate and the entity, as first argument and as a later one."""
         facts = scramble(nodes, predicate, is_first)[is_fact]
         return np.hstack([_matches(facts, scramble(entities, predicates, n)) for n in (1, 0)])
 

@@ -58,6 +58,8 @@ class Family:
     each length. Otherwise the splits may differ only in their names."""
     needs_search: ClassVar[bool] = True
     """If not, its proofs have no dead ends. It measures execution, and a walk is no shortcut."""
+    reply_tokens: ClassVar[int | None] = None
+    """The default `max_tokens` of a served model in reach, where the usual one is far too low."""
 
     logic: str = DEFAULT_LOGIC
     length: Any = (1,)

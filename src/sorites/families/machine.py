@@ -27,6 +27,7 @@ class Machine(Family):
 
     logics = ("datalog",)
     needs_search = False
+    reply_tokens = 16_384  # about 1,000 steps
 
     arity: Annotated[int, Interval(ge=2, le=MOST_ARGUMENTS)] = 3
     """The entities in a state."""

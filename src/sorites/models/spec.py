@@ -185,6 +185,8 @@ def specify(
     if reads_text:
         known = inspect.signature(load()).parameters
         meant = {k: v for k, v in language.items() if v or k in _MEANT_IF_FALSE}
+        if builtin.is_served and "served_tokens" in meant:
+            meant["max_tokens"] = meant["served_tokens"]
         settings = {k: v for k, v in meant.items() if k in known} | settings
         if language.get("finetune") and "finetune" not in known:
             raise InputError(f"{shown} cannot be fine-tuned from here. Use hf:NAME, or --shots K.")

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice, product
+from itertools import islice, product, starmap
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from sorites.analysis import scores
-from sorites.analysis.items import ItemTable
+from sorites.analysis.items import Answered, ItemTable
 from sorites.analysis.scores import Difference, Estimate, Measures, mean_measure, mean_of
 from sorites.base.declaring import label_of, parse_label
 from sorites.base.errors import InputError
@@ -29,10 +31,10 @@ _SHARES_KEPT = (0.9, 0.95, 0.99)
 _TRAINED = Entry("·", quiet=True)
 _ERRORS = {
     Verdict.MISSED: "says “no proof” of a valid hypothesis",
-    Verdict.INCOMPLETE: "names premises that do not prove a valid hypothesis",
-    Verdict.REDUNDANT: "gives a proof with spare premises",
-    Verdict.SPURIOUS: "names premises for an invalid hypothesis",
-    Verdict.INVENTED: "cites a premise that is not in the KB",
+    Verdict.INCOMPLETE: "gives steps that do not prove a valid hypothesis",
+    Verdict.REDUNDANT: "gives a proof with spare steps",
+    Verdict.SPURIOUS: "gives steps for an invalid hypothesis",
+    Verdict.INVENTED: "cites what is not in the KB",
     Verdict.UNREADABLE: "is a reply in which no answer can be found",
     Verdict.TRUNCATED: "is a reply that was cut off",
 }
@@ -44,6 +46,12 @@ _MEANINGS = {
     WrongStep.INVENTED_PREMISE: "cites what is not in the KB",
     WrongStep.REPEAT: "cites a premise, or derives a constant, a second time",
     WrongStep.EARLY_STOP: "is missing, at the end of an answer whose steps all follow",
+}
+_OF_DERIVATIONS = {
+    WrongStep.WRONG_BRANCH: "derives an atom that the proof does not need",
+    WrongStep.SKIPPED_STEP: "is true, but does not follow from the steps before it",
+    WrongStep.READ_BACKWARDS: "",  # which the checker of derivations never finds
+    WrongStep.REPEAT: "derives an atom a second time",
     WrongStep.WRONG_SIGN: "would follow if negation were ignored",
     WrongStep.SWAPPED_ARGUMENTS: "would follow if the order of arguments were ignored",
     WrongStep.UNMET_CONDITION: "derives an atom that no rule gives",
@@ -282,13 +290,18 @@ def wrong_steps(graded: Graded) -> Table:
         counts = [sum(measure.value for _, measure in column) for column in columns]
         return [f"{sum(counts):,.0f}", *(page.heat_entry(n / sum(counts)) for n in counts)]
 
-    note = "; ".join(f"“{kind}” {meaning}" for kind, meaning in _MEANINGS.items()) + (
-        ". Only wrong answers that cite premises in an order are counted. A set or a mask has "
-        "no order, and a proof may be written from either end."
-    )
+    derives = get_logic(graded.logic).syntax.has_derivations
+    meanings = _MEANINGS | _OF_DERIVATIONS if derives else _MEANINGS
+    kinds = [kind for kind in meanings if meanings[kind]]
+    note = "; ".join(f"“{kind}” {meanings[kind]}" for kind in kinds) + "."
+    if not derives:
+        note += (
+            " Only wrong answers that cite premises in an order are counted. A set or a mask has "
+            "no order, and a proof may be written from either end."
+        )
     caption = "Percent of wrong answers, by the kind of their first wrong step"
-    rows = _by_test(graded, list(scores.WRONG_STEP_MEASURES.values()), row)
-    return Table("first-wrong-steps", caption, ["test", "answers", *WrongStep], rows, note=note)
+    rows = _by_test(graded, [scores.WRONG_STEP_MEASURES[kind] for kind in kinds], row)
+    return Table("first-wrong-steps", caption, ["test", "answers", *kinds], rows, note=note)
 
 
 def pass_at_k(graded: Graded) -> Table:
@@ -400,7 +413,12 @@ def mistakes(card: Scorecard) -> list[Block]:
     models = card.detailed[:_MOST_PICTURES]
     each = min(_MOST_FOR_A_MODEL, _MOST_PICTURES // len(models))
     found = (card.graded.mistakes.get((m, card.training, card.family), {}) for m in models)
-    pictures = [_drawn(*pair, card.key) for own in found for pair in islice(own.items(), each)]
+    shown = [pair for own in found for pair in islice(own.items(), each)]
+    if get_logic(card.graded.logic).syntax.has_derivations:
+        caption, columns = "Wrong answers of middling length", ["asked", "answer", "shortest proof"]
+        rows = list(starmap(_written, shown))
+        return [Table(f"mistakes-{card.key}", caption, columns, rows, words=(0, 1, 2), prose=True)]
+    pictures = [_drawn(*pair, card.key) for pair in shown]
     text = (
         "Each picture shows one real answer of middling length, on the part of the KB around it. "
         "The hypothesis's constants have a double border. A thick arrow is a premise that the "
@@ -408,6 +426,20 @@ def mistakes(card: Scorecard) -> list[Block]:
         "“extra” marks one that it named outside that proof."
     )
     return [text, page.Pictures(pictures)] if pictures else []
+
+
+def _written(kind: Verdict, mistake: Mistake) -> Cells:
+    cell, item, steps = mistake
+    assert cell.data is not None
+    data = cell.data.take(np.array([item]))
+    (wrong,), (place,) = Answered.of(data, data.syntax.answers([steps])).wrong_steps
+    where = f": {list(WrongStep)[wrong]} at step {place + 1}" if wrong >= 0 else ""
+    answer, proof = (
+        page.shortened(", ".join(data.text_of(np.array(row)) for row in rows), 600) or "no proof"
+        for rows in (steps, data.proofs[0])
+    )
+    asked = page.shortened(data.text_of(data.asked[0]), 100)
+    return [Entry(asked, f"{name_of(cell.model)}, {cell.test}"), Entry(answer, kind + where), proof]
 
 
 def _drawn(kind: Verdict, mistake: Mistake, key: str) -> page.Picture:

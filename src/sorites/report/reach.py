@@ -23,7 +23,7 @@ from sorites.report.charts import COLOURS, GREY, MARKERS, picture
 from sorites.report.details import Paired, errors_table, paired_table
 from sorites.report.page import Document, Section, Table, name_of, printable, shortened
 from sorites.report.scorecard import grouped
-from sorites.report.study import setting_text, study_document
+from sorites.report.study import setting_text, study_document, without_search
 from sorites.settings import Search
 from sorites.study.folder import Outcome
 from sorites.study.grading import Graded
@@ -38,16 +38,18 @@ if TYPE_CHECKING:
 _LEAD = (
     "A model's reach is the proof length at which it gets half of the twin pairs right. A pair is "
     "a valid hypothesis and an invalid one that looks the same. It is right when the first gets a "
-    "correct proof and the second gets “no proof”, so guessing earns nothing. Shortcuts such as "
-    "random walks get some way too, so only a reach beyond the best of them can show a search. The "
-    "shortcut “lookahead” tries four walks that each see three steps ahead, and never backtracks."
+    "correct proof and the second gets “no proof”, so guessing earns nothing."
+)
+_WALKS = (
+    "Shortcuts such as random walks get some way too, so only a reach beyond the best of them can "
+    "show a search. The shortcut “lookahead” tries four walks that each see three steps ahead, and "
+    "never backtracks."
 )
 _SILENT_LEAD = (
     "A pair is a valid hypothesis and an invalid one that looks the same. A model tells them apart "
     "without writing any reasoning, by its log-probabilities or by one word. A guess scores 50%, "
     "and so does a tie, so its reach is the proof length at which it scores 75%. A reply that "
-    "thought in secret, or beyond its budget, is void. The shortcuts need give no proof either. "
-    "“lookahead” tries four walks that each see three steps ahead, and never backtracks."
+    "thought in secret, or beyond its budget, is void. The shortcuts need give no proof either."
 )
 _NO_MEAN = "Some seeds give no number, and a mean of the rest would flatter it."
 _COLUMNS = ("model", "reach", "95% interval", "best shortcut", "trained lengths", "requests")
@@ -351,8 +353,12 @@ def reach_summary(graded: Graded, width: int) -> list[list[str]]:
 
 def reach_page(graded: Graded) -> Document:
     sections = _results(measured(graded), f"Reach under the protocol {protocol_of(graded)}")
-    lead = _SILENT_LEAD if graded.manifest.is_silent else _LEAD
-    return study_document(graded, graded.manifest.name.capitalize(), lead, sections)
+    return study_document(graded, graded.manifest.name.capitalize(), _lead([graded]), sections)
+
+
+def _lead(gradeds: Sequence[Graded]) -> str:
+    leads = dict.fromkeys(_SILENT_LEAD if g.manifest.is_silent else _LEAD for g in gradeds)
+    return " ".join([*leads, *[_WALKS] * any(g.manifest.kbs[0].needs_search for g in gradeds)])
 
 
 def reach_comparison(gradeds: Sequence[Graded]) -> Document:
@@ -367,12 +373,10 @@ def reach_comparison(gradeds: Sequence[Graded]) -> Document:
     protocols = [(g.manifest.settings | {"seed": None}, g.manifest.kbs[0].key) for g in gradeds]
     differ = any(protocol != protocols[0] for protocol in protocols)
     is_mixed = len({model.questions for model in models}) > 1
-    leads = dict.fromkeys(_SILENT_LEAD if g.manifest.is_silent else _LEAD for g in gradeds)
+    lead = " ".join([_lead(gradeds), *dict.fromkeys(t for g in gradeds for t in without_search(g))])
     notice = page.Notice("The protocols differ.", "A gap may come from that, not from the models.")
     sections = _results(models, f"Reach. {listing}", share_pairs=not differ)
-    return Document(
-        "Reach compared", " ".join(leads), sections, [notice] if differ or is_mixed else []
-    )
+    return Document("Reach compared", lead, sections, [notice] if differ or is_mixed else [])
 
 
 def _results(models: list[Measured], caption: str, share_pairs: bool = True) -> list[Section]:

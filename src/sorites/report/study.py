@@ -10,8 +10,8 @@ from sorites.analysis.audit import USE_TWINS
 from sorites.analysis.scores import FITS_FROM
 from sorites.base.errors import counted
 from sorites.families.family import USUAL_CONVERSES
-from sorites.families.twins import USUAL_CONDITIONS, Twins
-from sorites.logic.interface import Verdict
+from sorites.families.twins import Twins
+from sorites.logic.interface import Verdict, get_logic
 from sorites.logic.syntax import get_syntax
 from sorites.models.registry import BASELINES
 from sorites.report import details, page, replies, scorecard
@@ -31,6 +31,10 @@ _UNREAD = {
     Verdict.TRUNCATED: ("got cut off.", "Raise max_tokens to let them finish."),
     Verdict.FAILED: ("never came.", "The scores leave them out."),
 }
+_NO_SEARCH = (
+    "The questions of {} have no dead ends, so they measure execution and not search. Plain "
+    "chaining answers them all, and does not count as a shortcut."
+)
 
 
 def study_document(
@@ -49,7 +53,14 @@ def study_document(
         Section("gaps", "Skipped tests and problems", [_problems(graded)]),
         settings({"value": graded}),
     ]
+    lead = " ".join([lead, *without_search(graded)])
     return Document(title, lead, every, [*run_notices(graded), *notices])
+
+
+def without_search(graded: Graded) -> list[str]:
+    """What a reader must be told where a family has no dead ends."""
+    names = [kb.name for kb in graded.manifest.kbs if not kb.needs_search]
+    return [_NO_SEARCH.format(joined(names))] if names else []
 
 
 def study_page(graded: Graded) -> Document:
@@ -114,7 +125,11 @@ def task(graded: Graded) -> str:
     logic = graded.logic
     plain, *others = (form.format(*ascii_uppercase) for form in get_syntax(logic).templates())
     length = f"its number of premises{' of that form' if others else ''}"
-    if logic in USUAL_CONDITIONS:
+    work, nothing = "name the premises that prove it", "name none"
+    if get_syntax(logic).has_derivations:
+        work, nothing = "list what it derives on the way, in order", "derive nothing"
+        plain = "q(Y) :- p(X), r(X,Y)" if logic == "datalog" else plain
+    if get_logic(logic).rests_on_facts:
         length = "its depth: the most rules on a path from a fact to the hypothesis. A fact has 0"
     twins = (
         " Twins are a pair of hypotheses about a KB of their own, one valid and one invalid, that "
@@ -130,8 +145,8 @@ def task(graded: Graded) -> str:
         )
     text = (
         f"A model is shown a knowledge base (KB) of premises such as “{plain}”, and a hypothesis. "
-        "If the hypothesis follows, it is valid, and the model must name the premises that prove "
-        f"it. If not, it is invalid, and the model must name none. A proof's length is {length}."
+        f"If the hypothesis follows, it is valid, and the model must {work}. If not, it is "
+        f"invalid, and the model must {nothing}. A proof's length is {length}."
     )
     return text + twins if any(graded.families.values()) else text
 

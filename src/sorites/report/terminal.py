@@ -107,7 +107,7 @@ def _of_scorecard(card: Scorecard) -> list[str]:
 def _remarks(graded: Graded) -> list[str]:
     manifest = graded.manifest
     notices = study.run_notices(graded) + (study.leaks(graded) if manifest.kind == "test" else [])
-    remarks = list(map(" ".join, notices))
+    remarks = [*study.without_search(graded), *map(" ".join, notices)]
     if (samples := max((run.samples for run in manifest.runs), default=1)) > 1:
         remarks.append(f"Scores are of the first of {samples:,} samples. The report has pass@k.")
     remarks += map(str, spending(graded)[:MOST_SERIES] if graded.is_in_words else [])

@@ -22,6 +22,7 @@ from sorites.base.declaring import (
 from sorites.base.decoding import SETTINGS_BYTES, read_text
 from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.base.progress import note
+from sorites.families.family import family_of
 from sorites.formats.paper import original_files
 from sorites.logic.syntax import DEFAULT_LOGIC
 from sorites.models.registry import BASELINES, PAPER_MODELS, baselines_for
@@ -272,6 +273,9 @@ def _resolved(
     style = Style(settings.form, read_text(file, SETTINGS_BYTES) if file else None, settings.teach)
     language = vars(style) | {"finetune": settings.finetune, "base_url": settings.base_url}
     language |= given(settings, Spending)
+    if isinstance(settings, ReachSettings) and not settings.silent:
+        family = family_of(settings.family, {"logic": settings.logic})
+        language["served_tokens"] = family.reply_tokens
     if isinstance(settings, ReachSettings) and settings.silent:
         models = list(_silent_models(settings, language | {"silent": True}, folders["models"]))
     else:

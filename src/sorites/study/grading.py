@@ -46,11 +46,11 @@ class StoredAnswers(NamedTuple):
 
 
 class Mistake(NamedTuple):
-    """One real wrong answer, small enough to draw."""
+    """One real wrong answer, small enough to show."""
 
     cell: Cell
     item: int
-    cited: list[int]
+    cited: list[Any]
 
 
 @dataclass
@@ -261,7 +261,7 @@ def _grade_run(
             measures += scores.pair_measures(table, "pairs_right", "pairs_cut_off")
         if test.diagnostic:
             measures += scores.exception_measures(main)
-        elif not main.data.syntax.has_derivations:
+        else:
             _keep_mistakes(graded, table.cells[0], main)
         if test.is_control and overlaps is not None:
             counted = table.valid & ~main.failed
@@ -295,7 +295,8 @@ def _keep_mistakes(graded: Graded, cell: Cell, answered: Answered) -> None:
         items = [
             item
             for item in np.flatnonzero((answered.verdicts == kind.code) & is_small).tolist()
-            if len({*answers[item].tolist()} ^ {*data.proofs[item].tolist()})
+            if data.syntax.has_derivations
+            or len({*answers[item].tolist()} ^ {*data.proofs[item].tolist()})
             == answered.hamming[item]
         ]
         if items:

@@ -332,8 +332,9 @@ def harder(test: str, needs: str, source: Source) -> Iterator[Trial | Skip]:
 
 def converse(source: Source) -> Iterator[Trial | Skip]:
     """Valid hypotheses beside their converses: does the model heed the direction of a premise?"""
-    if not isinstance(source, FamilySource) or not source.family.has_converses:
+    if not isinstance(source, FamilySource):
         raise UnsupportedError(_NEEDS_TWINS)
+    skip_unless(source.family.has_converses, f"the family {source.family.name} has no converses")
     draw = partial(draw_pairs, source, source.family, source.vocabulary, "converse")
     data, twins = draw(converses=1.0), draw()
     # In a KB with cycles, a pair keeps its twin where the converse holds.

@@ -175,7 +175,7 @@ _BUILT_IN = {
         "wider",
         "productivity",
         "rules with more conditions than any in training",
-        "Horn twins whose rules can take more conditions",
+        "Horn or Datalog twins whose rules can take more conditions",
         title="",
     ),
     "type": Test(
