@@ -2,22 +2,22 @@
 
 python benchmarks/lazy_policies.py
 
-Each knows only the words of its prompt. Half the questions are invalid, and a quarter of those are
-converses, as `stream` gives them.
+Each knows only the words of its prompt. The questions are those of `as_dataset(stream(...))`, of
+which half are invalid. In the other logics, a search that stops early is the taught one, cut short.
 """
 
 import random
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import networkx as nx
 
 import sorites
-from sorites.export.tasks import worded
-from sorites.text.prompts import Style
 
-LENGTHS = (2, 5, 10, 20, 50)
+LENGTHS = (2, 5, 10, 20)
+OTHERS = ({"logic": "horn"}, {"logic": "datalog"}, {"logic": "datalog", "family": "machine"})
 QUESTIONS = 1000
 Policy = Callable[[nx.DiGraph, str, str, random.Random], str]
 
@@ -67,17 +67,35 @@ POLICIES: dict[str, Policy] = {
 }
 
 
+def rows(length: int, questions: int, **settings):
+    return islice(sorites.as_dataset(sorites.stream(20, length=length, **settings)), questions)
+
+
 def rewards(length: int, questions: int, **settings) -> dict[str, float]:
-    items = list(worded(sorites.stream(questions, length=length, **settings)[0], Style()))
     rng, earned = random.Random(0), dict.fromkeys(POLICIES, 0.0)
-    for item in items:
-        *premises, (start, goal) = re.findall(r"(?m)(\w+) -> (\w+)$", item.prompt.turns[0])
+    for row in rows(length, questions, **settings):
+        *premises, (start, goal) = re.findall(r"(?m)(\w+) -> (\w+)$", row["prompt"][0]["content"])
         graph = nx.DiGraph(premises)
         replies = [policy(graph, start, goal, rng) for policy in POLICIES.values()]
-        given = sorites.strict_reward(replies, [item.about["problem"]] * len(replies))
+        given = sorites.strict_reward(replies, [row["problem"]] * len(replies))
         for name, reward in zip(POLICIES, given, strict=True):
             earned[name] += reward
     return {name: total / questions for name, total in earned.items()}
+
+
+def best_in_other_logic(length: int, questions: int, **settings) -> float:
+    earned = []
+    for row in rows(length, questions, **settings):
+        *premises, goal = re.findall(
+            r"(?m)^(?:\d+\.|Hypothesis:) (.*)", row["prompt"][0]["content"]
+        )
+        facts = [premise.rstrip(".") for premise in premises if not re.search("->|:-", premise)]
+        names = dict.fromkeys(re.findall(r"X\d+", " ".join(premises)))
+        found = row["completion"][0]["content"].rpartition(": ")[2].split(", ")
+        sets = ["none"], facts, names.keys() - {goal}, found[: len(found) // 2], found[:-1]
+        replies = ["Answer: no proof", f"Answer: {goal}", *map(claim, sets)]
+        earned.append(sorites.strict_reward(replies, [row["problem"]] * len(replies)))
+    return max(map(sum, zip(*earned, strict=True))) / questions
 
 
 if __name__ == "__main__":
@@ -85,3 +103,9 @@ if __name__ == "__main__":
     print("| length |", " | ".join(map(str, LENGTHS)), "|")
     for name in POLICIES:
         print(f"| {name} |", " | ".join(f"{column[name]:.3f}" for column in columns), "|")
+    for share in (0, 0.25):
+        earned = rewards(20, QUESTIONS, converses=share)["8 random walks"]
+        print(f"8 random walks at length 20, with converses={share}: {earned:.3f}")
+    for settings in OTHERS:
+        cells = (f"{best_in_other_logic(length, 100, **settings):.3f}" for length in LENGTHS)
+        print(f"| the best in {settings} |", " | ".join(cells), "|")

@@ -187,7 +187,7 @@ class Wording:
     template: Path | None = setting("A file that replaces the prompt template.")
     teach: Teaching = setting(
         "What the replies in shots, exports and fine-tuning show before a last line of Answer: "
-        "nothing (answer), the proof (steps), or a search with its dead ends (search).",
+        "nothing (answer), a breadth-first search (steps), or a depth-first one (search).",
         "answer",
     )
 

@@ -28,6 +28,14 @@ def test_a_stream_in_words_keeps_its_curriculum_and_share_in_every_process(impor
     assert list(islice(dataset(start=3), 8)) == rows[24:]
 
 
+def test_long_proofs_come_with_few_converses_unless_a_share_is_given(imported):
+    def converses(**more):
+        rows = sorites.as_dataset(sorites.stream(200, length=20, invalid=1, **more)).take(200)
+        return sum(row["completion"][0]["content"].count(",") < 15 for row in rows)
+
+    assert 0 < converses() < 20 < 35 < converses(converses=0.25)
+
+
 def test_bad_arguments_are_refused_before_training(imported):
     horn = sorites.stream(2, length=1, logic="horn")
     for data, more, message in [

@@ -129,7 +129,8 @@ def test_a_template_asks_for_the_set_once(template):
 
 
 def test_lazy_policies_earn_next_to_nothing():
+    pytest.importorskip("datasets")
     rewards = runpy.run_path(str(ROOT / "benchmarks" / "lazy_policies.py"))["rewards"]
-    earned = rewards(20, 60, converses=0)
+    earned = rewards(20, 200)
     assert earned.pop("a whole search") == 1 and max(earned.values()) < 0.05
     assert earned['"no proof"'] == earned["a constant set"] == 0

@@ -15,7 +15,6 @@ from sorites.base.seeds import rng_for
 from sorites.data.questions import Examples, Questions
 from sorites.families.family import (
     MOST_SEED,
-    USUAL_CONVERSES,
     Family,
     Split,
     batch_maker,
@@ -78,7 +77,7 @@ def stream(
     family: Any = None,
     kb: KnowledgeBase | None = None,
     invalid: float = 0.5,
-    converses: float = USUAL_CONVERSES,
+    converses: float | None = None,
     split: Split = "train",
     seed: int = 0,
     logic: str | None = None,
@@ -97,6 +96,7 @@ def stream(
             the step to lengths. Any dial may be such a function. The vocabulary stays that of the
             first step.
         converses: As for `generate`. Without any, a model that ignores direction loses nothing.
+            By default 0.25, and in `as_dataset` at most 1 divided by the longest length.
         start: The step to resume from. The first step is 0.
         rank: Which share of the batches this process takes. By default, its rank in
             `torch.distributed` if that is initialised, and otherwise 0.
@@ -126,7 +126,7 @@ def stream(
             first = latest = _family(family, kb, _at(start, dials))
     make = batch_maker(first, seed, split, invalid, converses)
 
-    def batch_at(step: int, number: int) -> Examples:
+    def batch_at(step: int, number: int, for_rewards: bool) -> Examples:
         nonlocal latest, make
         if is_curriculum and (asked := _family(family, kb, _at(step, dials))) != latest:
             if len(asked.vocabulary) > len(first.vocabulary):
@@ -136,7 +136,7 @@ def stream(
                     "dials need."
                 )
             latest, make = asked, batch_maker(asked, seed, split, invalid, converses)
-        return make(size, number)
+        return make(size, number, for_rewards)
 
     vocabulary = first.pairs([0], seed, split).vocabulary  # which also tries the dials
     return Stream(size, start, start, rank, world_size, vocabulary, batch_at)
@@ -157,8 +157,9 @@ class Stream:
     rank: int
     world_size: int
     vocabulary: tuple[str, ...] = field(repr=False)
-    _batch_at: Callable[[int, int], Examples] = field(repr=False)
+    _batch_at: Callable[[int, int, bool], Examples] = field(repr=False)
     """From a step, and the batch's number among those of all ranks."""
+    _for_rewards: bool = field(default=False, repr=False)
 
     def __iter__(self) -> Self:
         return self
@@ -170,7 +171,7 @@ class Stream:
 
     def __getitem__(self, index: int) -> Examples:
         step = self.start + whole("The index of a batch", index, 0, _MOST_STEPS)
-        return self._batch_at(step, step * self.world_size + self.rank)
+        return self._batch_at(step, step * self.world_size + self.rank, self._for_rewards)
 
     def __getitems__(self, _: list[int]) -> NoReturn:
         """A `DataLoader` calls this when it wants to make the batches itself."""

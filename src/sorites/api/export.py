@@ -53,11 +53,13 @@ def as_dataset(
 ) -> Any:
     """The questions in words, as a Hugging Face dataset whose prompts suit `strict_reward`.
 
+    Where there is no proof, they ask for the set that was reached, and the reward requires it.
+
     Args:
         data: A `stream` gives an endless `IterableDataset`, which is the same in every process,
             since a trainer shares out the rows itself. `Examples` give a `Dataset`.
         teach: What each row's completion shows before its answer: "answer" for nothing, "steps"
-            for the proof, or "search" for a search with its dead ends.
+            for a breadth-first search, or "search" for a depth-first one.
         form: How premises are written: "symbols", "if-then", "all-are" or "english".
         template: The text of a prompt template, in place of ours.
         layout: "trl" gives the columns `id`, `prompt`, `completion`, `valid`, `length` and
@@ -74,7 +76,7 @@ def as_dataset(
     if isinstance(data, Examples):
         style.require_logic(data.logic)
         return datasets.Dataset.from_list(list(_rows(data, style, layout)))
-    whole = replace(data, rank=0, world_size=1)
+    whole = replace(data, rank=0, world_size=1, _for_rewards=True)
     # The first row also tries the style, before a trainer has loaded its model.
     features = datasets.Dataset.from_list([next(_rows(whole[0], style, layout))]).features
     rows = partial(_endless_rows, whole, style, layout)

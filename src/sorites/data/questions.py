@@ -179,8 +179,8 @@ class Questions(Asked):
                 `split="train"`. The prompt then ends in "Reply:".
             form: How premises are written: "symbols", "if-then", "all-are" or "english".
             template: The text of a prompt template, or the `Path` of its file.
-            teach: What the shots show before their answers: "answer" for nothing, "steps" for the
-                proof, or "search" for a search with its dead ends.
+            teach: What the shots show before their answers: "answer" for nothing, "steps" for a
+                breadth-first search, or "search" for a depth-first one.
         """
         if isinstance(template, PathLike):
             template = read_text(Path(template), SETTINGS_BYTES)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sorites.base.declaring import whole
@@ -9,7 +10,7 @@ from sorites.base.errors import InputError, import_extra
 from sorites.data.questions import Examples
 from sorites.export.grader import strict_reward
 from sorites.export.tasks import worded
-from sorites.families.family import MOST_LENGTH, USUAL_CONVERSES, Split, batch_maker, family_of
+from sorites.families.family import MOST_LENGTH, Split, batch_maker, family_of
 from sorites.text.prompts import MARK, REFUTATION, Style, task_and_answer
 
 import_extra("reasoning_gym", "reasoning-gym", "The reasoning-gym dataset")
@@ -41,7 +42,7 @@ class SoritesConfig:
     order: str | None = None
     conditions: int | None = None
     invalid: float = 0.5
-    converses: float = USUAL_CONVERSES
+    converses: float | None = None
     logic: str | None = None
     form: str | None = None
     split: Split = "train"
@@ -58,7 +59,8 @@ class SoritesConfig:
         names = ("forks", "distractors", "order", "conditions", "logic")
         given = {name: getattr(self, name) for name in names} | {"length": range(least, most + 1)}
         family = family_of(self.family, given)
-        return batch_maker(family, seed, self.split, self.invalid, self.converses)
+        make = batch_maker(family, seed, self.split, self.invalid, self.converses)
+        return partial(make, for_rewards=True)
 
 
 class SoritesDataset(ProceduralDataset):

@@ -377,8 +377,14 @@ def family_of(named: Any, settings: Mapping[str, Any], folder: Path = Path()) ->
 
 def batch_maker(
     family: Family, seed: Any, split: Any, invalid: Any, converses: Any
-) -> Callable[[int, int], Examples]:
-    """`Family.batch` from a size and a number, with these arguments of a user's, checked."""
+) -> Callable[..., Examples]:
+    """`Family.batch` from a size and a number, with these arguments of a user's, checked.
+
+    Without `converses` it asks the usual share, or fewer in a batch of long proofs `for_rewards`.
+    A converse is refuted in a few steps at any length, so a policy that never searches earns it.
+    """
+    fewer = min(USUAL_CONVERSES, 1 / max(family.length)) if converses is None else converses
+    converses = USUAL_CONVERSES if converses is None else converses
     if split not in SPLITS:
         raise unknown_choice("split", str(split), SPLITS)
     for name, share in (("invalid", invalid), ("converses", converses)):
@@ -386,8 +392,10 @@ def batch_maker(
             raise InputError(f"{name} is a share of questions, so it must be from 0 to 1.")
     if converses not in (0, USUAL_CONVERSES) and not family.has_converses:
         raise InputError(f"The family {family.name} has no converses. Leave out converses.")
-    rest = whole("seed", seed, 0, MOST_SEED), split, float(invalid), float(converses)
-    return lambda size, number: family.batch(size, number, *rest)
+    rest = whole("seed", seed, 0, MOST_SEED), split, float(invalid)
+    return lambda size, number, for_rewards=False: family.batch(
+        size, number, *rest, float(fewer if for_rewards else converses)
+    )
 
 
 def _class_named(name: str, folder: Path) -> Any:
