@@ -71,7 +71,7 @@ def asked(context, claim, answer, options=("True", "False", "Unknown")):
 
 
 def outcome(path):
-    """Of a file's only item."""
+    """The exit status, and the most notable thing that is said of a label."""
     found = audit_benchmark(read_benchmark(path))
     assert found.labels_confirmed + len(found.disagreements) + len(found.undecided) == found.items
     causes = [item.cause for item in found.undecided]
@@ -131,6 +131,13 @@ def test_a_richer_formula_is_never_judged_as_two_names(written, logic, formula):
     else:
         is_doubted = audit_benchmark(benchmark).undecided
         assert is_doubted or not re.search(r"[\s()¬]", "".join(benchmark.vocabulary))
+
+
+def test_a_label_that_is_too_costly_to_decide_is_neither_accused_nor_passed(written):
+    premises = [*(f"e(c{n})." for n in range(100)), "p(X) :- -q(X,Y,Z,W)."]
+    item = {"logic": "datalog", "premises": premises, "valid": True}
+    status, cause = outcome(written(*(item | {"hypothesis": h} for h in ("e(c1)", "p(c1)"))))
+    assert status == 2 and "too costly" in cause
 
 
 def test_odd_names_are_read_in_quotes_or_in_a_declared_logic(written):

@@ -83,8 +83,9 @@ class BenchmarkAudit(Leaks):
 
     @property
     def exit_status(self) -> int:
-        """A file with no confirmed label must not look like a pass."""
-        return 1 if self.disagreements else 0 if self.labels_confirmed else 2
+        """It is no pass if no label is confirmed, or if a suspect one is past the limit."""
+        is_past_limit = any(item.cause == f"{_TOO_HARD}." for item in self.undecided)
+        return 1 if self.disagreements else 2 if is_past_limit or not self.labels_confirmed else 0
 
     @property
     def sizes(self) -> tuple[int, int]:
