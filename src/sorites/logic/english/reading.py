@@ -16,8 +16,8 @@ from sorites.logic.english.words import BEFORE_OBJECTS, PREPOSITIONS, RESERVED, 
 from sorites.logic.rules import Atom, Rule, Term
 
 _LONGEST_SENTENCE = 3_000
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
-_SENTENCE = re.compile(rf"(?=\S)(?:{_STRING.pattern}|[^.]|\.(?!\s|\Z))*+\.?")
+STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
+_SENTENCE = re.compile(rf"(?=\S)(?:{STRING.pattern}|[^.]|\.(?!\s|\Z))*+\.?")
 _WORDS_ALONE = re.compile(r"[\w-]++(?:,?\s++[\w-]++)++\s*+\.?")
 _SIGN_OF_A_VERB = re.compile(r"\s(?:is|are|holds|does|_)\b|s\s++(?:\w++\s)?(?:[A-Z0-9_]|the\s)")
 
@@ -70,7 +70,7 @@ def sentences(text: str) -> list[str]:
 
 def looks_english(text: str) -> bool:
     """Whether it is words with a verb, where a formula would have brackets or an arrow."""
-    text = _STRING.sub("_", text.strip())
+    text = STRING.sub("_", text.strip())
     return bool(_WORDS_ALONE.fullmatch(text) and _SIGN_OF_A_VERB.search(text))
 
 
@@ -98,7 +98,7 @@ class English:
 
     @classmethod
     def of(cls, stated: Iterable[str]) -> "English":
-        return cls("\n".join(" ".join(_STRING.sub('""', each).split()) for each in stated))
+        return cls("\n".join(" ".join(STRING.sub('""', each).split()) for each in stated))
 
     def rules(self, sentence: str) -> list[Rule]:
         """One for each conclusion, and for each alternative among the conditions."""
@@ -163,7 +163,7 @@ class _Parser:
     is_plural: bool = False
 
     def rules(self, sentence: str) -> list[Rule]:
-        text = " ".join(_STRING.sub(self._numbered, sentence).split()).removesuffix(".")
+        text = " ".join(STRING.sub(self._numbered, sentence).split()).removesuffix(".")
         # A second "someone" would be a second variable, and "they" needs a first.
         first, *later = _PRONOUN.findall(text) or [""]
         pronoun = _PRONOUNS.get(first.lower())
