@@ -202,6 +202,8 @@ def test_other_forms(written, no_predictors):
     goals = ("Al is a pet and red.", "Al is a dog or a pet.", "Al is a dog and a pet.")
     theory = {"question": "Al is a cat. Cats are pets. Each pet is red."}
     assert proved(*(theory | {"query": f"Prove: {goal}"} for goal in goals)) == ["unprovable"]
+    claim, fact = theory | {"query": "Prove: Al is red."}, {"question": "Al is red."}
+    assert proved(claim, claim | fact) == []
     assert proved({"rules": [], "facts": [], "query": "a", "label": 1}) == ["false"]
     syllogism = {"premises": ["all a are b", "no b are c"], "hypothesis": "no c are a"}
     assert proved(syllogism | {"valid": False}) == ["valid"]

@@ -21,6 +21,7 @@ from sorites.formats.files import load, save
 from sorites.logic.implication.logic import ImplicationKB
 
 EXTENSIONS = [format.extensions.split()[0][1:] for format in registry.FORMATS if format.extensions]
+HIERARCHY_WRITERS = [f for f in registry.FORMATS if f.writer and f.name != "english"]
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
@@ -49,7 +50,7 @@ def test_small_files_do_not_import_numba(tmp_path):
     assert output.split() == [str(len(SAMPLES)), "False"]
 
 
-@pytest.mark.parametrize("format", [f for f in registry.FORMATS if f.writer], ids=lambda f: f.name)
+@pytest.mark.parametrize("format", HIERARCHY_WRITERS, ids=lambda f: f.name)
 def test_lost_labels_get_a_notice(tmp_path, capsys, format):
     plain = load(IRIS)
     kb = ImplicationKB(plain.constants, plain.rows, {"ex:cat": "Cat"})

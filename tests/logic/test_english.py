@@ -2,8 +2,10 @@
 
 import random
 import re
+import runpy
 
 import pytest
+from support.studies import ROOT
 
 import sorites
 from sorites.data.names import nonsense_words
@@ -133,6 +135,9 @@ def test_other_peoples_sentences(text, statements):
         "Bob is red only if Anne is big.",
         "Bob never sees the cat.",
         "Bob visited Anne.",
+        "There is a cat.",
+        "Cats are red and Bob is big.",
+        "Bob is red and Anne is big if Cy is kind.",
         "The cat also sees the dog.",
         "The cat is bigger than the dog.",
         "If something is red then something is big.",
@@ -166,3 +171,11 @@ def test_a_fuzz_of_words_gives_rules_or_clear_errors():
         except sorites.InputError:
             continue
     assert 0 < read < 600
+
+
+@pytest.mark.parametrize("family", ["Datalog twins", "machine", "Horn twins"])
+def test_prompts_read_back(family):
+    script = runpy.run_path(str(ROOT / "benchmarks" / "english_round_trip.py"))
+    logic, family, _ = script["FAMILIES"][family]
+    data = sorites.generate(6, logic=logic, family=family, length=4)
+    assert script["reads_back"](data) == [True] * 3

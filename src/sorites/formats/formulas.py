@@ -29,7 +29,11 @@ _SAMPLE_BYTES = 1 << 16
 
 
 def read(file: InputFile) -> RawPremises:
+    from sorites.formats import sentences
+
     logic = file.options.logic or declared_logic(file)
+    if sentences.holds_english(file, logic):
+        return sentences.read(file)
     if logic in ("horn", "datalog") or (logic is None and holds_statements(file)):
         from sorites.formats import rule_files
 

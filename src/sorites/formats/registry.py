@@ -11,6 +11,7 @@ from sorites.base.errors import InputError, unknown_choice
 from sorites.formats.formulas import holds_statements
 from sorites.formats.interface import InputFile
 from sorites.formats.paths import outline_item
+from sorites.formats.sentences import holds_english
 from sorites.logic.syntax import LOGICS
 
 _RELATION = ("relation",)
@@ -45,6 +46,7 @@ FORMATS = (
     Format("kb", ".kb .txt", "formulas:read", "formulas:write", holds=tuple(LOGICS)),
     Format("horn", ".horn", "rule_files:read", "formulas:write", logic="horn"),
     Format("prolog", _PROLOG, "rule_files:read", "rule_files:write", holds=("horn", "datalog")),
+    Format("english", ".english", "sentences:read", "sentences:write", holds=("horn", "datalog")),
     Format("paths", "", "paths:read"),
     Format("outline", ".md", "paths:read_outline"),
     Format("csv", ".csv .psv", "sheets:read_csv", "sheets:write_csv", _COLUMNS),
@@ -101,7 +103,7 @@ def format_of(path: Path, file: InputFile) -> Format:
         if _DIAGRAM.search(head := file.head(_SAMPLE_BYTES)):
             cause = "is a Mermaid or PlantUML diagram, which sorites does not read"
             raise file.error(f"{cause}. Convert it to a table, DOT, GraphML or JSON.")
-        if suffix == ".txt" and holds_statements(file):
+        if suffix == ".txt" and (holds_statements(file) or holds_english(file, None)):
             return named("kb")
         if name := _table_or_outline(head):
             return named(name)

@@ -25,6 +25,8 @@ def holds_english(file: InputFile, logic: str | None) -> bool:
     first, *_ = sentences(_stated(file.head(_SAMPLE_BYTES))) or [""]
     if logic not in (None, "horn", "datalog") or not looks_english(first):
         return False
+    if logic == "horn" and " hold" not in first:  # "it is cold" is then one name
+        return False
     text = STRING.sub("", _stated(file.text)).strip()
     lines = filter(None, map(str.strip, text.split("\n")))
     is_prose = text.endswith(".") and not re.search("[>→]", text)

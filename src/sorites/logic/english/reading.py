@@ -21,7 +21,8 @@ _SENTENCE = re.compile(rf"(?=\S)(?:{STRING.pattern}|[^.]|\.(?!\s|\Z))*+\.?")
 _WORDS_ALONE = re.compile(r"[\w-]++(?:,?\s++[\w-]++)++\s*+\.?")
 _SIGN_OF_A_VERB = re.compile(r"\s(?:is|are|holds|does|_)\b|s\s++(?:\w++\s)?(?:[A-Z0-9_]|the\s)")
 
-# These patterns see a name in quotes as its number in quotes.
+# These patterns see a name in quotes as its number in quotes. Those that hold `_WORD` are slow to
+# compile, so that is left until their first use.
 _QUOTED = r'"[0-9]+"'
 _WORD = rf"(?!(?i:{'|'.join(sorted(RESERVED))})(?![\w-]))\w[\w-]*+"
 _NAME = rf"(?:{_QUOTED}|{_WORD})"
@@ -32,29 +33,29 @@ _TERM = rf"[Tt]he(?: (?!{_PREPOSITION}){_WORD}){{1,3}}?|(?![a-z_]){_NAME}|A"
 _PRONOUNS = {"someone": "they", "something": "it"}
 _PRONOUN = re.compile(r"(?<![\w-])(?:[Ss]ome(?:one|thing)|they|it)(?![\w-])")
 _SUBJECT = rf"(?:(?P<plural>they)|[Ss]ome(?:one|thing)|it|{_TERM})"
-_HOLDS = re.compile(rf"(?P<name>{_NAME}) (?:holds|(?P<no>does not hold))")
-_IS = re.compile(rf"(?P<subject>{_SUBJECT}) (?(plural)are|is) (?P<rest>.+)")
-_DOES = re.compile(
+_HOLDS = rf"(?P<name>{_NAME}) (?:holds|(?P<no>does not hold))"
+_IS = rf"(?P<subject>{_SUBJECT}) (?(plural)are|is) (?P<rest>.+)"
+_DOES = (
     rf"(?P<subject>{_SUBJECT}) (?P<no>(?(plural)do|does) not )?(?!{_PREPOSITION})(?P<verb>{_NAME})"
     rf"(?: (?P<link>{_PREPOSITION}))? ({_TERM})"
     rf"(?: {BEFORE_OBJECTS[1]}({_TERM})(?: {BEFORE_OBJECTS[2]}({_TERM}))?)?"
 )
-_PROPERTY = re.compile(rf"(?P<no>not )?(?P<article>an? )?(?P<words>{_PHRASE})")
+_PROPERTY = rf"(?P<no>not )?(?P<article>an? )?(?P<words>{_PHRASE})"
 _CONDITIONALS = (
     re.compile(r"[Ii]f (?P<body>.+?),? then (?P<head>.+)"),
     re.compile(r"(?:[Ww]henever|[Ii]f) (?P<body>[^,]+), (?P<head>[^,]+)"),
-    re.compile(r"(?P<head>.+?),? (?:if|whenever) (?P<body>.+)"),
+    re.compile(r"(?P<head>(?:(?! and )[^,])+?),? (?:if|whenever) (?P<body>.+)"),
 )
 _EVERYTHING = re.compile(r"(?:Every|Any)(?:thing that|one who) is (.+?) is (.+)")
-_EVERY = re.compile(rf"(?:Every|Each) ({_PHRASE}) is (.+)")
-_THINGS = re.compile(rf"(?:All )?((?:{_NAME},? )+)(?:things|people) are (.+)")
-_PLURAL = re.compile(rf"(?:All )?({_PHRASE}) are (.+)")
+_EVERY = rf"(?:Every|Each) ({_PHRASE}) is (.+)"
+_THINGS = rf"(?:All )?((?:{_NAME},? )+)(?:things|people) are (.+)"
+_PLURAL = rf"(?:All )?({_PHRASE}) are (.+)"
 _AND, _OR = re.compile(r",? and |, "), re.compile(r",? or |, ")
 
 _OPEN, _CLOSE = r"(?<![\w-])", r"(?= (?:is|and|or|if|then|whenever)\b|[^\w -]|$)"
-_NOUNS = re.compile(rf"{_OPEN}(?:[Ee]very|[Ee]ach|an?) (?:{_WORD} ){{,4}}({_WORD}){_CLOSE}")
-_ADJECTIVES = re.compile(rf"{_OPEN}(?:is|are) (?:not )?({_WORD}){_CLOSE}")
-_VERBS = re.compile(rf"{_OPEN}(?:they|do not|does not) ({_WORD})")
+_NOUNS = rf"{_OPEN}(?:[Ee]very|[Ee]ach|an?) (?:{_WORD} ){{,4}}({_WORD}){_CLOSE}"
+_ADJECTIVES = rf"{_OPEN}(?:is|are) (?:not )?({_WORD}){_CLOSE}"
+_VERBS = rf"{_OPEN}(?:they|do not|does not) ({_WORD})"
 _ODD_PLURALS = (("fe?$", "ves"), ("man$", "men"), ("us$", "i"), ("o$", "oes"), ("$", ""))
 _INVENTED = "pus"
 """How PrOntoQA's invented nouns end. They form no compounds."""
@@ -89,6 +90,11 @@ def read_sentence(sentence: str) -> Rule:
     return rule
 
 
+def _supposing(claim: str) -> str:
+    """A sentence that has the claim as its condition."""
+    return f"If {claim.removesuffix('.')}, then so holds"
+
+
 class English:
     """The reader of one text, which shows what its plurals and verbs are without their endings."""
 
@@ -113,17 +119,16 @@ class English:
     def alternatives(self, claim: str) -> list[tuple[Atom, ...]]:
         """The ways in which a claim with "and" or "or" can hold."""
         try:
-            rules = self.rules(sentence := f"If {claim.removesuffix('.')}, then so holds")
+            rules = self.rules(_supposing(claim))
         except InputError:
             raise unreadable(claim) from None
         if any(atom.variables for rule in rules for atom in rule.conditions):
             raise unreadable(claim)
-        self._known[claim] = self._known[sentence]
         return [rule.conditions for rule in rules]
 
     def doubt(self, stated: Sequence[str]) -> str:
-        """What a person might read otherwise in these sentences, which were read. Often nothing."""
-        known = [self._known[sentence] for sentence in stated]
+        """What a person might read otherwise in these sentences or claims, once they are read."""
+        known = [self._known.get(each) or self._known[_supposing(each)] for each in stated]
         for guess in (guess for _, guesses in known for guess in guesses):
             return f"{excerpt(guess)} could be one noun, or a noun with an adjective"
         atoms = [a for rules, _ in known for r in rules for a in (r.conclusion, *r.conditions)]
@@ -138,17 +143,17 @@ class English:
     @cached_property
     def nouns(self) -> dict[str, str]:
         """From each form of a noun that the text has in the singular, to that singular."""
-        found = sorted({noun.lower() for noun in _NOUNS.findall(self._text)})
+        found = sorted({noun.lower() for noun in re.findall(_NOUNS, self._text)})
         odd = {re.sub(*plural, noun): noun for plural in _ODD_PLURALS for noun in found}
         return {inflected(noun): noun for noun in found} | odd
 
     @cached_property
     def verbs(self) -> dict[str, str]:
-        return {inflected(verb): verb for verb in _VERBS.findall(self._text)}
+        return {inflected(verb): verb for verb in re.findall(_VERBS, self._text)}
 
     @cached_property
     def adjectives(self) -> set[str]:
-        return set(_ADJECTIVES.findall(self._text)) - self.nouns.keys()
+        return set(re.findall(_ADJECTIVES, self._text)) - self.nouns.keys()
 
 
 @dataclass
@@ -188,12 +193,12 @@ class _Parser:
                 return self._any_of(match["body"], None), self._all_of(match["head"], None)
         if match := _EVERYTHING.fullmatch(text):
             bodies = self._any_of(match[1], self._term("it"))
-        elif match := _EVERY.fullmatch(text):
+        elif match := re.fullmatch(_EVERY, text):
             bodies = [self._is(self._term("it"), f"a {match[1]}")]
-        elif match := _THINGS.fullmatch(text):
+        elif match := re.fullmatch(_THINGS, text):
             self.is_plural = True
             bodies = [self._all_of(", ".join(match[1].replace(",", "").split()), self._term("it"))]
-        elif match := _PLURAL.fullmatch(text):
+        elif match := re.fullmatch(_PLURAL, text):
             self.is_plural = True
             bodies = [self._is(self._term("it"), match[1])]
         else:
@@ -212,17 +217,19 @@ class _Parser:
         return [atom for atoms in self._parts(_AND.split(text), subject) for atom in atoms]
 
     def _parts(self, parts: list[str], subject: Term | None) -> list[list[Atom]]:
-        """A part such as "not red" is about the subject before it."""
+        """A part such as "not red" is about the subject before it. A given subject has them all."""
+        if subject is not None:
+            return [self._is(subject, part) for part in parts]
         atoms = []
         for part in parts:
-            if match := _IS.fullmatch(part):
+            if match := re.fullmatch(_IS, part):
                 subject = self._term(match["subject"])
                 atoms.append(self._is(subject, match["rest"]))
-            elif match := _HOLDS.fullmatch(part):
+            elif match := re.fullmatch(_HOLDS, part):
                 name, subject = match["name"], None
                 name = name if name.isupper() else self._name(name)  # a code, such as X12
                 atoms.append([Atom(name, (), bool(match["no"]))])
-            elif match := _DOES.fullmatch(part):
+            elif match := re.fullmatch(_DOES, part):
                 subject = None
                 atoms.append([self._does(match)])
             elif subject is None:
@@ -232,7 +239,7 @@ class _Parser:
         return atoms
 
     def _is(self, subject: Term, text: str) -> list[Atom]:
-        match = _PROPERTY.fullmatch(text)
+        match = re.fullmatch(_PROPERTY, text)
         if match is None or ('"' in text and " " in match["words"]):
             raise _UnreadableError
         *before, last = map(self._name, match["words"].split())

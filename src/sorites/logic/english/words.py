@@ -8,6 +8,7 @@ _RESERVED = """
     nobody everybody somebody anything anyone something someone thing things it they them he she may
     might never can cannot could must will rarely seldom often sometimes usually probably hardly
     also too very still always really of than as by for from
+    there this these those we you several other others another
 """
 RESERVED = frozenset(_RESERVED.split())
 """Never part of a name, so that a sentence which says more than the grammar can is refused."""
