@@ -13,6 +13,7 @@ from functools import partial
 
 import numpy as np
 
+import sorites
 from sorites.analysis.reach import SILENT, Reach, Tally, over_seeds, reach_of
 from sorites.analysis.rounds import Rounds
 from sorites.base.seeds import rng_for
@@ -64,12 +65,8 @@ SILENT_CURVES = {
     )
 }
 """The chance that a model knows a pair. At its reach that is a half, and its score is 75%."""
-GUESSES: dict[str, Callable[[np.random.Generator, int], float]] = {
-    "log-probabilities": lambda rng, pairs: rng.binomial(pairs, 0.5),
-    "one word, or a coin": lambda rng, pairs: rng.binomial(2 * pairs, 0.5) / 2,
-    "one word, or always yes": lambda rng, pairs: pairs / 2,
-}
-"""What it scores on the pairs that it does not know."""
+GUESSES = {"log-probabilities": None, "one word, or a coin": 0.5, "one word, or always yes": 1.0}
+"""The chance that it says yes where it does not know."""
 
 
 def simulated(
@@ -94,17 +91,41 @@ def simulated(
 
 
 def silent_search(curve: Chance, route: str, seed: int, budget: int = 1000) -> Rounds:
-    rng, rounds = rng_for(seed, "simulation"), Rounds(budget, seed, protocol=SILENT)
+    rng, yes = rng_for(seed, "simulation"), GUESSES[route]
+    rounds = Rounds(budget, seed, yes is not None, SILENT)
     while chosen := rounds.next(1000):
-        (length,), size = chosen.lengths, chosen.size
-        known = rng.binomial(size, curve(length))
-        score = known + GUESSES[route](rng, size - known)
-        rounds.add(chosen, {length: Tally(score, size - score)}, {})
+        pairs, invalid = {}, {}
+        for n, size in Counter(np.resize(chosen.lengths, chosen.size).tolist()).items():
+            guessed = size - rng.binomial(size, curve(n))
+            if yes is None:
+                lost = rng.binomial(guessed, 0.5)
+            else:
+                accepted = rng.binomial(guessed, yes)
+                invalid[n] = Tally(size - accepted, accepted)
+                lost = (accepted + rng.binomial(guessed, 1 - yes)) / 2
+            if not chosen.of_converses:
+                pairs[n] = Tally(size - lost, lost)
+        rounds.add(chosen, pairs, invalid)
     return rounds
 
 
 def silently(curve: Chance, route: str, seed: int, budget: int = 1000) -> Reach:
-    return reach_of(silent_search(curve, route, seed, budget).posterior.tallies, None, SILENT)
+    rounds = silent_search(curve, route, seed, budget)
+    refusals = rounds.refusals if rounds.has_converses else None
+    return reach_of(rounds.posterior.tallies, refusals, SILENT)
+
+
+def without_direction(length: int, pairs: int = 200) -> float:
+    """The score of a policy that prefers the twin with more undirected walks from the start."""
+    data, score = sorites.generate(pairs, length=length), 0.0
+    for rows, items in data.by_kb():
+        names, edges = np.unique(rows, return_inverse=True)
+        links = np.zeros((len(names), len(names)))
+        links[tuple(edges.reshape(-1, 2).T)] = 1
+        walks = np.linalg.matrix_power(links + links.T, length + 2)
+        counts = walks[tuple(np.searchsorted(names, data.hypotheses[items]).T)]
+        score += (1 + np.sign(counts @ np.where(data.valid[items], 1, -1))) / 2
+    return score / pairs
 
 
 def is_near(found: Reach, reach: float) -> bool:
@@ -157,7 +178,7 @@ def over_trainings(seeds: range) -> None:
         row(spread, *cells)
 
 
-def silent(runs: int = 40, first_seed: int = 2000) -> None:
+def silent(runs: int = 50, first_seed: int = 2000) -> None:
     seeds = range(first_seed, first_seed + runs)
     print(f"{runs} searches a cell, of 1,000 requests.")
     for route in GUESSES:
@@ -175,6 +196,9 @@ def silent(runs: int = 40, first_seed: int = 2000) -> None:
         tallies = [each.posterior.tallies for each in searches]
         below = percent([reach_of(each, None, SILENT).status == "below 1" for each in tallies])
         row(route, below, round(np.mean([s.requests for s in searches])), max(map(max, tallies)))
+    lengths = (1, 2, 3, 6, 12, 24)
+    heading("the score at length", *lengths)
+    row("undirected walks", *(f"{without_direction(length):.0%}" for length in lengths))
 
 
 def main(runs: int = 100, first_seed: int = 2000) -> None:

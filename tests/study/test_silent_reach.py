@@ -87,7 +87,7 @@ LAZY = {
 @pytest.mark.parametrize("policy", LAZY)
 def test_a_lazy_policy_is_below_1(quick, no_shortcuts, policy):
     with serving(saying(LAZY[policy])) as server:
-        (found,) = asking(server, budget=120).models
+        (found,) = asking(server).models
     assert (found["status"], found["reach"]) == ("below 1", None)
 
 
@@ -122,6 +122,11 @@ def test_reach_is_drawn_against_the_thinking_budget(tmp_path, inline, no_shortcu
     assert (some["model"], some["protocol"]) == ("openai:mock(thinking=64)", "thinking-word-1")
     assert oracle["status"] == "at least" and len(results.comparisons) == 2
     assert (tmp_path / "r/figures/thinking.pdf").exists()
+
+
+def test_a_model_that_ignores_direction_gets_no_number(quick, no_shortcuts):
+    (found,) = sorites.reach("undirected", silent=True, budget=200).models
+    assert (found["status"], found["reach"]) == ("accepts converses", None)
 
 
 class Classifier:

@@ -54,7 +54,7 @@ class Rounds:
         self, budget: int, seed: int, has_converses: bool = True, protocol: str = PROTOCOL
     ) -> None:
         self.budget, self._seed, self.protocol = budget, seed, protocol
-        self._has_converses = has_converses and protocol != SILENT
+        self.has_converses = has_converses
         self._few, self._enough = _PAIRS[protocol]
         self.posterior, self.refusals = Posterior({}, protocol), Refusals()
         self.done: list[Round] = []
@@ -170,7 +170,7 @@ class Rounds:
 
     def _check(self, longest: int) -> Round | None:
         """Converses at lengths that the model gets right, for as long as it accepts too many."""
-        if self.posterior.is_below_1 or not self._has_converses:
+        if self.posterior.is_below_1 or not self.has_converses:
             return None
         converses, low = self.refusals.converses, self.posterior.quantile(0.05)
         top = max(int(min(low, longest, max(self.posterior.tallies))), 1)

@@ -100,7 +100,8 @@ def scored_pairs(table: ItemTable) -> ItemTable:
     _, firsts, pairs = np.unique(keys, return_index=True, return_inverse=True)
     is_open = np.isin(table.verdict, [Verdict.UNREADABLE.code, Verdict.TRUNCATED.code])
     scores = np.bincount(pairs, np.where(is_open, 0.5, table.right)) / np.bincount(pairs)
-    return replace(table[firsts], right=scores, score=scores)
+    is_pair = np.bincount(pairs, table.valid) > 0  # and no converse
+    return replace(table[firsts], right=scores, score=scores)[is_pair]
 
 
 def score_measures(table: ItemTable) -> Iterator[Measure]:

@@ -82,6 +82,7 @@ class Measured:
     route: str | None = None
     """Of a silent search, the name of the protocol by which it was asked."""
     thinking: int | None = None
+    has_thought: bool = False
     spoilt: Spoilt = field(default_factory=Spoilt)
 
     @property
@@ -128,6 +129,8 @@ class Measured:
             )
         if self.thinking and (spent := self.table.count(Verdict.TRUNCATED)):
             parts.append(f"{spent:,} spent the budget without an answer, and count as guesses.")
+        if self.thinking and self.requests and not self.has_thought:
+            parts.append("No reply shows any thinking, so the budget may have had no effect.")
         return " ".join(filter(None, parts))
 
     @property
@@ -159,9 +162,9 @@ class Measured:
         limit = self.too_long or "To go further, raise --longest, or --budget if it is spent."
         bound = f" Its reach is at least {_length(self.reach.low)}." if self.reach.low else ""
         converses = total(method.refusals_in(self.table.where(lambda cell: cell.test == CONVERSE)))
-        half = "75%" if self.route else "half"
+        half, said = ("75%", "said yes to") if self.route else ("half", "gave a proof for")
         return {
-            "accepts converses": f"It gave a proof for {converses.wrong} of {sum(converses)} "
+            "accepts converses": f"It {said} {converses.wrong} of {sum(converses)} "
             "converses, which follow only if premises are read backwards. It ignores their "
             "direction, so it gets no reach.",
             "no crossing": f"Its answers do not show a fall from above {half} of the pairs to "
@@ -215,11 +218,13 @@ def _of_search(graded: Graded, run: RunEntry, tables: dict[Any, ItemTable]) -> M
     manifest, stored = graded.manifest, graded.folder.run(run.key) or Outcome()
     trial, protocol = manifest.trials[run.trial], manifest.settings["protocol"]
     table = tables.get((run.model, trial.seed), ItemTable.blank())
-    reach = method.reach_in(table, protocol, protocol == PROTOCOL and manifest.kbs[0].has_converses)
     route, spoilt, shortcut = _route(graded, run), Spoilt(), None
+    is_checked = protocol in (PROTOCOL, SILENT) and route != BY_LOGPROBS
+    reach = method.reach_in(table, protocol, is_checked and manifest.kbs[0].has_converses)
+    replied = [stored.answered for stored in graded.replied if stored.run is run]
     tokens = next(model.thinking for model in manifest.models if model.label == run.model)
     if route:
-        spoilt = Spoilt.among((s.answered for s in graded.replied if s.run is run), bool(tokens))
+        spoilt = Spoilt.among(replied, bool(tokens))
         if method.are_too_many(sum(spoilt), table.asked // (2 if route == BY_LOGPROBS else 1)):
             reach = Reach("hidden thinking" if spoilt.void >= spoilt.unreadable else "unreadable")
     if best := stored_shortcut(graded.folder, run.key, route == BY_LOGPROBS):
@@ -241,6 +246,9 @@ def _of_search(graded: Graded, run: RunEntry, tables: dict[Any, ItemTable]) -> M
         route=route,
         thinking=tokens,
         spoilt=spoilt,
+        has_thought=any(
+            r.reasoning or r.reasoning_tokens for each in replied for r in each.replies
+        ),
     )
 
 
@@ -316,7 +324,9 @@ def _grid(models: Sequence[Measured], names: Sequence[str]) -> list[list[str]]:
         rows.append([name, *model.cells[1:], model.route or model.protocol])
         for each in model.seeds:
             rows.append([f"· seed {each.seed}", *each.cells[1:3], "", "", each.cells[-1], ""])
-    is_mixed = any(m.route for m in models) and len({m.route for m in models}) > 1
+    # A label that gives its thinking budget tells the protocol already.
+    told = {BY_WORD if f"thinking={m.thinking}" in m.model else m.route for m in models}
+    is_mixed = len(told) > 1
     return rows if is_mixed else [row[:-1] for row in rows]
 
 

@@ -120,6 +120,8 @@ class ReachSearch:
         if protocol == SILENT:
             self.rounds.spoilt += sum(Spoilt.among([answered], self.may_think))
             self.is_mirrored = has_mirrors(data)
+            # Log-probabilities only rank two endings, and so cannot refuse a converse.
+            self.rounds.has_converses &= not self.is_mirrored
         self.answers[data.key] = answers
 
     def __call__(self, session: Session) -> None:
@@ -330,7 +332,7 @@ def reach_plan(study: Study) -> ReachPlan:
         key=" ".join([protocol, *family_key]),
         origin="twins",
         dials=family.dials,
-        has_converses=family.has_converses and not settings.silent,
+        has_converses=family.has_converses,
         needs_search=family.needs_search,
     )
     manifest = Manifest(
@@ -390,7 +392,7 @@ def _suited(supply: PairSupply, spec: ModelSpec, study: Study) -> tuple[PairSupp
 
 def _examples(supply: PairSupply, spec: ModelSpec, settings: ReachSettings) -> tuple[Dataset, ...]:
     """The training set and the validation set."""
-    converses = 0 if settings.silent else USUAL_CONVERSES
+    converses = 0 if settings.silent and _may_weigh(spec) else USUAL_CONVERSES
     draw = functools.partial(supply.pairs, settings.train_lengths, converses=converses)
     usual = _EXAMPLES_IN_WORDS if spec.reads_text else _EXAMPLES
     pairs = (settings.examples or usual) // 2 if spec.is_trained else 0
