@@ -311,7 +311,8 @@ def test_post_training_gets_rows_and_rewards(run, need, monkeypatch, tmp_path):
 
 
 def test_an_ontology_is_cut_drawn_and_found_too_easy(run):
-    stats, prove, cut, draw, audit, test, _ = commands("your-data")
+    stats, prove, cut, draw, audit, test, rules, _ = commands("your-data")
+    assert "parent(bob,cy)" in run(rules)
     assert run(stats) and "mammal" in run(prove)
     run(cut), run(draw)
     assert Path("small.svg").exists() and run(audit)

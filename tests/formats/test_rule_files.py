@@ -58,6 +58,17 @@ def test_a_predicate_that_nothing_gives_is_noticed():
     assert says(kb, '1 predicate, such as "par/1"')
 
 
+def test_datalog_in_json(read):
+    rules = json.dumps(
+        [{"if": ["p(X) % why", "-r(X)"], "then": "q(X)"}, {"if": [], "then": "p(a)"}]
+    )
+    stated = ["q(X) :- p(X), -r(X).", "p(a)."]
+    for kb in read("json", rules, logic="datalog"), read("json", json.dumps(stated)):
+        assert list(map(str, kb)) == stated
+    with pytest.raises(sorites.InputError, match="rule 1 has variables"):
+        read("json", rules, logic="horn")
+
+
 NAMES = st.sampled_from(
     [*"axX_1%\"'\\\n", "", "is_a", "and", "if", "nOt", "true", "dif", "007", "-1", "a b", "é", "*%"]
 )
@@ -101,7 +112,7 @@ def test_what_cannot_take_datalog_says_so(cli, quick, command, message):
 
 
 # As 0.2.0 and 0.3.0 wrote them.
-ODD = ["50 % off", "Acme Inc.", "1. Intro", "(none)", "f(X)", "a + b", "'tis'", "// c", "then"]
+ODD = ["50 % off", "Acme Inc.", "1. Intro", "(none)", "f(X)", "a + b", "'tis'", "// c", "not", "☂"]
 
 
 @pytest.mark.parametrize("names", [ODD, *([name] for name in ODD)])
@@ -131,6 +142,7 @@ def test_notation_under_the_same_first_line_is_still_notation():
         ("% of GDP -> measure\n", "% of GDP"),
         ("a -> b // c\nd -> b // c\n", "b // c"),
         ("no 5 % beers are wines\n", "5 % beers"),
+        ("a -> % b\n", "% b"),
         ("a -> b % why\nb -> c\n", "b"),
         ("a -> b\n% b -> c\n", "b"),
         ("\n% c -> d\na -> b\n", "b"),
@@ -140,6 +152,7 @@ def test_comment_marks_in_the_names_of_an_earlier_release(text, name):
     kb = sorites.parse(text)
     assert [each for each in kb.constants if "%" in each or "b" in each] == [name]
     assert says(kb, "earlier release") == (name != "b")
+    assert says(kb, "as comments") == (name == "b" and text[0] != "\n")
 
 
 def test_a_proof_is_printed_as_a_tree(cli):
@@ -154,6 +167,8 @@ def test_a_proof_is_printed_as_a_tree(cli):
     proof = json.loads(cli("prove", FAMILY, "-ancestor(bob, ann)", "--json")[1])
     assert (proof["length"], proof["inferences"][1]["conditions"]) == (2, ["ancestor(ann,bob)"])
     assert cli("check", FAMILY, "-ancestor(bob, ann)", *proof["derived"])[1].startswith("correct")
+    skipping = json.loads(cli("check", FAMILY, "ancestor(ann,cy)", "ancestor(ann,cy)", "--json")[1])
+    assert skipping == {"verdict": "incomplete", "wrong_step": "skipped step", "step": 1}
 
 
 def test_a_deep_proof_with_shared_parts_shows_each_step_once(cli, quick):

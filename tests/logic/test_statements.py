@@ -59,8 +59,7 @@ def test_datalog(text, meant):
 
 @pytest.mark.parametrize(
     "name",
-    ["wet grass", "C#", "C++", "SO:0001", "x-ray", "bob's cat", "वर्षा", "-red(bob)", "7", "v"]
-    + ["http://x.org/a#b some http://x.org/c/"],  # noqa: RUF005
+    ["wet grass", "C#", "C++", "x-ray", "it's", "वर्षा", "-r(b)", "7", "v", "S:1 some http://x.org/a#b"],
 )
 @pytest.mark.parametrize("form", ["{0} & b -> c\nc -> {0}", "({0}, b) ⇒ c\n2. c ⇒ {0} % why"])
 def test_a_horn_name_may_be_a_phrase(name, form):
@@ -70,7 +69,7 @@ def test_a_horn_name_may_be_a_phrase(name, form):
 REFUSED = {
     "negation as failure": [
         *("not a", "a & not b -> c", r"\+ a -> c", "~a -> c", "a -> ¬c", "NOT(a) -> c", "!a"),
-        *("c :- not a.", r"c :- \+ a.", "p(X) :- q(X), !r(X).", "if not a then b"),
+        *("c :- not a.", r"c :- \+ a.", "p(X) :- q(X), !r(X).", "a but not b -> c"),
     ],
     "disjunction": [
         "a | b -> c",
@@ -96,6 +95,7 @@ REFUSED = {
     "could change what follows": ["#const n=3.", "#external a.", ".decl e(a:T, b:T) eqrel"],
     "equivalence": ["a <-> c", "a iff b"],
     "quantifier": ["all a are b", "∀x (p(x) -> q(x))"],
+    "unseen character": ["wet\xa0grass -> b", "\x1b[32mb"],
     "a cut": ["a :- b, !."],
     "grammar rule": ["a --> b."],
     "bullet": ["- a"],
@@ -103,7 +103,7 @@ REFUSED = {
     "two entities": ['p(b). q("b").', "p(1). q('1')."],
     "clingo ends this comment": ["%* b *% c.", "%* b\n% c *%"],
     "built into Prolog": ["b :- true.", "p(c) :- q(c), dif(c, d)."],
-    "looks like a variable": ["Finch(x) -> Sings(x)\nFinch(pip)."],
+    "looks like a variable": ["Finch(x) -> Sings(x)\nFinch(pip).", "Man(m) -> Old(m)"],
     "in the place of an atom": ["p(X) :- X."],
     "whole number": ["p(007).", "p(1e3).", "p(-a)."],
     "never closes": ["/* b"],

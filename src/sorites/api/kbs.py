@@ -70,6 +70,13 @@ def proof_text(kb: KnowledgeBase, proof: Proof | None) -> str:
     return "\n".join(lines)
 
 
+def wrong_step(kb: KnowledgeBase, hypothesis: str, steps: Sequence[str]) -> dict[str, Any]:
+    """What `check` adds about a wrong derivation. Steps count from 1."""
+    find = getattr(kb, "first_wrong_step", None)
+    found = find(hypothesis, list(steps)) if find and steps else None
+    return {} if found is None else {"wrong_step": found[0], "step": found[1] + 1}
+
+
 def generate_kb(
     layers: Sequence[int], counts: Sequence[int], seed: int, logic: str, **sizes: Any
 ) -> KnowledgeBase:

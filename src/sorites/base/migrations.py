@@ -101,26 +101,24 @@ def saved_horn_clauses(text: str) -> Iterator[list[str]]:
 
 def are_marks_in_saved_names(
     text: str, names_in: Callable[[str], tuple[str, ...]], mark: re.Pattern[str]
-) -> bool:
+) -> bool | None:
     """Whether implications or syllogisms were saved before `%` and `//` began comments.
 
-    Then each line is a formula. A name with such a mark is first in its formula, or is used twice,
-    and is not just another of the names with a comment.
+    None unless each line is a formula, as it then was. A mark is in a name if a comment would leave
+    half a formula, or if the name is first or used twice, and is no other name with a comment.
     """
-    lines = text.removeprefix("# logic: syllogistic\n").split("\n")
-    if lines.pop() or re.search(r"(?:\A|\n)#", "\n".join(lines)):
-        return False
+    text = text.removeprefix("# logic: syllogistic\n")
+    if not text.endswith("\n") or re.search(r"(?:^|\s)#", re.sub(r'".*"', "", text)):
+        return None
     try:
-        pairs = [names_in(line) for line in lines]
+        pairs = [(line, names_in(line)) for line in text.split("\n")[:-1]]
     except ValueError:
-        return False
-    uses = Counter(name for pair in pairs for name in pair)
-    # What stands in quotes is a name in any release, and shows nothing.
-    return any(
-        (name == pair[0] or uses[name] > 1)
-        and f'"{name}"' not in line
-        and next(filter(None, map(str.strip, mark.split(name))), "") not in uses
-        for line, pair in zip(lines, pairs, strict=True)
-        for name in pair
-        if mark.search(name)
-    )
+        return None
+    uses = Counter(name for _, pair in pairs for name in pair)
+    for line, pair in pairs:
+        for name in (name for name in pair if mark.search(name) and f'"{name}"' not in line):
+            is_first, starts = name == pair[0], mark.match(name) is not None
+            rest = next(filter(None, map(str.strip, mark.split(name))), "")
+            if is_first != starts or ((is_first or uses[name] > 1) and rest not in uses):
+                return True
+    return False

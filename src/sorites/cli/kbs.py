@@ -53,7 +53,7 @@ def check(
     **reading: Any,
 ) -> None:
     """Grade an answer: do these premises prove the hypothesis, with none to spare?"""
-    from sorites.api.kbs import open_kb
+    from sorites.api.kbs import open_kb, wrong_step
 
     kb = open_kb(file, **reading)
     kb.hypothesis_row(hypothesis)
@@ -62,7 +62,10 @@ def check(
     except InputError as error:
         advice = 'Give each premise as its own argument, or none for "no proof".'
         raise InputError(f"{error} {advice}") from None
-    print(dumps({"verdict": verdict}) if json else f"{verdict}: {MEANINGS[verdict]}.")
+    wrong = wrong_step(kb, hypothesis, premises)
+    print(dumps({"verdict": verdict, **wrong}) if json else f"{verdict}: {MEANINGS[verdict]}.")
+    if wrong and not json:
+        print(f"The first wrong step is number {wrong['step']}: {wrong['wrong_step']}.")
     if verdict == "invented" and not json:
         for premise in premises:
             if kb.check(hypothesis, [premise]) == "invented":

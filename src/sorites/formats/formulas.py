@@ -68,9 +68,9 @@ def _read_lines(file: InputFile, logic: str | None) -> RawPremises:
     has_saved_marks = cache(lambda: are_marks_in_saved_names(file.text, _names_in, COMMENT))
 
     def statement(number: int, line: str) -> Statement | None:
-        line = line.strip()
-        if (stated := _uncommented(line)) != line and has_saved_marks():
-            stated = "" if line[0] == "#" else line
+        stated = _uncommented(line := line.strip())
+        if stated != line and line[0] != "#" and has_saved_marks():
+            stated = line
         found = parse(number, stated) if stated else None
         if found and stated.endswith((",", ";")):
             trailers[number] = found[last]
@@ -87,10 +87,12 @@ def _read_lines(file: InputFile, logic: str | None) -> RawPremises:
         "Quote the name if it is meant."
     )
     file.report(trailers.values(), "line", notice, line=min(trailers, default=0))
-    if has_saved_marks.cache_info().currsize and has_saved_marks():
+    if has_saved_marks.cache_info().currsize and has_saved_marks() is not None:
         file.notices.append(
             "Kept % and // within names, as an earlier release saved them. `sorites kb convert` "
             "quotes such names. If they are comments, put a blank line first."
+            if has_saved_marks()
+            else "Read % and // as comments. If one is part of a name, quote the name."
         )
     # The first byte of a sign is ruled out far sooner than the whole sign.
     has_sign = any(sign[0] in file.data and sign in file.data for sign in (b"&", "∧".encode()))
@@ -216,7 +218,8 @@ def read_list(file: InputFile, texts: list[str]) -> RawPremises:
         return collect(file, map(partial(parser(file, logic), None), texts), logic)
 
     file.refuse_options("a list of formulas")
-    return _in_any_logic(read_in, file.options.logic)
+    is_prolog = any(_STATEMENT.match(text[:1000]) for text in texts[:1])
+    return _in_any_logic(read_in, file.options.logic or ("datalog" if is_prolog else None))
 
 
 def declared_logic(file: InputFile) -> str | None:

@@ -4,11 +4,12 @@ The premises may sit under one key of an outer object. A data frame is read as r
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 from sorites.base.errors import InputError, counted, excerpt
@@ -34,6 +35,8 @@ _EDGE_LABELS = ("relation", "predicate", "pred", "interaction", "label", "type")
 _NAME_WORDS = {"text", "value"}
 _IF_KEYS = {"if", "conditions", "premises", "premise", "antecedents", "antecedent", "body", "lhs"}
 _THEN_KEYS = {"then", "conclusions", "conclusion", "consequents", "consequent", "head", "rhs"}
+_RULE_LOGICS = ("horn", "datalog")
+_HAS_VARIABLE = re.compile(r"\w\((?:[^()]*, ?)?[A-Z]\d*[,)]")
 _RULE = '{"if": ["a", "b"], "then": "c"}'
 
 
@@ -71,7 +74,9 @@ def _read_value(file: InputFile, value: Any) -> RawPremises:
     if not isinstance(value, dict) or not value:
         raise file.error('holds no hierarchy. Write it as [["cat", "mammal"], ...].')
     # With two lists, it may as well be two columns, or two parents with their children.
-    if _is_rule(value) and (file.options.logic == "horn" or isinstance(_sides(value)[1], str)):
+    if _is_rule(value) and (
+        file.options.logic in _RULE_LOGICS or isinstance(_sides(value)[1], str)
+    ):
         return _read_rules(file, [value])
     if _holds_children(value):
         return _read_trees(file, [value])
@@ -228,20 +233,26 @@ def _is_rule(record: JsonObject) -> bool:
 
 def _read_rules(file: InputFile, records: list[JsonObject]) -> RawPremises:
     """A rule needs all of its conditions, and gives each of its conclusions."""
-    if file.options.logic != "horn":
-        raise file.error("has rules, each with a list of conditions. Give --logic horn.")
+    if file.options.logic not in _RULE_LOGICS:
+        fix = "Give --logic horn, or --logic datalog if they have variables."
+        raise file.error(f"has rules, each with a list of conditions. {fix}")
     file.refuse_options("a list of rules")
-    statements = []
+    rules = []
     for number, record in enumerate(records, 1):
         body, heads = (side if isinstance(side, list) else [side] for side in _sides(record))
         if not heads or not all(isinstance(name, str) and name for name in body + heads):
             raise file.error(f"rule {number} is not made of names. Write it as {_RULE}.")
-        try:
-            statements += [statement_of(body, head) for head in heads]
-        except InputError as error:
-            raise file.error(str(error)) from None
+        if file.options.logic == "horn" and any(map(_HAS_VARIABLE.search, body)):
+            raise file.error(f"rule {number} has variables. Give --logic datalog.")
+        rules += [(body, head) for head in heads]
     file.notices.append("Read each record as a rule that needs all of its conditions.")
-    return formulas.collect(file, statements, "horn")
+    if file.options.logic == "datalog":
+        # Each atom ends its line, so that a comment in one cannot hide the others.
+        return formulas.read_list(file, [f"{h}\n:- " + "\n, ".join(b) + "\n." for b, h in rules])
+    try:
+        return formulas.collect(file, starmap(statement_of, rules), "horn")
+    except InputError as error:
+        raise file.error(str(error)) from None
 
 
 def _refuse_as_rules(file: InputFile, key: str, is_key: bool = False) -> None:

@@ -13,7 +13,7 @@ from sorites.logic.horn import syntax as horn
 from sorites.logic.interface import KnowledgeBase
 from sorites.logic.rules import Atom, Rule
 from sorites.logic.statements import RuleReader, is_bare
-from sorites.logic.syntax import DEFAULT_LOGIC
+from sorites.logic.syntax import DEFAULT_LOGIC, json_string
 
 _IS_A = re.compile("is_?a|subclass_?of", re.IGNORECASE)
 _SAMPLE_BYTES = 1 << 16
@@ -96,21 +96,23 @@ def _read_horn(file: InputFile) -> RawPremises:
         with _reading(file) as reader:
             raw = _collect_clauses(file, reader.clauses())
     except InputError:
-        saved = _as_saved(file)
-        if saved is None or set(saved.names).issuperset(re.findall(r"\w+", " ".join(_odd(saved)))):
+        if (saved := _as_saved(file)) is None:
+            raise
+        plain = set(filter(is_bare, saved.names))
+        if all(plain.issuperset(re.findall(r"\w+", name) or [name]) for name in _odd(file, saved)):
             raise
     else:
         if reader.is_plain or not (saved := _as_saved(file)) or saved.names == raw.names:
             return raw
         if _joints(raw) > _joints(saved):
-            example = excerpt(next(name for name in saved.names if name not in set(raw.names)))
+            example = excerpt(min(set(saved.names).difference(raw.names), default=""))
             file.notices.append(f"Did not take {example} for a name. Quote it if it is one.")
             return raw
     notice = (
         "Kept {} as an earlier release saved them, such as {first}. `sorites kb convert` quotes "
         "them. If they are not names, put a blank line after the first line."
     )
-    file.report(_odd(saved), "odd name", notice)
+    file.report(_odd(file, saved), "odd name", notice)
     return saved
 
 
@@ -124,8 +126,10 @@ def _collect_clauses(file: InputFile, clauses: Iterable[list[str]]) -> RawPremis
     return collect(file, (horn.statement_of(names[:-1], names[-1]) for names in clauses), "horn")
 
 
-def _odd(saved: RawPremises) -> list[str]:
-    return [name for name in saved.names if not is_bare(name)]
+def _odd(file: InputFile, saved: RawPremises) -> list[str]:
+    """The names that would have quotes today, and have none."""
+    quoted = set(re.findall(r'"(?:[^"\\]|\\.)*+"', file.text))
+    return [name for name in saved.names if not is_bare(name) and json_string(name) not in quoted]
 
 
 def _joints(raw: RawPremises) -> int:

@@ -460,7 +460,7 @@ class Logic:
 
     def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
         """The positions of premises over at most `size` constants that keep the deep proofs."""
-        raise UnsupportedError(f"A {self.name} KB cannot be cut. Generate one of that size.")
+        raise UnsupportedError(f"A {self.name} KB cannot be cut. Use a smaller one.")
 
     def has_one_proof(self, problems: Problems, proofs: Ragged) -> Bools:
         """Whether each hypothesis is valid and has no proof but the given one."""

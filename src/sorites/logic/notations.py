@@ -15,6 +15,7 @@ _QUOTED_OR_ARROW = re.compile(
 )
 # The first match names the fault. Quoted names have become "q", and arrows "→".
 _NOTATIONS = (
+    (r"[^\S \t\n]|[\0-\x08\x0e-\x1f\u200b-\u200f]", "has an unseen character", "Retype it."),
     (r"^\?-|\?$", "is a query", "Delete it, and give the atom to `sorites prove`."),
     (
         r"^\.input\b|^#include\b|^:-\s*(?:\[|consult|include|ensure_loaded)",
@@ -37,7 +38,7 @@ _NOTATIONS = (
         "A premise holds or does not, so leave out the number.",
     ),
     (
-        r"(?i:(?:^|[-,&∧^(→←]|\b(?:and|if|then))\s*+not(?![\w-]))|\\\+|[~¬]|!\s*+[\w(]",
+        r"(?i:(?:^|[-,&∧^(→←]|\b(?:and|but|if|then))\s*+not(?![\w-]))|\\\+|[~¬]|!\s*+[\w(]",
         "has a negation",
         "There is no negation as failure, since a proof could cite nothing for it. Write -cold "
         "for an atom of its own, which facts and rules must derive.",

@@ -11,6 +11,7 @@ Text that Prolog and clingo read differently is refused.
 import json
 import re
 from collections.abc import Iterator
+from string import ascii_lowercase
 from typing import TypeVar
 
 from sorites.base.errors import InputError, excerpt
@@ -28,7 +29,7 @@ T = TypeVar("T")
 _LETTER = r"[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff]"
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _QUOTED = rf"{_STRING}|'(?:[^'\\\n]|''|\\['\\])*+'"
-_KEYWORD = r"(?i:(?:and|or|xor|if|iff|then|implies|unless)(?![\w-])|v(?= \w))"
+_KEYWORD = r"(?i:(?:and|but|[nx]?or|iff?|when|unless|then|therefore|implies)(?![\w-])|v(?= \w))"
 _IRI = rf"://{_LETTER}++(?:(?:/#|[-./#:~=?]){_LETTER}++)*+[/#]?"
 _WORD = rf"{_LETTER}++(?:{_IRI}|(?:[-:'’]{_LETTER}++)*+(?:\+\+|#|'++)?)"
 # A keyword or a number is a whole name, so that `or b` and `3 rain` are errors.
@@ -52,7 +53,10 @@ _ATOM = re.compile(
     rf"(?P<closed>(?:\s*+\))*+)(?:\s*+(?:{_LINK}))?"
 )
 # An atom that is its own name in a Horn clause, such as `-red(bob)`.
-_GROUND = r"-?(?!(?i:not)\b)[A-Za-z]\w*+(?:\((?![xyz]\))(?:(?!not\b)[a-z]\w*+|[1-9]\d{0,8})\))?"
+_GROUND = (
+    r"-?(?!(?i:not)\b|[A-Z]\w*+\([a-z]\))[A-Za-z]\w*+"
+    r"(?:\((?![xyz]\))(?:(?!not\b)[a-z]\w*+|[1-9]\d{0,8})\))?"
+)
 _PLAIN_NAME = rf"(?:{_PHRASE}(?!\()|(?a:{_GROUND})|{_STRING})"
 # `a & b -> c` on a line that the next one does not continue. Large Horn KBs are nothing else.
 _PLAIN = re.compile(
@@ -62,8 +66,9 @@ _PLAIN = re.compile(
 _PLAIN_LINK = re.compile(" *+(?:[&∧→]|[-=]>) *+")
 _BARE = re.compile(rf"""(?!{_KEYWORD}|"){_PLAIN_NAME}""")
 _PLAIN_NAMES, _TERMS = re.compile(_PLAIN_NAME), re.compile(_TERM)
-_IDENTIFIER = re.compile(rf"(?!\d){_LETTER}++'*+")
+_IDENTIFIER = re.compile(rf"(?!\d){_LETTER}++'*+|{_QUOTED}")
 _NUMBER = re.compile("0|-?[1-9][0-9]*+")
+_NO_NAME = re.compile(rf"\s*+(?:{_LINK}|\Z)")
 _LINE_END = re.compile(r"[^\S\n]*+(?:\n|\Z)")
 _STATEMENT_END = re.compile(r"\.(?=\s)|\n|\Z")
 
@@ -188,12 +193,8 @@ class RuleReader:
         if not is_stopped and not _LINE_END.match(text, self._at):
             raise self._refusal()
         for part in parts:
-            is_strict = is_prolog or not has_phrases or part["terms"]
-            if (
-                is_strict
-                and part["name"][0] not in "\"'"
-                and not _IDENTIFIER.fullmatch(part["name"])
-            ):
+            may_be_phrase = has_phrases and not is_prolog and not part["terms"]
+            if not may_be_phrase and not _IDENTIFIER.fullmatch(part["name"]):
                 self._at = part.start("name")
                 raise self._refusal(f"{excerpt(part['name'])} is no plain name, or lacks a comma")
         is_forward = arrow is not None and arrow.lastgroup == "forward"
@@ -235,7 +236,8 @@ class RuleReader:
                 arrow = part
             elif link != "and":
                 return parts, arrow
-        raise self._refusal("a name is missing")
+        is_missing = _NO_NAME.match(self._text, self._at)
+        raise self._refusal("a name is missing" if is_missing else "")
 
     def _check_stopped(self, link: str, is_prolog: bool) -> None:
         if link == "-->":
@@ -279,22 +281,27 @@ class RuleReader:
 
     def _horn_name(self, atom: Atom) -> str:
         if atom.variables:
-            fix = f"Give --logic datalog, or name the file .pl. {QUOTE_IT}"
+            fix = f"Name the file .pl, and give --logic datalog or no logic. {QUOTE_IT}"
             raise self._error("has variables, in capitals, which Horn clauses lack", fix)
         arguments = str(Atom("p", atom.arguments)).removeprefix("p")
         return "-" * atom.is_negated + atom.predicate + arguments
 
     def _note_needs(self, rule: Rule, is_prolog: bool) -> None:
-        def needs(atom: Atom) -> list[str]:
+        def needs(atom: Atom, letters: str) -> list[str]:
             signature = f"{'-' * atom.is_negated}{atom.predicate}/{len(atom.arguments)}"
             is_noted = is_prolog if BUILT_INS.fullmatch(signature) else bool(atom.arguments)
-            letters = [x for x in "xyz" if x in atom.arguments and not self._is_string[x]]
-            return [signature] * is_noted + letters
+            terms = (t for t in atom.arguments if isinstance(t, str) and not self._is_string[t])
+            return [signature] * is_noted + [t for t in terms if len(t) == 1 and t in letters]
 
-        needed = [need for atom in rule.conditions for need in needs(atom)]
+        # Logicians write predicates with a capital, and any small letter for a variable.
+        needed = [
+            need
+            for atom in rule.conditions
+            for need in needs(atom, ascii_lowercase if atom.predicate[:1].isupper() else "xyz")
+        ]
         for need in needed:
             self._needed.setdefault(need, self._start)
-        self._given.update(need for need in needs(rule.conclusion) if need not in needed)
+        self._given |= set(needs(rule.conclusion, ascii_lowercase)).difference(needed)
 
     def _error(self, fault: str, fix: str) -> InputError:
         return InputError(f"{excerpt(self._text[self._start : self._at])} {fault}. {fix}")

@@ -51,6 +51,11 @@ class DatalogKB(KnowledgeBase):
                 f"{excerpt(str(atom.opposite))} follow. Remove a premise behind one of them."
             )
 
+    def first_wrong_step(self, hypothesis: str, steps: list[str]) -> tuple[WrongStep, int] | None:
+        """What is wrong with a derivation, and at which step from 0."""
+        rows = [SYNTAX.row(SYNTAX.parse(step), self._find) for step in steps]
+        return self.checker.first_wrong_step(self._goal(hypothesis), np.array(rows, np.int32))
+
     def verdict(self, goal: Row, answer: Ints) -> Verdict:
         return self.checker.verdict(goal, answer)
 

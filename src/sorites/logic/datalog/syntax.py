@@ -169,6 +169,9 @@ def statement_of(rule: Rule | Atom) -> Statement:
             raise InputError(
                 f"The conclusion {excerpt(atom.predicate)} has a variable that is in no condition. "
                 "Add a condition that holds it, or write an entity in lower case."
+                if rule.conditions
+                else f"{excerpt(atom.predicate)} has a variable, and a fact or a hypothesis needs "
+                "entities. Write an entity in lower case, or in quotes."
             )
         terms = [t if isinstance(t, str) else FIRST_VARIABLE - numbers[t] for t in atom.arguments]
         slots[place * ATOM : place * ATOM + 1 + len(terms)] = atom.predicate, *terms
