@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from sorites.base.errors import InputError, excerpt, unknown_choice
 from sorites.base.progress import note
 from sorites.base.seeds import digest
 from sorites.data.dataset import Dataset
+from sorites.data.questions import Questions
 from sorites.export.harness import write_lm_eval
 from sorites.export.tasks import (
     FORMAT,
@@ -27,6 +29,8 @@ from sorites.export.tasks import (
     tasks_of,
 )
 from sorites.export.verl import write_verl
+from sorites.logic.datalog.syntax import ATOM
+from sorites.logic.syntax import UNKNOWN
 from sorites.models.answers import Positions, joined_answers, read_answer
 from sorites.study.folder import Folder, Outcome
 from sorites.study.manifest import ModelEntry, RunEntry
@@ -37,7 +41,8 @@ _FORM = (
     'Each line is like {"id": "task-…", "answer": [3, 17]}, with [] for no proof, '
     'or like {"id": "task-…", "reply": "a -> b, b -> c", "truncated": false}.'
 )
-_Given = Positions | Reply
+_Given = Positions | Ints | Reply
+_Reader = Callable[[list[Any]], _Given]
 _SFT_WARNING = (
     "With TRL's SFTTrainer, pass SFTConfig(max_length=None). The default cuts each example at "
     "1,024 tokens, which removes the ends of long proofs and looks like a failure to compose."
@@ -93,7 +98,7 @@ configuration's may hold, so **train afresh for each configuration**. {shots}
 
 ## Scoring
 
-A hypothesis can have several proofs, so do not compare a reply with `completion`. Use
+A hypothesis can have several proofs or refutations, so do not compare a reply with `completion`. Use
 `sorites.strict_reward(completions, problem)`, or write a line `{{"id": ..., "reply": ...}}` for
 each test question and run `sorites score` on the folder above this one. Report valid and invalid
 hypotheses apart.
@@ -117,6 +122,8 @@ def _write_jsonl(export: Export) -> None:
                     line = {"kb": names[kb], "hypothesis": _named(data, item.hypothesis)}
                     if part == "test":
                         lines.append({"id": task.id_of(item)} | line)
+                    elif data.syntax.has_derivations:
+                        lines.append(line | {"proof": [_named(data, step) for step in item.proof]})
                     else:
                         lines.append(line | {"proof": item.proof.tolist()})
             export.write_lines(f"{task.name}/{'questions' if part == 'test' else part}", lines)
@@ -245,20 +252,27 @@ def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
         )
     tasks = tasks_of(manifest)
     asked = {key: folder.set(key).questions() for task in tasks for key in task.sets()}
-    sizes = {t.id_of(q): len(q.premises) for t in tasks for key in t.sets() for q in asked[key]}
+    readers = {
+        task.id_of(question): read
+        for task in tasks
+        for key in task.sets()
+        for question, read in zip(asked[key], _readers(asked[key]), strict=True)
+    }
     texts = [read_text(file) for file in files]
-    answers, content = _read(files, texts, sizes), digest(*texts)
-    if missing := [question_id for question_id in sizes if question_id not in answers]:
+    answers, content = _read(files, texts, readers), digest(*texts)
+    if missing := [question_id for question_id in readers if question_id not in answers]:
         raise InputError.at(
             ", ".join(map(str, files)),
             None,
-            f"{len(missing):,} of {len(sizes):,} ids are missing, such as {excerpt(missing[0])}. "
+            f"{len(missing):,} of {len(readers):,} ids are missing, such as {excerpt(missing[0])}. "
             "Answer every question of every task that `sorites export` wrote.",
         )
     runs = [run for run in manifest.runs if run.model != label]
     for task in tasks:
         listed = {key: [answers[task.id_of(each)] for each in asked[key]] for key in task.sets()}
-        by_set = {key: in_item_order(folder.set(key), _joined(a)) for key, a in listed.items()}
+        by_set = {
+            key: in_item_order(folder.set(key), _joined(a, asked[key])) for key, a in listed.items()
+        }
         key = digest(task.name, task.sets(), content)
         folder.save_run(key, Outcome(by_set))
         conditions = tuple(range(len(task.trial.conditions)))
@@ -268,31 +282,54 @@ def add_answers(folder: Folder, files: Sequence[Path], label: str) -> None:
     folder.save_manifest(manifest.but(models=models, runs=tuple(runs)))
 
 
-def _joined(answers: list[_Given]) -> Answers:
-    replies = [answer for answer in answers if isinstance(answer, Reply)]
-    return replies or joined_answers([a for a in answers if not isinstance(a, Reply)])
+def _readers(questions: Questions) -> list[_Reader]:
+    if not questions.syntax.has_derivations:
+        return [partial(read_answer, premises=size) for size in questions.sizes.tolist()]
+    numbers = {name: number for number, name in enumerate(questions.vocabulary)}
+
+    def numbered(step: Any) -> list[list[int]]:
+        match step:
+            case [[0 | 1 as sign, *names]] if 0 < len(names) <= ATOM:
+                if all(isinstance(name, str) for name in names):
+                    return [[int(sign), *(numbers.get(name, UNKNOWN) for name in names)]]
+        raise InputError(
+            f"{excerpt(json.dumps(step))} is no derived atom. Write each as a hypothesis is "
+            'written, with its sign and its names: [[0, "likes", "ann", "bob"]].'
+        )
+
+    return [lambda steps: questions.syntax.unpack(list(map(numbered, steps)))] * len(questions)
 
 
-def _read(files: Sequence[Path], texts: list[str], sizes: dict[str, int]) -> dict[str, _Given]:
+def _joined(answers: list[Any], questions: Questions) -> Answers:
+    """They are all replies, all positions or all derivations."""
+    if answers and isinstance(answers[0], Reply):
+        return answers
+    syntax = questions.syntax
+    return syntax.answers(answers) if syntax.has_derivations else joined_answers(answers)
+
+
+def _read(
+    files: Sequence[Path], texts: list[str], readers: dict[str, _Reader]
+) -> dict[str, _Given]:
     answers: dict[str, _Given] = {}
     for file, text in zip(files, texts, strict=True):
         for number, line in enumerate(map(str.strip, text.split("\n")), 1):
             try:
                 if line:
-                    _add(answers, line, sizes)
+                    _add(answers, line, readers)
             except InputError as error:
                 raise InputError.at(file, number, str(error)) from None
     return answers
 
 
-def _add(answers: dict[str, _Given], line: str, sizes: dict[str, int]) -> None:
+def _add(answers: dict[str, _Given], line: str, readers: dict[str, _Reader]) -> None:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError):
         raise InputError(f"{excerpt(line)} is not JSON. {_FORM}") from None
     if not isinstance(fields, dict) or not isinstance(fields.get("id"), str):
         raise InputError(f"it lacks an id. {_FORM}")
-    if (question_id := fields["id"].strip()) not in sizes:
+    if (question_id := fields["id"].strip()) not in readers:
         raise InputError(
             f"no question has the id {excerpt(question_id)}. "
             "Score against the folder that the questions came from."
@@ -300,13 +337,13 @@ def _add(answers: dict[str, _Given], line: str, sizes: dict[str, int]) -> None:
     if question_id in answers:
         raise InputError(f"the id {excerpt(question_id)} is repeated. Answer it once.")
     match {"truncated": False} | fields:
-        case {"answer": list(positions)} if "reply" not in fields:
-            answers[question_id] = read_answer(positions, sizes[question_id])
+        case {"answer": list(answer)} if "reply" not in fields:
+            answers[question_id] = readers[question_id](answer)
         case {"reply": None, "truncated": False} if "answer" not in fields:
             answers[question_id] = Reply("none was given", "failed")
         case {"reply": str() | None as text, "truncated": bool(is_cut)} if "answer" not in fields:
             answers[question_id] = Reply(text or "", "truncated" if is_cut else "complete")
         case _:
             raise InputError(f"it needs one answer or one reply. {_FORM}")
-    if type(answers[question_id]) is not type(next(iter(answers.values()))):
+    if isinstance(answers[question_id], Reply) != isinstance(next(iter(answers.values())), Reply):
         raise InputError("answers and replies are mixed. Use only one of the two.")

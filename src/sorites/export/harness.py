@@ -29,13 +29,14 @@ def load(questions, **_):
 
 def write_lm_eval(export: Export) -> None:
     # The harness's defaults, a blank line and 256 tokens, both cut reasoning short.
-    most = export.style.reply_tokens(LEAST_REPLY_TOKENS)
-    generation = {"until": [], "max_gen_toks": most, "do_sample": False, "temperature": 0}
+    usual = export.style.reply_tokens(LEAST_REPLY_TOKENS)
     for task in export.tasks:
         docs = [
             {"id": item.id, "prompt": item.prompt.text, "answer": item.answer} | item.about
             for item in export.items(task)
         ]
+        most = max([usual, *(len(doc["answer"].encode()) for doc in docs)])
+        generation = {"until": [], "max_gen_toks": most, "do_sample": False, "temperature": 0}
         metrics = ["acc", *_FAULTS, *sorted(set(map(group_of, docs)))]
         config = {
             "task": f"sorites-{task.name}",
