@@ -98,7 +98,7 @@ configuration's may hold, so **train afresh for each configuration**. {shots}
 
 ## Scoring
 
-A hypothesis can have several proofs or refutations, so do not compare a reply with `completion`. Use
+A hypothesis can have several right answers, so do not compare a reply with `completion`. Use
 `sorites.strict_reward(completions, problem)`, or write a line `{{"id": ..., "reply": ...}}` for
 each test question and run `sorites score` on the folder above this one. Report valid and invalid
 hypotheses apart.

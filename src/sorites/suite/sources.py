@@ -164,7 +164,9 @@ class Source(ABC):
         return data.take(self.within_limit(data, purpose))
 
     def more_names(self, vocabulary: tuple[str, ...], size: int) -> tuple[str, ...]:
-        return extended(vocabulary, size, self.design.names, self.seed)
+        syntax = self.logic.syntax  # In Datalog, a name such as X1 would look like a variable.
+        usual = syntax.naming if syntax.has_derivations else None
+        return extended(vocabulary, size, self.design.names or usual, self.seed)
 
     def room_for_larger(self, vocabulary: tuple[str, ...], constants: int) -> tuple[str, ...]:
         """Twice the names that one KB needs, so that the larger KBs of `transfer` bring none."""

@@ -17,6 +17,7 @@ from sorites.text.tokens import QUOTED, Token
 _NEGATIONS = ("not", "¬", "~", "∼", "!", "−")
 _HYPHENS = ("-", "‐", "‑", "–")
 _VARIABLE = re.compile(r"[A-Z]\d*|_\w*")
+_PRONOUNS = ("someone", "something", "they", "it")
 _DENIALS = {"isn't": "is", "aren't": "are", "doesn't": "does", "don't": "do"}
 _WORDS_AFTER_THE = 3
 
@@ -63,8 +64,7 @@ class AtomFinder(Finder):
         while self._padded[at].key == ("," if names[1:] else "("):
             if not _is_name(argument := self._padded[at + 1]):
                 return None
-            is_variable = argument.key != QUOTED and _VARIABLE.fullmatch(argument.text)
-            names.append(FIRST_VARIABLE if is_variable else self._names.named(argument))
+            names.append(self._term(argument))
             at += 2
         # Prose has brackets too, as in "rule (3)" and "step(s)".
         is_prose = predicate.end < bracket.start or predicate.key in COMMON
@@ -122,12 +122,17 @@ class AtomFinder(Finder):
             words = [each.key for each in self._padded[at:end]]
             if (name := self._names.named(Token("".join(words), "_".join(words), 0, 0))) >= 0:
                 return end, name
-        if token.key != QUOTED and (token.key in RESERVED or _VARIABLE.fullmatch(token.text)):
-            is_variable = token.key.startswith(("some", "they", "it")) or token.text.isupper()
-            return (at + 1, FIRST_VARIABLE) if is_variable else None
-        name = self._names.named(token)
-        is_entity = name >= 0 or (token.text[0].isupper() and token.key not in COMMON)
+        if token.key in RESERVED and len(token.key) > 1:
+            return (at + 1, FIRST_VARIABLE) if token.key in _PRONOUNS else None
+        name = self._term(token)
+        is_entity = name != UNKNOWN or (token.text[0].isupper() and token.key not in COMMON)
         return (at + 1, name) if is_entity else None
+
+    def _term(self, token: Token) -> int:
+        """X1 is a name without its quotes if the KB has that name. X is always a variable."""
+        name = self._names.named(token)
+        may_vary = token.key != QUOTED and (name == UNKNOWN or len(token.text) == 1)
+        return FIRST_VARIABLE if may_vary and _VARIABLE.fullmatch(token.text) else name
 
     def _is_predicate(self, name: int, *arguments: int) -> bool:
         return (name, len(arguments)) in self._predicates
