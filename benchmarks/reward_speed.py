@@ -24,7 +24,10 @@ HOSTILE = [
     "all a are ",
     "~~",
     "1-4 ",
+    "Reached: a, ",
+    "no proof. Reached: a. ",
 ]
+HOSTILE_IN_DATALOG = ["p(a), ", "p(a, ", "1. q(a) by rule 2\n", "Bob is ", "q(X) :- ", "So q(a). "]
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -55,12 +58,13 @@ def rewards() -> None:
         print(f"{title}: {1000 * taken / ITEMS:.1f} ms, {taken / decoding:.0f} times json.loads")
 
 
-def growth() -> None:
-    kb = sorites.parse("a -> b\nb -> c\nc -> d\nx -> y")
+def growth(kb: sorites.KnowledgeBase, hypothesis: str, pieces: list[str]) -> None:
     for opening in ("", "Answer: "):
-        for piece in HOSTILE:
+        for piece in pieces:
             short, long = (
-                seconds(lambda reply=opening + piece * n: sorites.grade_reply(kb, "a -> c", reply))
+                seconds(
+                    lambda reply=opening + piece * n: sorites.grade_reply(kb, hypothesis, reply)
+                )
                 for n in (500, 4_000)
             )
             print(f"{opening + piece!r}, 8 times as often: {long / short:.1f} times as long")
@@ -68,4 +72,7 @@ def growth() -> None:
 
 if __name__ == "__main__":
     rewards()
-    growth()
+    growth(sorites.parse("a -> b\nb -> c\nc -> d\nx -> y"), "a -> c", HOSTILE)
+    growth(
+        sorites.parse("p(a). p(bob). q(X) :- p(X).", logic="datalog"), "q(a)", HOSTILE_IN_DATALOG
+    )
