@@ -23,7 +23,7 @@ FAMILY = f"par(a,b). par(b,c). par(c,d). par(a,e). {ANCESTORS}"
 
 
 def parse(text):
-    return sorites.parse(text.replace(". ", ".\n"), logic="datalog")
+    return sorites.parse(text, logic="datalog")
 
 
 def chain(size):
@@ -124,7 +124,7 @@ def test_a_small_kb_is_proved_without_numba():
         "import sys, sorites; kb = sorites.parse(sys.argv[1], logic='datalog');"
         "print(*kb.prove('anc(a,d)').derived, 'numba' in sys.modules)"
     )
-    command = [sys.executable, "-c", code, FAMILY.replace(". ", ".\n")]
+    command = [sys.executable, "-c", code, FAMILY]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert printed == "anc(c,d) anc(b,d) anc(a,d) False\n"
 
@@ -145,6 +145,9 @@ def test_work_past_the_limits_is_refused(monkeypatch):
         kb.prove("anc(n0,n9)")
     with pytest.raises(sorites.InputError, match="100,000 matches"):
         kb.check("anc(n9,n0)", [])
+    kb = parse(f"{chain(300)}at(n0). at(Y) :- at(X), par(X,Y).")
+    with pytest.raises(sorites.InputError, match="20,000 steps in all"):
+        sorites.sample(kb)
     # Conditions that add nothing to the conclusion are met once.
     kb = parse(f"{facts}some(X) :- {product}.")
     assert kb.prove("some(n7)").length == 1 and kb.check("some(n7)", []) == "missed"
@@ -153,8 +156,8 @@ def test_work_past_the_limits_is_refused(monkeypatch):
 def test_a_contradiction_is_refused_but_answers_are_still_graded():
     text = "big(bob). -red(ann). -red(bob). red(X) :- big(X)."
     kb = parse(text)
-    assert str(kb.contradiction) == "red(bob)" and kb.derivation("-red(bob)").length == 0
-    assert kb.check("red(bob)", ["red(bob)"]) == "correct" and kb.derivation("red(zed)") is None
+    assert str(kb.contradiction) == "red(bob)"
+    assert kb.check("red(bob)", ["red(bob)"]) == "correct"
     for ask in (lambda: kb.prove("big(bob)"), kb.stats, lambda: sorites.sample(kb)):
         with pytest.raises(sorites.InputError, match=r'both "red\(bob\)" and "-red\(bob\)"'):
             ask()

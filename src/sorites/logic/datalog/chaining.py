@@ -398,11 +398,10 @@ def _join(rows: Ints, start: int, room: Room, plan: int, newest: int, proof: int
 @jitable
 def _fire(rows: Ints, start: int, room: Room, atom: int, proof: int) -> None:
     patterns, key = room.patterns.rows, _stored(room.atoms.rows, atom)
-    relation = room.atoms.rows[atom, _RELATION] + 0
-    masks, mask = patterns[relation, _PLAN_MASKS], 0
+    masks, mask = patterns[room.atoms.rows[atom, _RELATION], _PLAN_MASKS], 0
     while masks >> mask:
         if masks >> mask & 1:
-            pattern = _find(room.patterns, _masked(key, mask)) if mask else relation
+            pattern = _find(room.patterns, _masked(key, mask))
             plan = NONE if pattern == NONE else patterns[pattern, _FIRST_PLAN]
             while plan != NONE:
                 _join(rows, start, room, plan, atom, proof)

@@ -107,7 +107,8 @@ class _Known:
 
     def news(self, rules: _Rules, atoms: Iterable[_Atom]) -> list[_Atom]:
         """What is not known, and follows in one step that uses one of these atoms."""
-        starts, found = defaultdict(list), {}
+        starts = defaultdict(list)
+        found: dict[_Atom, _Clause] = {}
         for atom in atoms:
             for start in rules.meeting(atom):
                 starts[start].append(atom)

@@ -31,12 +31,26 @@ class DatalogKB(KnowledgeBase):
     def prove(self, hypothesis: str | Formula) -> Proof | None:
         goal = self._goal(hypothesis)
         self.require_consistent()
-        return self._proof(goal)
-
-    def derivation(self, atom: str | Formula) -> Proof | None:
-        """As `prove`, but the KB may contradict itself, and may lack the atom's names."""
-        SYNTAX.require_hypothesis(statement := SYNTAX.parse(str(atom)))
-        return self._proof(SYNTAX.row(statement, self._find))
+        length, steps = self._closure.proof(np.array(goal))
+        if not steps:
+            return None
+        positions = dict.fromkeys(p for step in steps for p in (*step.facts, step.rule))
+        premises = {
+            p: SYNTAX.premise(SYNTAX.statement(self.rows[p].tolist(), self.constants.__getitem__))
+            for p in positions
+        }
+        inferences = tuple(
+            Inference(self._atom(atom), premises[rule], rule, tuple(map(self._atom, conditions)))
+            for atom, rule, conditions, _ in steps
+        )
+        return Proof(
+            tuple(premises.values()),
+            tuple(premises),
+            length=length,
+            steps=tuple(map(_in_words, inferences)),
+            derived=tuple(inference.conclusion for inference in inferences),
+            inferences=inferences,
+        )
 
     @cached_property
     def contradiction(self) -> Atom | None:
@@ -112,27 +126,6 @@ class DatalogKB(KnowledgeBase):
         predicate, *arguments = (self.constants[n] for n in row[:ATOM].tolist() if n != NO_NAME)
         return Atom(predicate, tuple(arguments), bool(row[SIGNS]))
 
-    def _proof(self, goal: Row) -> Proof | None:
-        length, steps = self._closure.proof(np.array(goal))
-        positions = dict.fromkeys(p for step in steps for p in (*step.facts, step.rule))
-        premises = {
-            p: SYNTAX.premise(SYNTAX.statement(self.rows[p].tolist(), self.constants.__getitem__))
-            for p in positions
-        }
-        inferences = tuple(
-            Inference(self._atom(atom), premises[rule], rule, tuple(map(self._atom, conditions)))
-            for atom, rule, conditions, _ in steps
-        )
-        proof = Proof(
-            tuple(premises.values()),
-            tuple(premises),
-            length=length,
-            steps=tuple(map(_in_words, inferences)),
-            derived=tuple(inference.conclusion for inference in inferences),
-            inferences=inferences,
-        )
-        return proof if steps else None
-
 
 class DatalogLogic(Logic):
     name = DatalogKB.logic
@@ -141,6 +134,9 @@ class DatalogLogic(Logic):
 
     label = staticmethod(prover.label)
     sample = staticmethod(sampling.sample)
+
+    def cut(self, rows: Ints, constants: int, size: int, rng: np.random.Generator) -> Ints:
+        raise self._cannot("cut a KB")
 
     def wrong_steps(self, problems: Problems, written: Ragged, items: Ints) -> WrongSteps:
         found = WrongSteps.none(len(written))

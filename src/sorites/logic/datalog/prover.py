@@ -19,7 +19,7 @@ from sorites.logic.interface import Labels, Problems
 from sorites.logic.syntax import NO_NAME
 
 MOST_ATOMS = 5_000_000
-"""The atoms that one KB may derive, and the steps of one proof."""
+"""The atoms that one KB may derive, and the steps of all the proofs of one call."""
 MOST_MATCHES = 100_000_000
 """The atoms that one KB may try against conditions."""
 
@@ -101,10 +101,10 @@ class _Prover:
     def steps(self, problems: Problems) -> Ints:
         """The records of the steps of all proofs, by item and then in order of depth."""
         rows, kb_index, goals = (
-            np.require(array, np.int32, "CW")
+            np.require(array, np.int32, ("C", "W"))
             for array in (problems.kbs.values, problems.kb_index, problems.hypotheses)
         )
-        offsets = problems.kbs.offsets
+        offsets, total = problems.kbs.offsets, 0
         order, parts = np.argsort(kb_index, kind="stable"), [self.room.steps[:0]]
         is_small = "numba" not in sys.modules and len(rows) + 20 * len(goals) < _FEW_PREMISES
         with self._lock:
@@ -112,6 +112,7 @@ class _Prover:
                 done, steps = self._run((offsets, rows, kb_index, goals, order), is_small)
                 order, is_small = order[done:], False
                 parts.append(steps)
+                _require_room_for(total := total + len(steps))
         return _without_spares(np.concatenate(parts))
 
     def _run(self, arrays: tuple[Ints, ...], is_small: bool) -> tuple[int, Ints]:
@@ -131,8 +132,7 @@ class _Prover:
             self.room = _room(self._premises, MOST_ATOMS)
         except chaining.OutOfStepsError:
             if not counts[chaining.DONE]:
-                if len(steps) >= MOST_ATOMS:
-                    raise _too_much(f"give a proof of more than {MOST_ATOMS:,} steps") from None
+                _require_room_for(len(steps) + 1)
                 longer = np.empty((min(8 * len(steps), MOST_ATOMS), ITEM + 1), np.int32)
                 self.room = self.room._replace(steps=longer)
         return counts[chaining.DONE], steps[: counts[chaining.STEPS]].copy()
@@ -148,15 +148,16 @@ def _room(premises: int, atoms: int) -> Room:
     counts = np.zeros(chaining.COUNTS, np.int64)
     counts[chaining.KB] = NONE
     return Room(
-        table(premises + atoms, NUMBER),
-        table(16 * premises + atoms, chaining.PATTERN_WIDTH),
-        np.empty((16 * premises + 4 * atoms, 2), np.int32),
-        np.empty((MOST_CONDITIONS * premises + 1, chaining.PLAN_WIDTH), np.int32),
-        np.zeros(MOST_CONDITIONS * MOST_ARGUMENTS, np.int64),
-        *np.zeros((2, MOST_CONDITIONS), np.int64),
-        np.empty((_BATCH, NUMBER), np.int32),
-        counts,
-        np.empty((_FEW_ATOMS, ITEM + 1), np.int32),
+        atoms=table(premises + atoms, NUMBER),
+        patterns=table(16 * premises + atoms, chaining.PATTERN_WIDTH),
+        links=np.empty((16 * premises + 4 * atoms, 2), np.int32),
+        plans=np.empty((MOST_CONDITIONS * premises + 1, chaining.PLAN_WIDTH), np.int32),
+        values=np.zeros(MOST_CONDITIONS * MOST_ARGUMENTS, np.int64),
+        matched=np.zeros(MOST_CONDITIONS, np.int64),
+        pending=np.zeros(MOST_CONDITIONS, np.int64),
+        waiting=np.empty((_BATCH, NUMBER), np.int32),
+        counts=counts,
+        steps=np.empty((_FEW_ATOMS, ITEM + 1), np.int32),
     )
 
 
@@ -165,6 +166,14 @@ def _too_much(what: str) -> InputError:
         f"These rules {what}, which is the limit. Look for a rule whose conditions share no "
         "variable, or use fewer facts."
     )
+
+
+def _require_room_for(steps: int) -> None:
+    if steps > MOST_ATOMS:
+        raise InputError(
+            f"These proofs have more than {MOST_ATOMS:,} steps in all, which is the limit. Ask for "
+            "fewer hypotheses at a time, or for shorter lengths."
+        )
 
 
 def _without_spares(steps: Ints) -> Ints:
