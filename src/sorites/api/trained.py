@@ -46,6 +46,8 @@ def ask_saved(
     """Which run was asked, the premises that it cites, and the verdict on them."""
     folder = Folder(path)
     saved = load_saved(folder, choice)
+    if saved.spec.reads_text and saved.model.silent:
+        raise InputError("This model was tuned for silent reach, so it cites no premises to show.")
     if kb is None:
         train = folder.set(saved.trial.train).original
         if len(train.kbs) > 1:

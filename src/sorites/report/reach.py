@@ -82,6 +82,7 @@ class Measured:
     route: str | None = None
     """Of a silent search, the name of the protocol by which it was asked."""
     thinking: int | None = None
+    """Its budget of tokens to think in."""
     has_thought: bool = False
     spoilt: Spoilt = field(default_factory=Spoilt)
 
@@ -120,7 +121,7 @@ class Measured:
     def remark(self) -> str:
         parts = [self._against_shortcut]
         if self.route and self.reach.reach and (self.reach.low or 0) < 2:
-            parts.append("Copying can answer length 1, so this shows no composition.")
+            parts.append("Copying can answer length 1, so this need not be composition.")
         if any(self.spoilt):
             void, unreadable = self.spoilt
             parts.append(
@@ -148,7 +149,7 @@ class Measured:
     def _why(self) -> str:
         if self.seeds:
             reasons = {each.reach.status: each for each in self.seeds[::-1] if each._why}
-            if len({each.route for each in self.seeds}) > 1:
+            if {each.route for each in self.seeds} >= {BY_LOGPROBS, BY_WORD}:
                 return "Its seeds were asked by different routes, which are never pooled."
             told = " ".join(f"With seed {each.seed}: {each._why}" for each in reasons.values())
             return f"{_NO_MEAN} {told}" if self.reach.status == "seeds differ" else told
@@ -204,7 +205,8 @@ def measured(graded: Graded) -> list[Measured]:
         if others:
             table = ItemTable.join(each.table for each in seeds)
             reach = method.over_seeds([each.reach for each in seeds])
-            reach = reach if len({each.route for each in seeds}) == 1 else Reach("seeds differ")
+            if len({each.route for each in seeds}) > 1:
+                reach = Reach("seeds differ")
             spoilt = Spoilt(*map(sum, zip(*(each.spoilt for each in seeds), strict=True)))
             tallies = pairs_in(table, first.protocol)
             first = replace(
@@ -256,7 +258,9 @@ def _route(graded: Graded, run: RunEntry) -> str | None:
     manifest = graded.manifest
     if not manifest.is_silent:
         return None
-    if any(has_mirrors(graded.folder.set(key)) for key in manifest.sets_of(run)[:1]):
+    if not (rounds := manifest.sets_of(run)):
+        return SILENT
+    if has_mirrors(graded.folder.set(rounds[0])):
         return BY_LOGPROBS
     thinks = any(model.thinking for model in manifest.models if model.label == run.model)
     return AFTER_THINKING if thinks else BY_WORD
@@ -326,8 +330,7 @@ def _grid(models: Sequence[Measured], names: Sequence[str]) -> list[list[str]]:
             rows.append([f"· seed {each.seed}", *each.cells[1:3], "", "", each.cells[-1], ""])
     # A label that gives its thinking budget tells the protocol already.
     told = {BY_WORD if f"thinking={m.thinking}" in m.model else m.route for m in models}
-    is_mixed = len(told) > 1
-    return rows if is_mixed else [row[:-1] for row in rows]
+    return rows if len(told) > 1 else [row[:-1] for row in rows]
 
 
 def reach_summary(graded: Graded, width: int) -> list[list[str]]:

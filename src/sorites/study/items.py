@@ -49,6 +49,7 @@ def item_rows(stored: StoredAnswers, items: Iterable[int] | None = None) -> Iter
         is_ordered = len(written[item]) > 0
         cited = np.maximum(written[item], -1) if is_ordered else answered.answers[item]
         reply = answered.replies[item] if answered.replies else _NO_REPLY
+        cites = answered.read[item].positions is not None if answered.replies else was_read[item]
         yield [
             *stored.cell[:6],
             f"{prefix}-{places[item]}",
@@ -57,7 +58,7 @@ def item_rows(stored: StoredAnswers, items: Iterable[int] | None = None) -> Iter
             data.text_of(data.asked[item]),
             bool(data.valid[item]),
             int(data.lengths[item]),
-            cited.tolist() if was_read[item] else None,
+            cited.tolist() if cites else None,
             is_ordered,
             verdicts[answered.verdicts[item]],
             kinds[steps.kinds[item]],
@@ -93,7 +94,7 @@ def transcripts(
         }
         if manifest.is_silent and answered.replies:
             logprob = reply.logprobs[0] if reply.logprobs else None
-            row |= {"cited": None, "logprob": logprob, "void": reply.void}
+            row |= {"logprob": logprob, "void": reply.void}
         yield row
 
 
