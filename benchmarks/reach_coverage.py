@@ -178,7 +178,7 @@ def over_trainings(seeds: range) -> None:
         row(spread, *cells)
 
 
-def silent(runs: int = 50, first_seed: int = 2000) -> None:
+def silent(runs: int = 50, first_seed: int = 3000) -> None:
     seeds = range(first_seed, first_seed + runs)
     print(f"{runs} searches a cell, of 1,000 requests.")
     for route in GUESSES:

@@ -173,6 +173,8 @@ class Rounds:
         if self.posterior.is_below_1 or not self.has_converses:
             return None
         converses, low = self.refusals.converses, self.posterior.quantile(0.05)
+        if self.protocol == SILENT:  # near its reach a model guesses, and often says yes to both
+            low /= _BEYOND
         top = max(int(min(low, longest, max(self.posterior.tallies))), 1)
         size = min(max(self.budget // 20, 4), _CONVERSES)
         lengths = tuple(np.unique(np.geomspace(1, top, size).round().astype(int)).tolist())

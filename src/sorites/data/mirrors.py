@@ -26,9 +26,9 @@ _Pair = tuple[Ints, Ints]
 
 def with_mirrors(data: Dataset) -> Dataset:
     """Each whole pair as four items: its valid one, its invalid one, and those of its mirror."""
-    sides = [np.flatnonzero(data.valid == side) for side in (True, False)]
-    ids, *places = np.intersect1d(*(data.pair[side] for side in sides), return_indices=True)
-    items = np.column_stack([side[own] for side, own in zip(sides, places, strict=True)])
+    valid, invalid = np.flatnonzero(data.valid), np.flatnonzero(~data.valid)
+    ids, firsts, seconds = np.intersect1d(data.pair[valid], data.pair[invalid], return_indices=True)
+    items = np.column_stack([valid[firsts], invalid[seconds]])
     kbs: list[Ints] = []
     kb_index, hypotheses = [], [data.hypotheses[:0]]
     for both in items:

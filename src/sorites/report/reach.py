@@ -415,7 +415,7 @@ def _results(models: list[Measured], caption: str, share_pairs: bool = True) -> 
 
 def _curves(models: list[Measured]) -> list[page.Pictures]:
     """A picture for each way of asking."""
-    pictures = []
+    pictures: list[page.Picture] = []
     for alike in grouped(
         (model for model in models if model.tallies), lambda m: m.questions
     ).values():
