@@ -59,7 +59,18 @@ def test_datalog(text, meant):
 
 @pytest.mark.parametrize(
     "name",
-    ["wet grass", "C#", "C++", "x-ray", "it's", "वर्षा", "-r(b)", "7", "v", "S:1 some http://x.org/a#b"],
+    [
+        "wet grass",
+        "C#",
+        "C++",
+        "x-ray",
+        "it's",
+        "वर्षा",
+        "-r(b)",
+        "7",
+        "v",
+        "S:1 some http://x.org/a#b",
+    ],
 )
 @pytest.mark.parametrize("form", ["{0} & b -> c\nc -> {0}", "({0}, b) ⇒ c\n2. c ⇒ {0} % why"])
 def test_a_horn_name_may_be_a_phrase(name, form):
