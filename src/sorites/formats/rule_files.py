@@ -1,5 +1,6 @@
 """Files of facts and rules: Horn clauses, Datalog, or a hierarchy of `is_a` facts."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +14,7 @@ from sorites.logic.horn import syntax as horn
 from sorites.logic.interface import KnowledgeBase
 from sorites.logic.rules import Atom, Rule
 from sorites.logic.statements import RuleReader, is_bare
-from sorites.logic.syntax import DEFAULT_LOGIC, json_string
+from sorites.logic.syntax import DEFAULT_LOGIC
 
 _IS_A = re.compile("is_?a|subclass_?of", re.IGNORECASE)
 _SAMPLE_BYTES = 1 << 16
@@ -98,8 +99,8 @@ def _read_horn(file: InputFile) -> RawPremises:
     except InputError:
         if (saved := _as_saved(file)) is None:
             raise
-        plain = set(filter(is_bare, saved.names))
-        if all(plain.issuperset(re.findall(r"\w+", name) or [name]) for name in _odd(file, saved)):
+        plain = set(saved.names).difference(odd := _odd(file, saved))
+        if all(plain.issuperset(re.findall(r"\w+", name) or [name]) for name in odd):
             raise
     else:
         if reader.is_plain or not (saved := _as_saved(file)) or saved.names == raw.names:
@@ -108,11 +109,12 @@ def _read_horn(file: InputFile) -> RawPremises:
             example = excerpt(min(set(saved.names).difference(raw.names), default=""))
             file.notices.append(f"Did not take {example} for a name. Quote it if it is one.")
             return raw
+        odd = _odd(file, saved)
     notice = (
         "Kept {} as an earlier release saved them, such as {first}. `sorites kb convert` quotes "
         "them. If they are not names, put a blank line after the first line."
     )
-    file.report(_odd(file, saved), "odd name", notice)
+    file.report(odd, "odd name", notice)
     return saved
 
 
@@ -128,8 +130,8 @@ def _collect_clauses(file: InputFile, clauses: Iterable[list[str]]) -> RawPremis
 
 def _odd(file: InputFile, saved: RawPremises) -> list[str]:
     """The names that would have quotes today, and have none."""
-    quoted = set(re.findall(r'"(?:[^"\\]|\\.)*+"', file.text))
-    return [name for name in saved.names if not is_bare(name) and json_string(name) not in quoted]
+    quoted = set(map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*+"', file.text)))
+    return [name for name in saved.names if name not in quoted and not is_bare(name)]
 
 
 def _joints(raw: RawPremises) -> int:
