@@ -39,7 +39,7 @@ def test_a_shortcut_falls_for_its_own_near_miss_alone(name):
 
 
 def test_a_sloppy_prover_knows_where_it_is_sound():
-    plain, signed = asked("p(a). q(X) :- p(X).", "q(a)"), asked(RULES + "-c(b).", "s(b)")
+    plain, signed = asked("p(a). q(X) :- p(X).", "q(a)"), asked(RULES + "-c(b). c(a).", "s(b)")
     for name in SLOPPY_PROVERS:
         model = specify(name).build()
         assert model.misreads(signed) and not model.misreads(plain)

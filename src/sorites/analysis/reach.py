@@ -177,7 +177,7 @@ class Reach:
         """Whether it is credibly the longer. None if it has no number."""
         if self.low is None or self.reach is None:
             return None
-        return self.low > (other.high or math.inf)
+        return self.low > (1 if other.status == "below 1" else other.high or math.inf)
 
 
 @dataclass(frozen=True)

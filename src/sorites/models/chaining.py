@@ -26,7 +26,16 @@ _MOST_MATCHES, _MOST_SUBGOALS = 500_000, 20_000
 _QUESTIONS_AT_ONCE = 200
 _ENTITY = 0, None
 """The sign and the predicate of a condition that every entity meets."""
-_ANYONE = -100
+_FRESH_VARIABLE = -100
+_SYNTAX = get_syntax("datalog")
+
+
+def _clauses(rows: Ints) -> list[Rule]:
+    return [tuple(map(tuple, _SYNTAX.pack(row))) for row in rows.tolist()]
+
+
+def _rows(steps: Sequence[Any]) -> Ints:
+    return _SYNTAX.unpack([[step] for step in steps])
 
 
 def _kind(atom: Atom) -> Atom:
@@ -43,44 +52,83 @@ def _unified(pattern: Atom, atom: Atom, binding: dict[int, int]) -> dict[int, in
     return wider if _filled(pattern, wider) == atom else None
 
 
-class Program:
-    """One KB, read as it is written. Chaining stops early once it has all of any `goals`."""
-
-    def __init__(self, asked: Asked, rows: Ints, goals: Sequence[Ints] = ()) -> None:
-        self.syntax = asked.syntax
-        self._goals = {self.clause(row.tolist())[0] for row in goals}
-        clauses = [self.clause(row) for row in rows.tolist()]
-        self.facts = dict.fromkeys(clause[0] for clause in clauses if len(clause) == 1)
-        self.rules = [clause for clause in clauses if len(clause) > 1]
-        self.concluded = {_kind(rule[0]) for rule in self.rules}
-        self._index: dict[Atom, list[tuple[Atom, Atom]]] = defaultdict(list)
-        self._matches = 0
-        for fact in self.facts:
-            self._add(fact)
-
-    def clause(self, row: Sequence[int]) -> Rule:
-        return tuple(map(tuple, self.syntax.pack(tuple(row))))
-
-    def rows(self, steps: Sequence[Atom]) -> Ints:
-        return self.syntax.unpack([[step] for step in steps])  # type: ignore[list-item]
+class Chainer:
+    """Searches in full. Each subclass misreads one thing, which makes it a shortcut."""
 
     def readings(self, atom: Atom) -> Sequence[Atom]:
         """What it passes for."""
         return [atom]
 
-    def conditions(self, rule: Rule) -> Rule:
-        """What the rule is taken to need."""
+    def conditions(self, rule: Rule, concluded: set[Atom]) -> Rule:
+        """What the rule is taken to need, given the kinds of atom that any rule concludes."""
         return rule[1:]
 
-    @property
-    def is_misread(self) -> bool:
-        atoms = (*self.facts, *(atom for rule in self.rules for atom in rule))
-        return any(len(self.readings(atom)) > 1 for atom in atoms) or any(
-            self.conditions(rule) != rule[1:] for rule in self.rules
+    def predict(self, questions: Questions) -> list[Ints]:
+        answers = [questions.hypotheses[:0]] * len(questions)
+        for program, goals in _programs(questions, self):
+            program.enough = set(goals.values())
+            for index, goal in goals.items():
+                answers[index] = _rows(program.derivation(goal))
+        return answers
+
+    def misreads(self, asked: Asked) -> bool:
+        """If not, it is a sound prover of these KBs, and no shortcut."""
+        for program in (_Program(rows, self) for rows in asked.kbs):
+            atoms = set(program.facts).union(*program.rules)
+            others = {_kind(r) for atom in atoms for r in self.readings(atom) if r != atom}
+            if not others.isdisjoint(map(_kind, atoms)) or any(
+                self.conditions(rule, program.concluded) != rule[1:] for rule in program.rules
+            ):
+                return True
+        return False
+
+
+class Unsigned(Chainer):
+    """Takes `p(a)` and `-p(a)` for each other."""
+
+    def readings(self, atom: Atom) -> Sequence[Atom]:
+        return [(sign, *atom[1:]) for sign in (0, 1)]
+
+
+class Unordered(Chainer):
+    """Takes `r(a,b)` and `r(b,a)` for each other."""
+
+    def readings(self, atom: Atom) -> Sequence[Atom]:
+        return [atom[:2] + order for order in dict.fromkeys(permutations(atom[2:]))]
+
+
+class Anyone(Chainer):
+    """Keeps track of the entities that it derives things of, but lets a stated property of any
+    entity pass a test of one, such as `red(X)`."""
+
+    def conditions(self, rule: Rule, concluded: set[Atom]) -> Rule:
+        tests = [atom for atom in rule[1:] if len(atom) == 3 and _kind(atom) not in concluded]
+        carried = {term for atom in rule[1:] if atom not in tests for term in atom[2:]}
+        if concluded.isdisjoint(map(_kind, rule[1:])):
+            return rule[1:]
+        return tuple(
+            (*atom[:2], _FRESH_VARIABLE - at) if atom in tests and atom[2] in carried else atom
+            for at, atom in enumerate(rule[1:])
         )
 
+
+class _Program:
+    """One KB, as a chainer reads it."""
+
+    def __init__(self, rows: Ints, reader: Chainer) -> None:
+        clauses, self.reader = _clauses(rows), reader
+        self.facts = dict.fromkeys(clause[0] for clause in clauses if len(clause) == 1)
+        self.rules = [clause for clause in clauses if len(clause) > 1]
+        self.concluded = {_kind(rule[0]) for rule in self.rules}
+        self.enough: set[Atom] = set()
+        """If there are any, chaining stops once it has all of these."""
+        self._index: dict[Atom, list[tuple[Atom, Atom]]] = defaultdict(list)
+        self._matches = 0
+        for fact in self.facts:
+            self._add(fact)
+
     def _add(self, atom: Atom) -> None:
-        for reading in self.readings(atom):
+        for reading in self.reader.readings(atom):
             for arguments in product(*((term, None) for term in reading[2:])):
                 self._index[reading[:2] + arguments].append((reading, atom))
 
@@ -104,22 +152,23 @@ class Program:
         """Breadth first, each use of a rule: its last derived condition, conclusion and support."""
         uses: list[tuple[Atom | None, Atom, Rule]] = []
         waiting = defaultdict(list)
-        for head, needed in ((rule[0], self.conditions(rule)) for rule in self.rules):
+        for rule in self.rules:
+            head, needed = rule[0], self.reader.conditions(rule, self.concluded)
             uses += [(None, _filled(head, whole), atoms) for whole, atoms in self._met(needed, {})]
             for at, condition in enumerate(needed):
                 waiting[_kind(condition)].append((head, condition, needed[:at] + needed[at + 1 :]))
         known = set(self.facts)
-        taken = {reading for fact in known for reading in self.readings(fact)}
+        taken = {reading for fact in known for reading in self.reader.readings(fact)}
         for _, new, _ in uses:  # which grows
-            if self._goals and self._goals <= known:
+            if self.enough and self.enough <= known:
                 break
             known.add(new)
             if new not in taken:
-                taken.update(self.readings(new))
+                taken.update(self.reader.readings(new))
                 self._add(new)
                 uses += [
                     (new, _filled(head, whole), (*atoms, new))
-                    for reading in self.readings(new)
+                    for reading in self.reader.readings(new)
                     for head, condition, rest in waiting[_kind(reading)]
                     for whole, atoms in self._met(rest, _unified(condition, reading, {}))
                 ]
@@ -168,72 +217,11 @@ class Program:
                 yield tuple(dict.fromkeys(_filled(atom, whole) for atom in derived))
 
 
-class _Unsigned(Program):
-    def readings(self, atom: Atom) -> Sequence[Atom]:
-        return [(sign, *atom[1:]) for sign in (0, 1)] if self._has_negation else [atom]
-
-    @cached_property
-    def _has_negation(self) -> bool:
-        return any(atom[0] for atoms in (self.facts, *self.rules) for atom in atoms)
-
-
-class _Unordered(Program):
-    def readings(self, atom: Atom) -> Sequence[Atom]:
-        return [atom[:2] + order for order in dict.fromkeys(permutations(atom[2:]))]
-
-
-class _Anyone(Program):
-    def conditions(self, rule: Rule) -> Rule:
-        """It keeps track of the entities that it carries along, and is careless of their tests."""
-        tests = [atom for atom in rule[1:] if len(atom) == 3 and _kind(atom) not in self.concluded]
-        others = [atom for atom in rule[1:] if atom not in tests]
-        carried = {term for atom in others for term in atom[2:]}
-        if not any(_kind(atom) in self.concluded for atom in others):
-            return rule[1:]
-        return tuple(
-            (*atom[:2], _ANYONE - at) if atom in tests and atom[2] in carried else atom
-            for at, atom in enumerate(rule[1:])
-        )
-
-
-def _goals(questions: Questions, read: type[Program]) -> Iterator[tuple[Program, int, Atom]]:
+def _programs(questions: Questions, reader: Chainer) -> Iterator[tuple[_Program, dict[int, Atom]]]:
+    """Each KB with its goals, by the index of their question."""
     for rows, indices in questions.by_kb():
-        # A walk meets dead ends that are deeper than its goal.
-        program = read(questions, rows, () if read is Program else [*questions.hypotheses[indices]])
-        for index in indices.tolist():
-            yield program, index, program.clause(questions.hypotheses[index].tolist())[0]
-
-
-class SloppyProver:
-    """Searches in full, but misreads one thing."""
-
-    read: type[Program]
-
-    def predict(self, questions: Questions) -> list[Ints]:
-        found = {i: kb.rows(kb.derivation(goal)) for kb, i, goal in _goals(questions, self.read)}
-        return [found[index] for index in range(len(questions))]
-
-    def misreads(self, asked: Asked) -> bool:
-        """If not, it is a sound prover of these KBs, and no shortcut."""
-        return any(self.read(asked, rows).is_misread for rows in asked.kbs)
-
-
-class Unsigned(SloppyProver):
-    """Takes `p(a)` and `-p(a)` for each other."""
-
-    read = _Unsigned
-
-
-class Unordered(SloppyProver):
-    """Takes `r(a,b)` and `r(b,a)` for each other."""
-
-    read = _Unordered
-
-
-class Anyone(SloppyProver):
-    """Lets a stated property of any entity meet a condition such as `red(X)`."""
-
-    read = _Anyone
+        goals = (clause[0] for clause in _clauses(questions.hypotheses[indices]))
+        yield _Program(rows, reader), dict(zip(indices.tolist(), goals, strict=True))
 
 
 class Mentions:
@@ -260,16 +248,17 @@ def walked(questions: Questions, walk: Walker, backwards: bool) -> list[Ints]:
     """
     logic = "horn" if backwards else "implication"
     answers = [questions.hypotheses[:0]] * len(questions)
-    ground, width = Program.backward if backwards else Program.arrows, get_syntax(logic).width
+    ground, width = _Program.backward if backwards else _Program.arrows, get_syntax(logic).width
     asked = _numbered([("goal",) if backwards else ("goal", None)], width, "goal")
-    found = ((kb, i, goal, ground(kb, goal)) for kb, i, goal in _goals(questions, Program))
+    programs = _programs(questions, Chainer())
+    found = ((kb, i, goal, ground(kb, goal)) for kb, goals in programs for i, goal in goals.items())
     while part := list(islice((each for each in found if each[-1]), _QUESTIONS_AT_ONCE)):
         kbs = Ragged.of(_numbered(rules, width, goal) for _, _, goal, rules in part)
         plain = Questions((), kbs, np.arange(len(part)), asked.repeat(len(part), 0), "", logic)
         for (program, index, goal, rules), cited in zip(part, walk(plain), strict=True):
             if len(cited):
                 steps = [rules[at][0] for at in cited if rules[at][0] not in program.facts]
-                answers[index] = program.rows((backwards and steps) or program.derivation(goal))
+                answers[index] = _rows((backwards and steps) or program.derivation(goal))
     return answers
 
 
