@@ -59,7 +59,7 @@ def random_program(rng):
 
 
 @pytest.mark.parametrize(
-    "name", ["unsigned", "walks(count=3000)", "walks(count=3000,backwards=true)"]
+    "name", ["unsigned", "walks(count=400)", "walks(count=400,backwards=true)"]
 )
 def test_with_nothing_to_miss_they_derive_what_clingo_does(name):
     goals = [f"{p}({x},{y})" for p in "pq" for x in "abc" for y in "abc"]

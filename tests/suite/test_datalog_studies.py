@@ -25,7 +25,8 @@ class Slips:
     def predict(self, questions):
         problems = Problems(questions.kbs, questions.kb_index, questions.hypotheses)
         proofs = get_logic("datalog").label(problems).proofs
-        proofs.values[np.random.random(len(proofs.values)) < 1 / self.once_in, -1] ^= 1
+        rng = np.random.default_rng(questions.hypotheses[:, :2].sum())
+        proofs.values[rng.random(len(proofs.values)) < 1 / self.once_in, -1] ^= 1
         return proofs
 
 
@@ -65,7 +66,10 @@ def test_a_report_shows_derivations_and_counts_no_sound_prover_as_a_shortcut(tmp
     page = results.report.read_text()
     assert "incomplete: wrong sign at step" in page and "list what it derives" in page
     assert all("measure execution and not" in " ".join(t.split()) for t in (page, str(results)))
-    assert sorites.test(Slips, **settings, examples=20, per_length=5, out=tmp_path).rows == results.rows
+    assert (
+        sorites.test(Slips, **settings, examples=20, per_length=5, out=tmp_path).rows
+        == results.rows
+    )
 
 
 def test_reach_finds_a_slip_rate_and_sees_that_no_shortcut_is_near(tmp_path):
