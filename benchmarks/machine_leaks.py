@@ -96,11 +96,11 @@ def print_leaks(length: int, pairs: int) -> None:
     print(f"length {length}:", "; ".join(f"{n} {x:.1%}" for n, x in scores.items()), flush=True)
 
 
-def confirmed(length: int, pairs: int) -> int:
-    data = sorites.generate(2 * pairs, family="machine", length=length)
+def confirmed(length: int, pairs: int, family: str = "machine") -> int:
+    data = sorites.generate(2 * pairs, logic="datalog", family=family, length=length)
     right = np.zeros(len(data), bool)
     for index, record in enumerate(data.records()):
-        control = clingo.Control()
+        control = clingo.Control(["--warn=none"])
         control.add("\n".join(record["premises"]))
         control.ground()
         atom = control.symbolic_atoms[clingo.parse_term(record["hypothesis"])]

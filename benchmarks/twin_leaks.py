@@ -1,11 +1,16 @@
 """How well classifiers that do not search tell twins apart, and other fresh KBs' hypotheses.
 
-Run: python benchmarks/twin_leaks.py
+Run: python benchmarks/twin_leaks.py [datalog]
+
+With `datalog`, it also runs that logic's shortcuts, and has clingo confirm the labels.
 """
+
+import sys
 
 import networkx as nx
 import numpy as np
 import torch
+from machine_leaks import confirmed
 from torch import nn
 
 import sorites
@@ -16,9 +21,13 @@ from sorites.data.names import numbered_names
 from sorites.data.sampling import fresh_items
 from sorites.families.twins import ORDERS, Twins
 from sorites.logic.interface import Recipe, get_logic
+from sorites.models.registry import SLOPPY_PROVERS
+from sorites.models.spec import specify
 
 ITEMS = 10_000
 ROUNDS, WIDTH, STEPS = 3, 16, 600
+SHORTCUTS = ("walk", "walks", "lookahead", *SLOPPY_PROVERS)
+CONFIRMED = {1: 150, 2: 150, 3: 150, 5: 200, 10: 200, 20: 130, 100: 20}
 
 
 def fresh(recipe: Recipe, seed: int) -> Dataset:
@@ -86,6 +95,26 @@ def graph_network(length: int) -> float:
         return float(np.mean((network(test).numpy() > 0) == test.valid))
 
 
+def datalog() -> None:
+    print("| data | best single feature | all features |\n|---|---|---|")
+    for length in (1, 2, 3, 10):
+        twins = Twins(length=length, logic="datalog")
+        sets = (twins.pairs(range(ITEMS // 2), 0, split) for split in ("train", "test"))
+        print_trees(f"datalog twins of length {length}", *sets)
+    print("\nThe accuracy of mentions as a classifier, and the pairs that the others get right:")
+    for length, pairs in ((1, 500), (2, 500), (3, 500), (5, 300), (10, 500), (20, 200), (50, 100)):
+        data = sorites.generate(2 * pairs, length=length, logic="datalog")
+        answers = {
+            n: specify(n).build().predict(data.questions()) for n in ("mentions", *SHORTCUTS)
+        }
+        scores = {n: sorites.grade(data, answers[n]).pair_accuracy for n in SHORTCUTS}
+        scores["mentions"] = sorites.grade(data, [len(a) > 0 for a in answers["mentions"]]).accuracy
+        shares = "; ".join(f"{name} {score:.1%}" for name, score in scores.items())
+        print(f"length {length}, {data.sizes.mean():.0f} premises: {shares}", flush=True)
+    total = sum(confirmed(length, pairs, "twins") for length, pairs in CONFIRMED.items())
+    print(f"clingo confirms {total:,} of {sum(CONFIRMED.values()):,} pairs")
+
+
 def main() -> None:
     print("| data | best single feature | all features |\n|---|---|---|")
     for dials in (
@@ -108,4 +137,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    datalog() if sys.argv[1:] == ["datalog"] else main()

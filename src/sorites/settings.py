@@ -128,7 +128,9 @@ class TwinDials:
         "The number of conditions of each Horn rule, or of the longer Datalog rules."
     )
     arity: Count | None = setting("The number of arguments of a Datalog relation. By default 2.")
-    negation: bool | None = setting("Whether Datalog twins have negated atoms. By default they do.")
+    negation: bool | None = setting(
+        "Whether Datalog has negated atoms: true (the default) or false."
+    )
 
 
 @part

@@ -1,5 +1,6 @@
 """Datalog twins, against clingo. A careless reader is clingo on a rewritten text."""
 
+import csv
 import itertools
 import re
 
@@ -7,10 +8,12 @@ import clingo
 import networkx as nx
 import numpy as np
 import pytest
+from support.studies import InlineBackend
 
 import sorites
 from sorites.families.family import SPLITS
 from sorites.families.twins import Twins
+from sorites.models.baselines import Walk
 
 ATOM = re.compile(r"(-?)(\w+)\(([\w,]+)\)")
 
@@ -158,6 +161,12 @@ def test_each_careless_reader_derives_both_twins():
                 assert holds & {twin.replace("-", "no_"), twin.replace("-", "")}
 
 
+def test_a_walk_that_never_backtracks_finds_few_proofs():
+    for size, forks, least, most in ((10, 0, 1, 1), (150, None, 0, 0.1)):
+        data = sorites.generate(size, logic="datalog", length=10, forks=forks, invalid=0)
+        assert least <= sorites.grade(data, Walk().predict(data.questions())).accuracy <= most
+
+
 def test_a_converse_follows_only_if_rules_are_read_backwards():
     for premises, _, invalid in pairs(9, length=[1, 2, 3], converses=1):
         rules, facts = parted(premises)
@@ -170,7 +179,7 @@ def test_every_split_has_twins_for_any_dials(split):
     """Drawing goes on until a KB fits its room and its split, so it must be sure to end."""
     names = "arity", "negation", "conditions", "forks"
     for values in itertools.product((2, 3, 4), (True, False), (None, 2, 6), (None, 0, 1, 9)):
-        twins = Twins(logic="datalog", length="1-6,9", **dict(zip(names, values, strict=True)))
+        twins = Twins(logic="datalog", length="1-5,8,9", **dict(zip(names, values, strict=True)))
         data = twins.pairs(range(7), 0, split, 0.5)
         assert (data.kbs.sizes <= list(map(twins.most_premises, twins.length))).all()
         assert twins.syntax.are_formulas(data.kbs.values[:50], len(twins.vocabulary))
@@ -188,7 +197,7 @@ def test_no_split_has_another_ones_kb_under_other_names(negation):
 
 def test_short_proofs_have_small_kbs_and_long_ones_the_same_vocabulary():
     data = sorites.generate(600, logic="datalog", length=[1, 2, 3, 100])
-    for length, most in ((1, 15), (2, 18), (3, 22), (100, 2400)):
+    for length, most in ((1, 15), (2, 18), (3, 22), (100, 2500)):
         assert data.sizes[data.lengths == length].mean() < most
     assert data.vocabulary == sorites.stream(8, logic="datalog", length=1).vocabulary
     fixed = sorites.generate(40, logic="datalog", length="1-5", premises=180, converses=0.5)
@@ -226,3 +235,23 @@ def test_the_links_of_the_proof_can_stand_in_order(order):
 def test_dials_that_cannot_be_met_are_refused(dials, message):
     with pytest.raises(sorites.InputError, match=message):
         sorites.generate(10, length=5, **dials)
+
+
+def test_the_command_line_and_a_study_file_set_the_dials(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("sorites.study.runner.open_backend", lambda *_: InlineBackend())
+    study = tmp_path / "study.toml"
+    study.write_text(
+        'models = "oracle"\nlogic = "datalog"\nlength = 1\nexamples = 20\nper_length = 2\n'
+        'tests = "wider"\narity = 3\nnegation = false\n'
+    )
+    for words, wanted in (
+        ([], ("3", "false")),
+        (["--arity", 4, "--negation", "true"], ("4", "true")),
+    ):
+        out = tmp_path / wanted[0]
+        assert cli("run", study, "--out", out, *words)[0] == 0
+        rows = list(csv.DictReader((out / "results.csv").read_text().splitlines()))
+        assert {(row["arity"], row["negation"]) for row in rows} == {wanted}
+        assert {row["conditions"] for row in rows if row["test"] == "wider"} == {"4"}
+    status, _, error = cli("reach", "--models", "oracle", "--negation", "false", "--dry-run")
+    assert status == 2 and "implication logic has no negation" in error

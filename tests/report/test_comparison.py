@@ -86,7 +86,7 @@ def test_results_carry_the_dials_of_their_test_set(grid):
     for name in ("results.csv", "measures.csv"):
         with (grid.folder / name).open() as file:
             rows = list(csv.DictReader(file))
-        assert list(rows[0])[-4:] == ["forks", "distractors", "order", "conditions"]
+        assert list(rows[0])[-6:-2] == ["forks", "distractors", "order", "conditions"]
         found = {(r["test"], r["forks"]) for r in rows if "forks=0" not in r["kb"]}
         assert found == {("initial", "2"), ("longer", "2"), ("forks", "4")}
         assert {(r["order"], r["conditions"]) for r in rows} == {("shuffled", "")}

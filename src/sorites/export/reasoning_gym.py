@@ -48,6 +48,8 @@ class SoritesConfig:
     split: Split = "train"
     seed: int | None = None
     size: int = 500
+    arity: int | None = None
+    negation: bool | None = None
 
     def validate(self) -> None:
         whole("size", self.size, 0, 10**10)
@@ -56,7 +58,7 @@ class SoritesConfig:
     def batches(self, seed: int) -> Callable[[int, int], Examples]:
         least = whole("min_length", self.min_length, 1, MOST_LENGTH)
         most = whole("max_length", self.max_length, least, MOST_LENGTH)
-        names = ("forks", "distractors", "order", "conditions", "logic")
+        names = ("forks", "distractors", "order", "conditions", "arity", "negation", "logic")
         given = {name: getattr(self, name) for name in names} | {"length": range(least, most + 1)}
         family = family_of(self.family, given)
         make = batch_maker(family, seed, self.split, self.invalid, self.converses)

@@ -21,14 +21,18 @@ from sorites.logic.syntax import NO_NAME
 from sorites.settings import Order, TwinDials
 
 ORDERS: tuple[Order, ...] = get_args(Order)
-USUAL_CONDITIONS = {"horn": 2, "datalog": 3}
+USUAL_DIALS: dict[str, dict[str, int | str]] = {
+    "horn": {"conditions": 2},
+    "datalog": {"arity": 2, "negation": "true"},
+}
+"""For each logic of rules, its own dials' defaults, but for those that depend on the length."""
 SHORTEST_DISTRACTOR = 4
 SHORT = 3
 """Up to this length, small models are asked, so Datalog twins keep their KBs small."""
 PREDICATE_NAMES = 56
 """As many as the rules of a pair in Datalog may take."""
 _LEAST_CONDITIONS = 2  # Rules of one condition are implications.
-_USUAL_ARITY = 2
+_LEAST_ARITY = 2
 _DATALOG_CONSTANTS = 1_600
 _MOST_PREMISES = 2_000_000
 
@@ -48,7 +52,7 @@ class Twins(TwinDials, Family):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.conditions is not None and self.logic not in USUAL_CONDITIONS:
+        if self.conditions is not None and self.logic not in USUAL_DIALS:
             raise InputError("An implication has one condition. Leave out conditions, or use horn.")
         for name in ("arity", "negation"):
             if getattr(self, name) is not None and not self._is_datalog:
@@ -62,7 +66,7 @@ class Twins(TwinDials, Family):
             ("distractors", 0, _MOST_PREMISES),
             ("premises", 0, _MOST_PREMISES),
             ("conditions", _LEAST_CONDITIONS, self._most_conditions),
-            ("arity", _USUAL_ARITY, MOST_ARGUMENTS),
+            ("arity", _LEAST_ARITY, MOST_ARGUMENTS),
         ):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, whole(name, getattr(self, name), least, most))
@@ -71,7 +75,7 @@ class Twins(TwinDials, Family):
 
     @property
     def dials(self) -> dict[str, int | str]:
-        return self.settings
+        return {n: str(v).lower() if type(v) is bool else v for n, v in self.settings.items()}
 
     @property
     def key(self) -> dict[str, Any]:
@@ -87,7 +91,8 @@ class Twins(TwinDials, Family):
         return _DATALOG_CONSTANTS if self._is_datalog else super().usual_constants
 
     def forks_at(self, length: int) -> int:
-        return _usual_forks(length) if self.forks is None else min(self.forks, length)
+        usual = _usual_forks(length) + self._has_more_forks(length)
+        return usual if self.forks is None else min(self.forks, length)
 
     def most_premises(self, length: int) -> int:
         room, conditions = self._room(length), self._conditions_at(length)
@@ -138,7 +143,7 @@ class Twins(TwinDials, Family):
         is_ordered = self.order != "shuffled"
         asked = self.table, np.uint64(key_of(seed, split)), indices, SPLITS.index(split), converses
         if self._is_datalog:
-            dials = self.arity or _USUAL_ARITY, int(self.negation is not False), self.forks is None
+            dials = self.arity or _LEAST_ARITY, int(self.negation is not False), self.forks is None
             batch = kernels("datalog_drafts").pairs(*asked, dials)
         else:
             draw = kernels().horn_pairs if is_horn else kernels().implication_pairs
@@ -158,7 +163,8 @@ class Twins(TwinDials, Family):
         return np.array([self._row(length) for length in self.length])
 
     def _row(self, length: int) -> tuple[int, ...]:
-        skeleton = length, self.forks_at(length), _usual_forks(length), self._room(length)
+        depths = _usual_forks(length) + 2 * self._has_more_forks(length)
+        skeleton = length, self.forks_at(length), depths, self._room(length)
         sizes = self.distractors, self.premises or 0, self.most_premises(length)
         return *skeleton, *sizes, self.names_at(length), self._conditions_at(length)
 
@@ -172,12 +178,18 @@ class Twins(TwinDials, Family):
 
     def _conditions_at(self, length: int) -> int:
         """Of the longest rule, or 0 in a logic that has none."""
-        usual = USUAL_CONDITIONS.get(self.logic, 0)
-        return self.conditions or (usual if length > SHORT else min(usual, _LEAST_CONDITIONS))
+        if self.logic not in USUAL_DIALS:
+            return 0
+        return self.conditions or _LEAST_CONDITIONS + (self._is_datalog and length > SHORT)
 
     def _room(self, length: int) -> int:
         """The most premises that a proof and its dead ends may take. Most take fewer."""
-        return 12 * max(length, 4) + 24 * max(self.forks_at(length) - _usual_forks(length), 0)
+        more = max(self.forks_at(length) - _usual_forks(length), self._has_more_forks(length))
+        return 12 * max(length, 4) + 24 * more
+
+    def _has_more_forks(self, length: int) -> bool:
+        """And deeper ones. Otherwise a walk would find a sixth of Datalog's proofs of 10 steps."""
+        return self._is_datalog and length >= 8
 
     def _widened(self, rows: Ints) -> Ints:
         wide = np.full((len(rows), self.syntax.width), NO_NAME, np.int32)

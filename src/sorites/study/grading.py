@@ -15,7 +15,7 @@ from sorites.analysis.items import Answered, Cell, ItemTable
 from sorites.analysis.scores import Measure
 from sorites.base.arrays import Floats, Ragged
 from sorites.base.progress import note
-from sorites.families.twins import USUAL_CONDITIONS
+from sorites.families.twins import USUAL_DIALS
 from sorites.logic.interface import Verdict, get_logic
 from sorites.models.answers import sample_name
 from sorites.study.folder import Failure, Folder, Outcome
@@ -25,7 +25,7 @@ from sorites.suite.registry import TESTS
 FAILURES = "failures.log"
 NAMES = Cell._fields[:6]
 """The columns with which every table begins."""
-_DIALS = ("forks", "distractors", "order", "conditions")
+_DIALS = ("forks", "distractors", "order", "conditions", "arity", "negation")
 _COUNTS = ("type", "length", "valid", "n", *map(str, Verdict), "hamming", "reader")
 RESULT_COLUMNS, MEASURE_COLUMNS = (*NAMES, *_COUNTS, *_DIALS), (*NAMES, *Measure._fields, *_DIALS)
 
@@ -282,7 +282,7 @@ def _dials(manifest: Manifest, cell: Cell, condition: ConditionEntry, logic: str
         dials = trained | dials
         dials = dials if "distractors" in trained else {"order": dials.get("order")}
     if "distractors" in dials:  # which all fresh twins have
-        dials = {"conditions": USUAL_CONDITIONS.get(logic)} | dials
+        dials = USUAL_DIALS.get(logic, {}) | dials
     return tuple(map(dials.get, _DIALS))
 
 
