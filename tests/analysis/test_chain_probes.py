@@ -27,7 +27,7 @@ def code(text):
 
 
 class Known:
-    """Every layer holds both names, their places and noise. Layer 1 on also holds `knows`."""
+    """Every layer holds both names, their places and noise. It also holds what `knows` says."""
 
     form = None
 
@@ -50,20 +50,16 @@ class Known:
         return [[*surface, noise[n] + self.knows(steps, n)] for n in range(LAYERS)]
 
 
-@pytest.mark.parametrize(
-    ("knows", "first_layers"),
-    [
-        (lambda steps, layer: steps <= min(layer, 2), ["1", "2", "none"]),
-        (lambda steps, layer: steps == layer == 3, ["none", "none", "3"]),
-    ],
-)
-def test_a_step_is_read_where_it_is_held_and_never_from_names_or_places(knows, first_layers):
+def test_a_step_is_read_where_it_is_held_and_never_from_names_or_places():
+    def knows(steps, layer):
+        return (steps, layer) in {(1, 1), (1, 2), (1, 3), (3, 2)}
+
     twins = family_of(None, {"length": 3}).pairs(range(160), 0, "test", 0)
     probes = probe_chains(Known(knows), twins, (), lambda done: None)
     for probe in probes:
         assert probe.accuracy > 0.95 if knows(probe.step, probe.layer) else probe.accuracy < 0.68
         assert probe.control < 0.68 and probe.n == 80
-    assert [row[1] for row in chain_page("known", probes)[1].rows] == first_layers
+    assert [row[1] for row in chain_page("known", probes)[1].rows] == ["1", "none", "2"]
 
 
 @pytest.mark.parametrize("family", ["llama", "alibi", "t5"])

@@ -34,6 +34,23 @@ def said(text, finish="stop", tokens=None, total=None, thought=None, **message):
     return completion(text, finish, usage, **message)
 
 
+def llama(logprob, likeliest, is_likeliest=False):
+    """The endpoints of llama.cpp, with these log-probabilities whatever the text."""
+
+    def complete(body):
+        token = body["logit_bias"][0][0]
+        top = [{"id": token if is_likeliest else 0, "logprob": likeliest}]
+        written = [{"id": token, "logprob": logprob, "top_logprobs": top}]
+        read = len(body["prompt"])
+        return Response({"completion_probabilities": written, "tokens_evaluated": read})
+
+    return {
+        "/apply-template": lambda body: Response({"prompt": body["messages"][-1]["content"]}),
+        "/tokenize": lambda body: Response({"tokens": list(body.get("content", "").encode())}),
+        "/completion": complete,
+    }
+
+
 @pytest.mark.parametrize("chat", [True, False])
 def test_a_server_that_repeats_the_prompt_weighs_every_token_of_an_ending(server, chat):
     server.endpoints = weighing(by_last_digit)
@@ -47,21 +64,13 @@ def test_a_server_that_repeats_the_prompt_weighs_every_token_of_an_ending(server
 def test_a_server_without_sound_logprobs_is_asked_for_a_word(server):
     vllm = weighing(by_last_digit)
     no_echo = {"/v1/completions": lambda body: vllm["/v1/completions"](body | {"echo": False})}
-    after_bias = {
-        "/apply-template": lambda body: Response({"prompt": body["messages"][-1]["content"]}),
-        "/tokenize": lambda body: Response({"tokens": list(body.get("content", "").encode())}),
-        "/completion": lambda body: Response(
-            {
-                "completion_probabilities": [{"id": body["logit_bias"][0][0], "logprob": 0}],
-                "tokens_evaluated": len(body["prompt"]),
-            }
-        ),
-    }
     page = {"/tokenize": lambda body: Response(b"<html>Welcome</html>")}
-    for server.endpoints in ({}, vllm | no_echo, after_bias, page):
+    for server.endpoints in ({}, vllm | no_echo, page, llama(0, 0, True), llama(-1, -2)):
         assert not silent(server).gives_logprobs()
     with pytest.raises(InputError, match="gives no log-probabilities"):
         silent(server, logprobs=True).gives_logprobs()
+    server.endpoints = llama(-2, -1)
+    assert silent(server).gives_logprobs()
 
 
 def test_an_outage_does_not_choose_the_protocol(server):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
@@ -41,7 +42,8 @@ def weigh(
             for n in batch:
                 lead = chat.lead_tokens(choices[n])
                 sums = [float(next(found)[lead:].sum()) for _ in pairs[n]]
-                yield n, weighed(choices[n], sums, len(pairs[n][0][0]), seconds)
+                reply = weighed(choices[n], sums, len(pairs[n][0][0]))
+                yield n, replace(reply, seconds=round(seconds, 4))
 
 
 class _Reader:

@@ -5,7 +5,6 @@ these use the endpoints with which llama.cpp and vLLM give that of any token.
 """
 
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -30,7 +29,6 @@ class Scorer(ABC):
     _model: str | None = field(default=None, init=False)
 
     def weigh(self, choice: Choice) -> Reply | Fault:
-        began = time.perf_counter()
         try:
             start, *wholes = self._tokens(choice, ("", *choice.endings))
             shared = shared_tokens(start, wholes)
@@ -40,8 +38,7 @@ class Scorer(ABC):
             is_sound = False
         if not is_sound:
             return Fault("declined", "gave no log-probability for an ending")
-        sums, tokens = list(map(math.fsum, found)), sum(map(len, wholes))
-        reply = weighed(choice, sums, tokens, time.perf_counter() - began)
+        reply = weighed(choice, list(map(math.fsum, found)), sum(map(len, wholes)))
         return replace(reply, model=self._model if isinstance(self._model, str) else None)
 
     @abstractmethod
@@ -78,6 +75,9 @@ class LlamaCpp(Scorer):
         (written,), self._model = answer["completion_probabilities"], answer.get("model")
         if written["id"] != token or answer["tokens_evaluated"] != len(before):
             raise ValueError("The server weighed another text.")
+        likeliest = written["top_logprobs"][0]
+        if likeliest["id"] != token and not written["logprob"] <= likeliest["logprob"]:
+            raise ValueError("The server reports a default for a token outside the likeliest.")
         return written["logprob"]
 
 

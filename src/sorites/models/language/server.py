@@ -69,7 +69,8 @@ _WHOLE_VOCABULARY = {
     "top_k": -1,
 }
 _THINKING_BUDGETS = ("thinking_budget_tokens", "thinking_token_budget")  # llama.cpp's and vLLM's
-_RARE = (*_NO_PENALTY, *_WHOLE_VOCABULARY, *_THINKING_BUDGETS, "chat_template_kwargs")
+_ON_THINKING = (*_THINKING_BUDGETS, "chat_template_kwargs", "reasoning_effort")
+_RARE = (*_NO_PENALTY, *_WHOLE_VOCABULARY, *_ON_THINKING)
 
 _OWN_FIELDS = (
     *("model", "messages", "stream", "stream_options", "n", "temperature", "reasoning_effort"),
@@ -112,6 +113,8 @@ class ServedModel(PromptedModel):
             raise InputError("A server takes chat=false only for log-probabilities, with --silent.")
         self.url = _checked_url(self.base_url)
         for_template = checked_fields("chat_template_kwargs", self.chat_template_kwargs, ())
+        if self.silent and for_template:  # these take the place of our own
+            for_template = {"enable_thinking": bool(self.thinking)} | for_template
         self.required: dict[str, Any] = {"model": self.name, "max_tokens": self.limit}
         """The fields that no request goes without."""
         self.required |= checked_fields("extra", self.extra, _OWN_FIELDS) | those_in_use(

@@ -48,7 +48,7 @@ def shared_tokens(start: list[int], wholes: Sequence[list[int]]) -> int:
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
-def weighed(choice: Choice, logprobs: Sequence[float], tokens: int, seconds: float) -> Reply:
+def weighed(choice: Choice, logprobs: Sequence[float], tokens: int) -> Reply:
     """Its text has the likelier ending. `tokens` are those that the model read."""
     _, ending = max(zip(logprobs, choice.endings, strict=True))
     return Reply(
@@ -56,5 +56,4 @@ def weighed(choice: Choice, logprobs: Sequence[float], tokens: int, seconds: flo
         logprobs=tuple(max(logprob, _LEAST_LOGPROB) for logprob in logprobs),
         prompt_tokens=tokens,
         completion_tokens=0,
-        seconds=round(seconds, 4),
     )
