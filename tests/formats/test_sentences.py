@@ -63,6 +63,7 @@ def test_the_logic_of_a_text(text, logic, found):
     [
         ("Al is red.\n\nAl is\nbig. Most cats\nare red.", None, 'line 4: the sentence "Most cats'),
         ("Al is red.\nAl is big\nBo is big.", None, "line 2: the sentence"),
+        ("Al is red.\nsee above", None, "line 2: the sentence"),
         ("rain holds.\nAl is red.", "horn", "line 2: .* --logic datalog"),
         ("Al is a.\n", "datalog", "line 1: the sentence"),
         ("Al is red.\nAll b, c, d, e, f, g, h things are red.", None, "line 2: .* 7 conditions"),

@@ -71,6 +71,8 @@ class BenchmarkAudit(Leaks):
     answers: dict[str, int]
     """How often the file gives each answer."""
     kbs: int
+    contradictory: int
+    """Questions whose premises give some atom with both signs."""
     repeats: int
     """Questions that repeat an earlier one, with the premises in any order."""
     valid: int
@@ -100,6 +102,9 @@ class BenchmarkAudit(Leaks):
         ]
         if len(found) > 1:
             found.append("So no one reading of the rules gives every label.")
+        if self.contradictory:
+            some = counted(self.contradictory, "question")
+            found.append(f"The premises of {some} give an atom and its negation.")
         if self.repeats:
             found.append(
                 f"{self.repeats:,} questions repeat an earlier one, in some order or wording."
@@ -145,6 +150,8 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
     firsts = firsts[data.valid[firsts] != data.valid[firsts + 1]]
     predictors, combined = _predictors(data, rng_for(seed, "audit folds"))
     asked = {tuple(hashes.tolist()) for hashes in np.split(data.item_hashes, starts[1:-1])}
+    has_signs = data.logic == "datalog"
+    clashes = [has_signs and Closure(rows).contradiction is not None for rows in data.kbs]
     return BenchmarkAudit(
         form=benchmark.form,
         logic=benchmark.logic,
@@ -159,6 +166,7 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
         depth_disagreements=wrong_depths,
         answers=dict(Counter(question.label for question in questions)),
         kbs=len(np.unique(kb_identities(data))),
+        contradictory=int(np.array(clashes)[data.kb_index[starts[:-1]]].sum()),
         repeats=len(questions) - len(asked),
         valid=int(data.valid.sum()),
         invalid=int((~data.valid).sum()),
@@ -173,11 +181,11 @@ def _as_proved(question: BenchmarkItem, data: Dataset, start: int) -> Disagreeme
     """The file's answer beside the prover's. Only a proof that will be shown is written out."""
     proved = {a: item for item, a in enumerate(question.candidates, start) if data.valid[item]}
     answer, item = " and ".join(proved) or question.otherwise, next(iter(proved.values()), None)
-    depth, steps = None if item is None else int(data.lengths[item]), ()
+    depth, proof = None if item is None else int(data.lengths[item]), []
     if item is not None and (answer != question.label or question.depth not in (None, depth)):
         steps = data.proofs[item]
         steps = steps if data.syntax.has_derivations else data.kbs[data.kb_index[item]][steps]
-    proof = list(map(data.text_of, steps))
+        proof = list(map(data.text_of, steps))
     return Disagreement(question.id, question.label, answer, question.depth, depth, proof)
 
 

@@ -20,7 +20,7 @@ from sorites.formats.assembly import are_repeats
 from sorites.formats.documents import JsonObject, json_value
 from sorites.formats.interface import InputFile, listed, take
 from sorites.logic.datalog.syntax import statement_of
-from sorites.logic.english.reading import English, sentences, unreadable
+from sorites.logic.english.reading import English, looks_english, sentences, unreadable
 from sorites.logic.horn.syntax import statement_of as horn_statement
 from sorites.logic.interface import Problems, kb_class
 from sorites.logic.rules import Atom, Rule
@@ -222,7 +222,7 @@ def _own(record: JsonObject, english: English) -> BenchmarkItem:
         if "hypothesis" in record
         else {text: text for text in _texts(record, "candidates")}
     )
-    declared = _field(record, "logic", str | None, "text")
+    declared = (_field(record, "logic", str | None, "text") or "").strip().lower()
     texts = [*premises, *asked.values()]
     shown = [each for each in map(logic_shown_by, texts) if each != DEFAULT_LOGIC]
     syntax = get_syntax(logic := declared or next(iter(shown), DEFAULT_LOGIC))
@@ -240,6 +240,8 @@ def _own(record: JsonObject, english: English) -> BenchmarkItem:
     elif not asked or (label := _text(record, "answer")) not in (*asked, "none"):
         raise InputError('"answer" should repeat one of the candidates, or be "none".')
     answers = "invalid" if "hypothesis" in record else "none", label, _depth(record, "depth")
+    if logic == "datalog" and any(map(looks_english, texts)):
+        doubts.append('sentences among formulas are read one by one, so "wolves" misses "a wolf"')
     doubt = max(doubts, key=bool)
     return BenchmarkItem(logic, statements[: len(premises)], candidates, *answers, doubt)
 

@@ -28,8 +28,9 @@ def holds_english(file: InputFile, logic: str | None) -> bool:
     if logic == "horn" and " hold" not in first:  # "it is cold" is then one name
         return False
     text = STRING.sub("", _stated(file.text)).strip()
-    lines = filter(None, map(str.strip, text.split("\n")))
-    is_prose = text.endswith(".") and not re.search("[>→]", text)
+    lines = list(filter(None, map(str.strip, text.split("\n"))))
+    has_stops = text.endswith(".") or 2 * sum(line[-1] == "." for line in lines) >= len(lines)
+    is_prose = has_stops and not re.search("[>→]", text)
     return logic == "datalog" or (is_prose and not all(map(_SYLLOGISM.match, lines)))
 
 
