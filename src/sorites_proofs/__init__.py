@@ -1,14 +1,15 @@
 """The taskset `sorites-proofs` for verifiers, which finds one only as a package of its own."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import aiohttp
 import verifiers.v1 as vf
 
-import sorites
+from sorites.export.grader import strict_reward
 from sorites.export.tasks import worded
-from sorites.families.family import USUAL_CONVERSES, Split
+from sorites.families.family import Split, batch_maker, family_of
 from sorites.text.prompts import Style
 
 __all__ = ["LocalEnv", "OneReplyHarness", "ProofsTaskset"]
@@ -31,7 +32,7 @@ class ProofTask(vf.Task[ProofData]):
         return self._earned(self.data.answer) == 1
 
     def _earned(self, reply: str) -> float:
-        return sorites.strict_reward([reply], [self.data.problem])[0]
+        return strict_reward([reply], [self.data.problem])[0]
 
 
 class ProofsConfig(vf.TasksetConfig):
@@ -45,7 +46,7 @@ class ProofsConfig(vf.TasksetConfig):
     """How premises are written, such as english."""
     invalid: float = 0.5
     """The share of invalid questions."""
-    converses: float = USUAL_CONVERSES
+    converses: float | None = None
     """The share of the invalid questions that ask a valid one backwards."""
     split: Split = "train"
     """Evaluate on test, which shares no KB with train."""
@@ -58,14 +59,15 @@ class ProofsTaskset(vf.Taskset[ProofTask, ProofsConfig]):
     INFINITE = True
 
     def load(self) -> Iterator[ProofTask]:
-        settings = self.config.model_dump(exclude={*vf.TasksetConfig.model_fields, "form"})
-        style = Style(self.config.form)
-        for batch in sorites.stream(1, **settings, rank=0, world_size=1):
-            (item,) = worded(batch, style)
+        config, style = self.config, Style(self.config.form)
+        family = family_of(config.family, {"length": config.length, "logic": config.logic})
+        make = batch_maker(family, config.seed, config.split, config.invalid, config.converses)
+        for number in count():
+            (item,) = worded(make(1, number, for_rewards=True), style)
             data = ProofData(
                 id=item.id, prompt=item.prompt.turns[0], answer=item.answer, **item.about
             )
-            yield ProofTask(data, self.config.task)
+            yield ProofTask(data, config.task)
 
 
 class OneReplyHarness(vf.Harness[vf.HarnessConfig]):

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -58,9 +59,9 @@ def proofs(
     # Inspect loads every entry point at each start, whatever it is asked to run.
     from sorites.export.files import read_samples
 
-    fresh = {"length": length, "pairs": pairs, "logic": logic, "family": family}
-    fresh |= {"form": form, "seed": seed}
-    given: dict[str, Any] = {name: value for name, value in fresh.items() if value is not None}
+    names = ("length", "pairs", "logic", "family", "form", "seed")
+    fresh = zip(names, (length, pairs, logic, family, form, seed), strict=True)
+    given: dict[str, Any] = {name: value for name, value in fresh if value is not None}
     if folder is None and task is None:
         index, lines = _twins(**given)
         first, groups = [pair_accuracy()], [grouped(pair_accuracy(), "by_length", all=False)]
@@ -91,7 +92,6 @@ def _twins(
     seed: int = 0,
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """A pair stands together, and the lengths take turns, so that `--limit` keeps a fair sample."""
-    import sorites
     from sorites.base.declaring import whole
     from sorites.export.tasks import FORMAT, worded
     from sorites.families.family import batch_maker, family_of
@@ -104,7 +104,7 @@ def _twins(
             about = item.about | {"kb": number, "by_length": f"length_{item.about['length']}"}
             words = {"input": item.prompt.messages, "target": item.answer}
             lines.append({"id": item.id, **words, "metadata": about})
-    return {"format": FORMAT, "sorites": sorites.__version__, "family": asked.label}, lines
+    return {"format": FORMAT, "sorites": version("sorites"), "family": asked.label}, lines
 
 
 @metric
