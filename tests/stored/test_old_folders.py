@@ -40,6 +40,17 @@ def test_transcripts_keep_the_prompts_that_were_sent(cli, tmp_path, version):
     assert status == 0 and json.loads(out) == [json.loads(line) | {"pair": None} for line in lines]
 
 
+def test_shots_with_the_steps_of_an_earlier_release_are_not_written_again(cli, tmp_path):
+    file = shutil.copytree(STORED / "prompted", tmp_path / "study") / "study.json"
+    manifest = json.loads(file.read_text())
+    for model in filter(lambda model: model["asking"], manifest["models"]):
+        model["asking"]["style"]["teach"] = "steps"
+    file.write_text(json.dumps(manifest))
+    status, out, _ = cli("show", file.parent, "--json", "--limit", 0)
+    replied = [row for row in json.loads(out) if row["reply"]]
+    assert status == 0 and replied and all(r["premises"] and not r["prompt"] for r in replied)
+
+
 @pytest.mark.parametrize(
     ("name", "reason", "command"),
     [

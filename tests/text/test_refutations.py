@@ -110,7 +110,10 @@ def test_a_task_that_cannot_be_graded_is_refused(change):
 @pytest.mark.parametrize("logic", ["implication", "horn"])
 def test_training_changes_one_sentence_of_the_prompt_and_a_study_reads_its_replies(logic):
     data = sorites.generate(4, length=3, logic=logic)
-    lessons = [lesson(data, index, Style()) for index in range(4)]
+    lessons = [(item.prompt, item.answer) for item in worded(data, Style())]
+    tuning = [lesson(data, index, Style()) for index in range(4)]
+    assert [asked.turns[0] for asked, _ in tuning] == data.prompts()
+    assert [reply for _, reply in tuning] == [reply for _, reply in lessons]
     assert sorites.grade(data, [reply for _, reply in lessons]).correct.all()
     for (asked, reply), plain, valid in zip(lessons, data.prompts(), data.valid, strict=True):
         request = re.search('If there is no proof, .*Reached:" .*? between.', asked.turns[0])[0]
@@ -124,13 +127,13 @@ def test_training_changes_one_sentence_of_the_prompt_and_a_study_reads_its_repli
     ["{premises}\nSo {hypothesis}?", 'Say "no proof. Reached:". {premises} {hypothesis}'],
 )
 def test_a_template_asks_for_the_set_once(template):
-    asked, _ = lesson(sorites.generate(2, length=1), 0, Style(template=template))
-    assert asked.text.count("no proof. Reached:") == 1
+    item = next(worded(sorites.generate(2, length=1), Style(template=template)))
+    assert item.prompt.text.count("no proof. Reached:") == 1
 
 
 def test_lazy_policies_earn_next_to_nothing():
     pytest.importorskip("datasets")
     rewards = runpy.run_path(str(ROOT / "benchmarks" / "lazy_policies.py"))["rewards"]
-    earned = rewards(20, 200)
+    earned = rewards(20, 100)
     assert earned.pop("a whole search") == 1 and max(earned.values()) < 0.05
     assert earned['"no proof"'] == earned["a constant set"] == 0

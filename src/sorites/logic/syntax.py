@@ -144,7 +144,7 @@ class Syntax(ABC):
         """What an exported file holds of a row or a statement. Later releases must unpack it."""
         return formula
 
-    def unpack(self, packed: list[list[int]]) -> Ints:
+    def unpack(self, packed: list[Any]) -> Ints:
         return np.array(packed, np.int32).reshape(len(packed), self.width)
 
     @functools.cached_property

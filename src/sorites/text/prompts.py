@@ -158,9 +158,12 @@ def answer_text(examples: Askable[Example], index: int, style: Style, refute: bo
 
 
 def lesson(examples: Askable[Example], index: int, style: Style) -> tuple[Prompt, str]:
-    """A prompt to train on, and its reply."""
+    """A prompt for a study to fine-tune on, and its reply, which gives any refutation.
+
+    It is the prompt that the study then asks, or a score would also measure a change of wording.
+    """
     refute = is_refutable(examples[index], examples.logic)
-    return prompt(examples, index, None, style, refute), answer_text(examples, index, style, refute)
+    return prompt(examples, index, None, style), answer_text(examples, index, style, refute)
 
 
 def task_and_answer(syntax: Syntax) -> tuple[str, str]:

@@ -9,7 +9,6 @@ formulas are premises. So a reply that ignores the KB cannot be right on both tw
 
 import functools
 from collections.abc import Callable
-from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,7 +52,7 @@ class ReplyReader:
         self._kb, self._syntax = kb, kb.syntax
         self._names = _names(tuple(kb.constants), tuple(kb.labels.items()))
         self._shapes_of = predicates_of if kb.logic == "datalog" else kb.syntax.layouts
-        self._shapes: AbstractSet[Any] = self._shapes_of(kb.rows)
+        self._shapes = self._shapes_of(kb.rows)
 
     def read(
         self,
@@ -114,7 +113,7 @@ class ReplyReader:
         return ReadReply(verdict, cited, reply[start:end], tuple(written), is_last)
 
     def _finder(self, tokens: list[Token], asked: Ints, is_known: Callable[[Row], bool]) -> Finder:
-        shapes = self._shapes | self._shapes_of(asked[None])
+        shapes: Any = self._shapes | self._shapes_of(asked[None])
         if self._shapes_of is predicates_of:
             return AtomFinder(tokens, self._names, shapes)
         return Finder(tokens, self._names, grammar_of(self._kb.logic, shapes), is_known)

@@ -240,11 +240,12 @@ def _derivation(taken: list[_Step], constant: int) -> list[_Step]:
 def _needed(found: list[_Step], steps: list[_Step]) -> list[int]:
     """The conclusions of a derivation, without those that other rules make spare."""
     places = {step.conclusion: place for place, step in enumerate(found)}
-    ways, users = defaultdict(list), defaultdict(list)
+    ways: dict[int, list[list[int]]] = defaultdict(list)
+    users: dict[int, list[int]] = defaultdict(list)
     for _, conditions, conclusion in steps:
         if all(places.get(c, len(found)) < places.get(conclusion, 0) for c in conditions):
             ways[conclusion].append(conditions)
-    kept = []
+    kept: list[int] = []
     for atom in reversed(places):
         if not kept or any(all(atom in way for way in ways[user]) for user in users[atom]):
             kept.append(atom)

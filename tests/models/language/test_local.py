@@ -258,11 +258,11 @@ def test_the_gradient_is_that_of_the_answers_read_one_at_a_time(llama, in_trees)
 )
 def test_fine_tuning_teaches_the_answers_and_leaves_the_base_model_alone(tmp_path, family, calm):
     name, train = save_tiny(tmp_path / "model", family, **calm), chain_examples(4, [range(3)])
-    settings, losses = {"template": SHORT, "max_tokens": 30}, []
+    settings, losses = {"template": SHORT, "max_tokens": 40}, []
     before = fitted(LocalModel(name, **settings)).predict(train)
     tuned = LocalModel(name, finetune=True, learning_rate=1e-2, **settings)
     fitted(tuned, train, epochs=200, checkpoint=lambda *p: losses.append(p), cache=tmp_path / "r")
-    assert tuned.predict(train) == [Reply(answer_text(train, n, Style())) for n in range(4)]
+    assert tuned.predict(train) == [Reply(answer_text(train, n, Style(), True)) for n in range(4)]
     assert [point[:2] for point in losses] == [(epoch, 200) for epoch in range(1, 201)]
     assert not (tmp_path / "r").exists()
     restored = LocalModel(name, finetune=True, **settings)
