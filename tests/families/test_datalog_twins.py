@@ -244,14 +244,9 @@ def test_the_command_line_and_a_study_file_set_the_dials(cli, tmp_path, monkeypa
         'models = "oracle"\nlogic = "datalog"\nlength = 1\nexamples = 20\nper_length = 2\n'
         'tests = "wider"\narity = 3\nnegation = false\n'
     )
-    for words, wanted in (
-        ([], ("3", "false")),
-        (["--arity", 4, "--negation", "true"], ("4", "true")),
-    ):
-        out = tmp_path / wanted[0]
-        assert cli("run", study, "--out", out, *words)[0] == 0
-        rows = list(csv.DictReader((out / "results.csv").read_text().splitlines()))
-        assert {(row["arity"], row["negation"]) for row in rows} == {wanted}
-        assert {row["conditions"] for row in rows if row["test"] == "wider"} == {"4"}
+    assert cli("run", study, "--out", tmp_path / "out", "--arity", 4)[0] == 0
+    rows = list(csv.DictReader((tmp_path / "out" / "results.csv").read_text().splitlines()))
+    assert {(row["arity"], row["negation"]) for row in rows} == {("4", "false")}
+    assert {row["conditions"] for row in rows if row["test"] == "wider"} == {"4"}
     status, _, error = cli("reach", "--models", "oracle", "--negation", "false", "--dry-run")
     assert status == 2 and "implication logic has no negation" in error

@@ -18,7 +18,7 @@ applies to the *near misses*, which lead to the other copy:
 Here z is a *shadow* of b, with all of its links and the opposite guard. Each kind of near miss goes
 with every link of one relation, on the proof and off it, so that none is rare or marks the way.
 The proof has an odd number of links of the first two kinds, so that steady mistakes cannot cancel.
-So has the way through the skeleton's bypass, which leads astray whoever reads rules backwards.
+So does the way through the skeleton's bypass, which misleads whoever reads rules backwards.
 
 A *literal* is twice a predicate's number, plus 1 if it is negated. Without negation the odd ones
 are predicates of their own, and a mirror swaps its link's arguments.
@@ -45,7 +45,7 @@ _PLAIN = 0x5555  # a bit for each rule without guards
 _FIRST_GUARD = 6 * _STATES
 _FLIPPED, _SWAPPED, _SHADOWED = 1, 2, 4
 _SPARE = 64  # more facts than one arrow or one node brings
-_ARROWS_TO_A_GUARD = 4
+_ARROWS_TO_A_GUARD, _TRIES = 4, 8
 
 # The columns of a rule, of which an arrow has the first three. Its link has X at place `_PLACES`, Y
 # at the next, and then bystanders. A guard's side is `_SOURCE` for X, and `_TARGET` for Y.
@@ -122,15 +122,13 @@ def pairs(
                     size = _state_facts(state, draft, nodes, arrows, most)
                 names = PREDICATE_NAMES + 2 * nodes
         # A converse asks for the atom that a fact would give, if rules could be read backwards.
-        goal, twin = 2 * length, 2 * length + 1
+        twin = 2 * length + 1
         if is_converse:
             size, twin = _put(draft, size, draft.nodes[length, _STATE], twin, 0), 1
-        rules = 0
-        for rule in range(_RULES):
-            rules += draft.rules[rule, _IS_USED]
+        rules = draft.rules[:, _IS_USED].sum()
         stop = max(size + distractors, least - rules)
         names = _add_distractors(state, draft, size, stop, names, length)
-        for asked, entity in enumerate((goal, twin)):
+        for asked, entity in enumerate((2 * length, twin)):
             _put(draft, stop + asked, draft.nodes[entity >> 1, _STATE], entity, 0)
         _finish(state, draft, (stop, rules, guards, names, pool), batch, pair)
     return batch
@@ -158,8 +156,7 @@ def _draw_rules(state: SplitMix, draft: Draft, states: int) -> None:
                     first, own = _FIRST_GUARD + 2 * _GUARDS * source, bits >> 2 + 2 * guard
                     rule[_LITERALS + guard] = first + 2 * guard + (own & 1 ^ sign)
                     rule[_SIDES + guard] = own >> 1 & 1
-    for number in range(_RULES):
-        draft.rules[number, _IS_USED] = draft.rules[number, _MISSES] = 0
+    draft.rules[:, _IS_USED:_PLACES] = 0
 
 
 @kernel()
@@ -231,10 +228,7 @@ def _mark(state: SplitMix, draft: Draft, count: int, arrows: int, length: int, g
     """Give the nodes their guards and add the shadows. It returns the new number of nodes, or 0 if
     the proof has room for a shadow and got none."""
     nodes, plain, is_met = draft.nodes, count, guards == 0 or length == 1
-    for node in range(count):
-        nodes[node, _SHADOW] = 0
-        for column in range(_MARKS, nodes.shape[1]):
-            nodes[node, column] = 0
+    nodes[:count, _SHADOW:] = 0
     for number in range(arrows):
         arrow = draft.arrows[number]
         rule, own = draft.rules[arrow[_RULE]], guards * (arrow[_RULE] & 1)
@@ -257,7 +251,7 @@ def _mark(state: SplitMix, draft: Draft, count: int, arrows: int, length: int, g
         if nodes[node, _SHADOW]:
             blocked = nodes[node, _BLOCKED]
             # Some other node gets the opposite guard too, so that it is not the rarer one.
-            for _ in range(8):
+            for _ in range(_TRIES):
                 other = below(state, plain)
                 if nodes[other, _column(blocked)] == 0:
                     nodes[other, _column(blocked)] = blocked ^ 1
@@ -317,8 +311,7 @@ def _end(nodes: Ints, entity: int, is_shadow: int, rule: int) -> int:
 def _put(draft: Draft, size: int, literal: int, entity: int, level: int) -> int:
     fact = draft.facts[size]
     fact[0], fact[1], fact[ATOM] = literal, PREDICATE_NAMES + entity, level
-    for slot in range(2, ATOM):
-        fact[slot] = NO_NAME
+    fact[2:ATOM] = NO_NAME
     return size + 1
 
 
@@ -362,9 +355,8 @@ def _split_of(draft: Draft, size: int, names: int, guards: int) -> int:
         if rule[_IS_USED]:
             own = mix(np.uint64(1 + (rule[_SOURCE] & signed) + 2 * (rule[_TARGET] & signed)))
             for guard in range(guards * (number & 1)):
-                own += mix(
-                    np.uint64(8 + (rule[_LITERALS + guard] & signed) + 2 * rule[_SIDES + guard])
-                )
+                sign, side = rule[_LITERALS + guard] & signed, rule[_SIDES + guard]
+                own += mix(np.uint64(8 + sign + 2 * side))
             for part in (_SOURCE, _TARGET, _LINK):
                 colours[rule[part] & ~signed] += mix(own + np.uint64(part))
     total = np.uint64(0)
@@ -386,17 +378,14 @@ def _finish(
 ) -> None:
     """Add the facts, the rules and the hypotheses to the batch, shuffled and named at random."""
     facts, rules, guards, used, pool = sizes
-    names, order = (
-        np.arange(pool),
-        np.arange(batch.offsets[pair], batch.offsets[pair] + facts + rules),
-    )
+    batch.offsets[pair + 1] = batch.offsets[pair] + facts + rules
+    names, order = np.arange(pool), np.arange(batch.offsets[pair], batch.offsets[pair + 1])
     shuffle_front(state, names, used)
     shuffle_front(state, order, len(order))
-    batch.offsets[pair + 1] = batch.offsets[pair] + len(order)
     for number in range(facts + 2):
         fact, is_asked = draft.facts[number], number >= facts
         row = batch.hypotheses[2 * pair + number - facts] if is_asked else batch.rows[order[number]]
-        _clear(row)
+        row[:SIGNS], row[SIGNS] = NO_NAME, 0
         _predicate(row, 0, fact[0], draft.signed, names)
         for slot in range(1, ATOM):
             row[slot] = names[fact[slot]] if fact[slot] >= 0 else NO_NAME
@@ -404,10 +393,9 @@ def _finish(
             batch.levels[order[number]] = fact[ATOM]
     for number in range(_RULES):
         if draft.rules[number, _IS_USED]:
-            _write_rule(
-                state, draft, number, guards * (number & 1), names, batch.rows[order[facts]]
-            )
-            batch.levels[order[facts]], facts = 0, facts + 1
+            place, facts = order[facts], facts + 1
+            _write_rule(state, draft, number, guards * (number & 1), names, batch.rows[place])
+            batch.levels[place] = 0
 
 
 @kernel()
@@ -417,7 +405,7 @@ def _write_rule(
     """With its conditions in random order, and its variables numbered as those bring them."""
     rule, places = draft.rules[number], np.arange(1, 3 + guards)
     shuffle_front(state, places, len(places))
-    _clear(row)
+    row[:SIGNS], row[SIGNS] = NO_NAME, 0
     for atom in range(3 + guards):
         column = (_TARGET, _SOURCE, _LINK)[atom] if atom < 3 else _LITERALS + atom - 3
         place = places[atom - 1] if atom else 0
@@ -426,9 +414,8 @@ def _write_rule(
             for term in range(draft.arity):
                 row[place * ATOM + 1 + rule[_PLACES + term]] = FIRST_VARIABLE - term
         else:
-            row[place * ATOM + 1] = FIRST_VARIABLE - (
-                column if atom < 3 else rule[_SIDES + atom - 3]
-            )
+            side = column if atom < 3 else rule[_SIDES + atom - 3]
+            row[place * ATOM + 1] = FIRST_VARIABLE - side
     variables, count = np.zeros(MOST_ARGUMENTS, np.int64), 0
     for turn in range(SIGNS):
         slot = (turn + ATOM) % SIGNS  # the conclusion comes last
@@ -437,13 +424,6 @@ def _write_rule(
             if variables[term] == 0:
                 variables[term], count = FIRST_VARIABLE - count, count + 1
             row[slot] = variables[term]
-
-
-@kernel()
-def _clear(row: Ints) -> None:
-    for slot in range(SIGNS):
-        row[slot] = NO_NAME
-    row[SIGNS] = 0
 
 
 @kernel()
