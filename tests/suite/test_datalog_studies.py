@@ -6,6 +6,7 @@ import pytest
 from support.studies import InlineBackend
 
 import sorites
+from sorites.api.items import Filter, transcripts
 from sorites.data.isomorphism import kb_shapes
 from sorites.families.family import family_of
 from sorites.logic.interface import Problems, get_logic
@@ -92,6 +93,23 @@ def test_a_model_is_refused_before_any_data(cli, monkeypatch, command, model, lo
     monkeypatch.setattr("sorites.families.family.Family.pairs", None)
     status, _, error = cli(command, "--models", model, "--logic", logic)
     assert status == 2 and message in error
+
+
+def test_a_derivation_may_be_strings_with_any_names(tmp_path):
+    data = sorites.generate(4, length=2, family="machine", split="train")
+    proofs = [list(map(data.text_of, example.proof)) for example in data]
+    assert sorites.grade(data, proofs).accuracy == 1
+    with pytest.raises(sorites.InputError, match="is no derivation"):
+        sorites.grade(data, [[[1, 2], [3]]] * 4)
+
+    class Invents:
+        def predict(self, questions):
+            return [["zork(zork)", questions.text_of(q.hypothesis)] for q in questions]
+
+    settings = {"length": 1, "tests": "initial", "examples": 20, "per_length": 1}
+    sorites.test(Invents, logic="datalog", **settings, out=tmp_path)
+    shown = list(transcripts(tmp_path, Filter("", "", (), "", "")))
+    assert {(each["verdict"], each["cited"][0]) for each in shown} == {("invented", None)}
 
 
 def test_a_torch_module_is_refused_too():

@@ -25,7 +25,7 @@ Features = dict[str, Floats]
 Folds = Sequence[tuple[Ints, Bools]]
 """In each, the known items to fit on, and which of the new ones to guess."""
 
-USE_TWINS = "Twins, the default data, have no such leak. --shape twin makes them of any KB."
+USE_TWINS = "Twins, the default data, have no such leak. --shape twin makes them of a hierarchy."
 LEAK_THRESHOLD = 0.55
 MOST_FITTED = 20_000
 _LEAST_FITTED, _MOST_FITTED_QUICKLY, _MANY_KBS = 200, 4_000, 10

@@ -3,7 +3,9 @@
 import json
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, overload
@@ -15,7 +17,7 @@ from sorites.base.decoding import SETTINGS_BYTES, read_text
 from sorites.base.errors import InputError, import_extra
 from sorites.base.files import write_output
 from sorites.base.migrations import infer_pairs
-from sorites.logic.syntax import Example, Question, Syntax, get_syntax
+from sorites.logic.syntax import UNKNOWN, Example, Question, Syntax, get_syntax
 from sorites.settings import Teaching
 from sorites.text.prompts import Style, prompt
 
@@ -207,15 +209,25 @@ class Questions(Asked):
         return Question(f"{self.id_prefix}-{number}", premises, self.hypotheses[index])
 
     def derivations(self, answers: Iterable[Any]) -> Ragged:
-        """A model's answers in a logic of derivations, where each is an array of rows."""
-        listed, syntax, names = list(map(np.asarray, answers)), self.syntax, len(self.vocabulary)
-        for index, rows in enumerate(listed):
-            if rows.size and not (rows.dtype.kind == "i" and syntax.are_formulas(rows, names)):
-                raise InputError(
-                    f"The answer to question {index} is no derivation. Give a row for each derived "
-                    "formula, as an example's proof does, or a reply in words."
-                )
-        return syntax.answers(listed)
+        """A model's answers in a logic of derivations, where each step is a row or a string."""
+        syntax, numbers = self.syntax, {name: n for n, name in enumerate(self.vocabulary)}
+
+        def rows_of(index: int, steps: Any) -> Any:
+            if isinstance(steps, list | tuple) and all(isinstance(step, str) for step in steps):
+                statements = map(syntax.parse, steps)
+                return [syntax.row(s, lambda name: numbers.get(name, UNKNOWN)) for s in statements]
+            with suppress(ValueError):  # rows of different lengths
+                rows = np.asarray(steps)
+                if not rows.size or (
+                    rows.dtype.kind == "i" and syntax.are_formulas(rows, len(self.vocabulary))
+                ):
+                    return rows
+            raise InputError(
+                f"The answer to question {index} is no derivation. Give each derived formula as a "
+                "string, or as a row like those of an example's proof. Or give a reply in words."
+            )
+
+        return syntax.answers(starmap(rows_of, enumerate(answers)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

@@ -59,7 +59,8 @@ def study_document(
 
 def without_search(graded: Graded) -> list[str]:
     """What a reader must be told where a family has no dead ends."""
-    names = [kb.name for kb in graded.manifest.kbs if not kb.needs_search]
+    kbs = (kb for kb in graded.manifest.kbs if not kb.needs_search)
+    names = dict.fromkeys(str((kb.dials or {}).get("family", kb.name)) for kb in kbs)
     return [_NO_SEARCH.format(joined(names))] if names else []
 
 

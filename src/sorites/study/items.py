@@ -11,6 +11,7 @@ from sorites.base.arrays import Ints
 from sorites.data.dataset import Dataset
 from sorites.data.questions import NO_PAIR, written_order
 from sorites.logic.interface import Verdict, WrongStep
+from sorites.logic.syntax import UNKNOWN
 from sorites.study.folder import Folder
 from sorites.study.grading import NAMES, StoredAnswers, as_csv, grade_answers, stored_answers
 from sorites.study.job import shots_of, widened
@@ -99,9 +100,9 @@ def transcripts(
 
 
 def cited_texts(data: Dataset, item: int, cited: Iterable[Any]) -> list[str | None]:
-    """An answer or a proof as formulas. None stands for a premise that the KB lacks."""
+    """An answer or a proof as formulas. None stands for a premise or a name that the KB lacks."""
     if data.syntax.has_derivations:
-        return [data.text_of(np.array(row)) for row in cited]
+        return [None if UNKNOWN in row else data.text_of(np.array(row)) for row in cited]
     kb = data.kbs[data.kb_index[item]]
     return [data.text_of(kb[position]) if 0 <= position < len(kb) else None for position in cited]
 

@@ -29,7 +29,7 @@ from sorites.formats.benchmark_items import Benchmark, read_benchmark
 from sorites.formats.files import DEFAULT_NAME, default_kb, load, load_or_default, means_default
 from sorites.formats.paper import read_split
 from sorites.logic.implication.syntax import Implication
-from sorites.logic.interface import KnowledgeBase, Recipe, get_logic
+from sorites.logic.interface import KnowledgeBase, Recipe, UnsupportedError, get_logic
 from sorites.logic.syntax import DEFAULT_LOGIC
 from sorites.models.registry import BASELINES
 from sorites.models.spec import ModelSpec
@@ -344,7 +344,10 @@ def _generated(table: KBTable) -> NamedKB:
     logic = table.logic or DEFAULT_LOGIC
     parts = [str(part) for part in astuple(recipe) if part is not None]
     name = table.name or "-".join([*parts, f"seed{table.seed}"] if table.seed else parts)
-    kb = generated_kb(recipe, table.seed, logic)
+    try:
+        kb = generated_kb(recipe, table.seed, logic)
+    except UnsupportedError as error:
+        raise InputError(f"{error} Use twins, or name a file with --kb.") from None
     key = digest(list(kb.constants), kb.rows, None, astuple(recipe))
     entry = KBEntry(name=name, key=key, origin="generated")
     many = partial(FreshKBs, get_logic(logic), recipe, kb_seed=table.seed)
