@@ -115,9 +115,9 @@ def silently(curve: Chance, route: str, seed: int, budget: int = 1000) -> Reach:
     return reach_of(rounds.posterior.tallies, refusals, SILENT)
 
 
-def without_direction(length: int, pairs: int = 200) -> float:
+def without_direction(length: int) -> float:
     """The score of a policy that prefers the twin with more undirected walks from the start."""
-    data, score = sorites.generate(pairs, length=length), 0.0
+    data, score = sorites.generate(400, length=length), 0.0
     for rows, items in data.by_kb():
         names, edges = np.unique(rows, return_inverse=True)
         links = np.zeros((len(names), len(names)))
@@ -125,7 +125,7 @@ def without_direction(length: int, pairs: int = 200) -> float:
         walks = np.linalg.matrix_power(links + links.T, length + 2)
         counts = walks[tuple(np.searchsorted(names, data.hypotheses[items]).T)]
         score += (1 + np.sign(counts @ np.where(data.valid[items], 1, -1))) / 2
-    return score / pairs
+    return score / len(data.kbs)
 
 
 def is_near(found: Reach, reach: float) -> bool:
