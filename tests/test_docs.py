@@ -226,21 +226,28 @@ def test_the_first_command_of_the_readme_finds_no_limit(run):
     assert "at least 1,000" in run(commands("README")[0], "--budget 120")
 
 
+def test_the_readme_asks_datalog(run):
+    assert "at least 64" in run(commands("README")[1])
+
+
 def test_the_network_of_the_readme_gets_the_stated_verdicts(run, need):
     need("torch")
     Path("net.py").write_text(*blocks("README", "python"))
-    found = verdicts(run(commands("README")[1]))
+    found = verdicts(run(commands("README")[2]))
     assert found == {"initial": "too easy", "longer": "fails"}
     assert re.findall(r'verdict is (?:still )?"(.*?)"', prose_of("README")) == [*found.values()]
 
 
 def test_the_readme_starts_each_job_with_a_command_that_runs(run, need):
     need("openai")
+    need("transformers")
+    tiny = importlib.import_module("support.tiny_models").save_tiny(Path("tiny").resolve())
     more = {"reach": "--budget 20 --longest 2", "reproduce": "--dry-run"}
     found = re.findall(r"`sorites (.*?)`", section("README", "Start from your job"))
-    assert len(found) == 4
+    assert len(found) == 6
     with faulty_server() as server:
-        for words in (line.replace("URL", server.url).split() for line in found):
+        for line in found:
+            words = shlex.split(re.sub(r"hf:\S+", f"hf:{tiny}", line).replace("URL", server.url))
             assert run(words, more.get(words[0], ""))
 
 
