@@ -98,7 +98,8 @@ def run(quick, cli):
 
     def run(arguments, more=""):
         status, out, err = cli(*arguments, *more.split())
-        assert status == 0, (arguments, err)
+        # That file has a wrong label on purpose.
+        assert status == int("examples/items.jsonl" in map(str, arguments)), (arguments, err)
         return out
 
     return run
