@@ -69,6 +69,31 @@ def test_the_twin_is_one_wrong_table_away_at_any_step():
     assert forks.total() == 40 and len(forks) == 4
 
 
+def test_no_machine_is_in_two_splits_from_any_start_or_with_its_colours_exchanged(monkeypatch):
+    """Eight entities make so few machines that they recur."""
+    monkeypatch.setattr("sorites.families.machine._FEWEST_ENTITIES", 8)
+
+    def machine(valid):
+        """The least of its spellings, with entities numbered as a search from one meets them."""
+        text = "\n".join(valid["premises"])
+        rules = re.findall(r"(-?\w+)\(Z\), (\w+)\(X,W\)", text)
+        spellings = []
+        for (colour, first), (_, second) in (rules, rules[::-1]):
+            tables = [dict(re.findall(rf"(?m)^{t}\((\w+),(\w+)", text)) for t in (first, second)]
+            for met in ([entity] for entity in tables[0]):
+                for entity in met:
+                    met += [table[entity] for table in tables if table[entity] not in met]
+                colours = [f"{colour}({entity})." in valid["premises"] for entity in met]
+                spellings.append((*colours, *(met.index(t[e]) for t in tables for e in met)))
+        return min(spellings)
+
+    train, test = (
+        {machine(valid) for _, valid, _ in pairs(size, length=2, split=split)}
+        for size, split in ((200, "train"), (30, "test"))
+    )
+    assert len(train) < 190 and not train & test
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

@@ -82,6 +82,10 @@ class Family:
         """A bound on the constants of a pair."""
         return 2 * self.most_premises(length)
 
+    def deciding_split(self, kbs: Ragged) -> Ragged:
+        """What of each KB must not be in two splits, under any names."""
+        return kbs
+
     def harder(self) -> Mapping[str, Mapping[str, Self]]:
         """By test (forks, distractors, wider or order) and condition, the family to test on."""
         return {}
@@ -250,8 +254,10 @@ class Family:
             found |= {place: self._drawn(lengths[place], rngs[place]) for place in pending}
             drawn = self._as_problems([found[place] for place in pending])
             if self.splits_by_shape:
-                asked = Questions((), drawn.kbs, drawn.kb_index, drawn.hypotheses, "", self.logic)
-                hashes = kb_shapes(asked)
+                kbs = self.deciding_split(drawn.kbs)
+                hashes = kb_shapes(
+                    Questions((), kbs, drawn.kb_index, drawn.hypotheses, "", self.logic)
+                )
             else:
                 hashes = sum_by(drawn.kbs.owners, scramble(*drawn.kbs.values.T), len(pending))
             is_elsewhere = split_of_hash(scramble(hashes)) != SPLITS.index(split)

@@ -14,9 +14,9 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Interval
 
-from sorites.base.arrays import Ints
+from sorites.base.arrays import Ints, Ragged
 from sorites.families.family import Family
-from sorites.logic.datalog.syntax import MOST_ARGUMENTS
+from sorites.logic.datalog.syntax import ATOM, ATOMS, MOST_ARGUMENTS, SIGNS
 
 _FEWEST_ENTITIES = 10  # six make so few machines that boosted trees learn them by heart
 
@@ -57,6 +57,15 @@ class Machine(Family):
             premises += [f"r{c}(e{e},e{image})" for e, image in enumerate(table)]
             premises.append(f"at({kept},W) :- at(X,{kept}), {names[c]}({kept[-1]}), r{c}(X,W)")
         return premises, state(goal), state(twin)
+
+    def deciding_split(self, kbs: Ragged) -> Ragged:
+        """The machine, whatever its start, and whichever colour is the negated one."""
+        rows = kbs.values.copy()
+        is_rule = rows[:, ATOM] >= 0
+        is_start = ~is_rule & (rows[:, 0] == rows[is_rule, 0][::2][kbs.owners])
+        is_negated = rows[:, SIGNS, None] >> np.arange(ATOMS) & 1 > 0
+        rows[:, :SIGNS:ATOM][is_negated], rows[:, SIGNS] = rows.max(initial=0) + 1, 0
+        return Ragged.from_sizes(kbs.sizes - 1, rows[~is_start])
 
     def _entities(self, length: int) -> int:
         least = 4 * _periods(length)[0]  # states, so that two such cycles are common
