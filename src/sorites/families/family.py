@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from sorites.base.arrays import Bools, Ints, Ragged
 from sorites.base.declaring import checked, given, label_of, listed, parse_label, whole
 from sorites.base.errors import InputError, excerpt, suggestion, unknown_choice
-from sorites.base.seeds import rng_for, scramble, sum_by
+from sorites.base.seeds import Hashes, rng_for, scramble, sum_by
 from sorites.data.dataset import Dataset
 from sorites.data.isomorphism import kb_shapes
 from sorites.data.names import extended
@@ -82,9 +82,9 @@ class Family:
         """A bound on the constants of a pair."""
         return 2 * self.most_premises(length)
 
-    def deciding_split(self, kbs: Ragged) -> Ragged:
-        """What of each KB must not be in two splits, under any names."""
-        return kbs
+    def shapes(self, asked: Questions) -> Hashes:
+        """For each KB, a hash of what must not be in two splits, under any names."""
+        return kb_shapes(asked)
 
     def harder(self) -> Mapping[str, Mapping[str, Self]]:
         """By test (forks, distractors, wider or order) and condition, the family to test on."""
@@ -254,10 +254,8 @@ class Family:
             found |= {place: self._drawn(lengths[place], rngs[place]) for place in pending}
             drawn = self._as_problems([found[place] for place in pending])
             if self.splits_by_shape:
-                kbs = self.deciding_split(drawn.kbs)
-                hashes = kb_shapes(
-                    Questions((), kbs, drawn.kb_index, drawn.hypotheses, "", self.logic)
-                )
+                asked = Questions((), drawn.kbs, drawn.kb_index, drawn.hypotheses, "", self.logic)
+                hashes = self.shapes(asked)
             else:
                 hashes = sum_by(drawn.kbs.owners, scramble(*drawn.kbs.values.T), len(pending))
             is_elsewhere = split_of_hash(scramble(hashes)) != SPLITS.index(split)

@@ -7,7 +7,7 @@ The tables are permutations, so the states lie on cycles. The valid hypothesis i
 the cycle of the one stated state. Its twin is where the run ends if one step reads the wrong table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Annotated
 
@@ -15,6 +15,9 @@ import numpy as np
 from annotated_types import Interval
 
 from sorites.base.arrays import Ints, Ragged
+from sorites.base.seeds import Hashes
+from sorites.data.isomorphism import kb_shapes
+from sorites.data.questions import Questions
 from sorites.families.family import Family
 from sorites.logic.datalog.syntax import ATOM, ATOMS, MOST_ARGUMENTS, SIGNS
 
@@ -58,14 +61,20 @@ class Machine(Family):
             premises.append(f"at({kept},W) :- at(X,{kept}), {names[c]}({kept[-1]}), r{c}(X,W)")
         return premises, state(goal), state(twin)
 
-    def deciding_split(self, kbs: Ragged) -> Ragged:
-        """The machine, whatever its start, and whichever colour is the negated one."""
-        rows = kbs.values.copy()
-        is_rule = rows[:, ATOM] >= 0
-        is_start = ~is_rule & (rows[:, 0] == rows[is_rule, 0][::2][kbs.owners])
+    def shapes(self, asked: Questions) -> Hashes:
+        """Of the machine, whatever its start, and whichever colour is the negated one."""
+        kbs, rows = asked.kbs, asked.kbs.values.copy()
+        rules = np.flatnonzero(rows[:, ATOM] >= 0).reshape(-1, 2)
+        is_state = rows[:, 0] == rows[rules[:, 0], 0][kbs.owners]
         is_negated = rows[:, SIGNS, None] >> np.arange(ATOMS) & 1 > 0
-        rows[:, :SIGNS:ATOM][is_negated], rows[:, SIGNS] = rows.max(initial=0) + 1, 0
-        return Ragged.from_sizes(kbs.sizes - 1, rows[~is_start])
+        rows[:, :SIGNS:ATOM][is_negated], rows[:, SIGNS] = rows.max() + 1, 0
+
+        # With both rules, the two colours would look alike, and so would all machines.
+        def with_one(rule: Ints) -> Hashes:
+            kept = rows[~is_state | np.isin(np.arange(len(rows)), rule)]
+            return kb_shapes(replace(asked, kbs=Ragged.from_sizes(kbs.sizes - 2, kept)))
+
+        return with_one(rules[:, 0]) + with_one(rules[:, 1])
 
     def _entities(self, length: int) -> int:
         least = 4 * _periods(length)[0]  # states, so that two such cycles are common
