@@ -83,7 +83,6 @@ def outcome(path):
 VIOLA = "All violas are instruments. Bruno is not an instrument."
 CASES = "If Al is red then Al is big. If Al is not red then Al is big."
 BOTH = "Al is a cat. Cats are red. Cats are not red."
-WOLVES = {"logic": "Datalog", "premises": ["Wolves are red.", "Al is a wolf."]}
 TWO = ("True", "False")
 
 
@@ -110,7 +109,7 @@ TWO = ("True", "False")
         (asked("Al is a tabby cat. Cats are red.", "Al is red.", "True"), 2, "one noun"),
         (asked("Al is a tabby cat.", "Al is a tabby cat.", "False"), 1, "wrong"),
         (asked("The cat is big. Cats are red.", "The cat is red.", "True"), 2, "description"),
-        (WOLVES | {"hypothesis": "Al is red", "valid": True}, 2, "one by one"),
+        (asked("The cow is red. Red people are big.", "The cow is big.", "Unknown"), 1, "wrong"),
         ({"question": VIOLA, "query": "Prove: Bruno is not a viola."}, 0, "classical"),
         ({"question": CASES, "query": "Prove: Al is red or Al is big."}, 0, "classical"),
     ],
@@ -118,6 +117,77 @@ TWO = ("True", "False")
 def test_a_label_is_disputed_only_if_wrong_under_every_reading(written, record, status, said):
     found = outcome(written(record))
     assert found[0] == status and said in found[1]
+
+
+def own(logic, text, valid):
+    *premises, hypothesis = text.split("; ")
+    return {"logic": logic, "premises": premises, "hypothesis": hypothesis, "valid": valid}
+
+
+@pytest.mark.parametrize(
+    ("logic", "text", "follows"),
+    [
+        ("Datalog", "Tom is a wolf.; Wolves are wild.; Tom is wild.", True),
+        ("datalog", "Tom is a man; Men are mortal; mortal(tom)", True),
+        (None, "1. Tom is a wolf. Wolves are wild.; Tom is wild", True),
+        ("datalog", "Al is a cat.; Cats are red and big.; Al is big.", True),
+        ("datalog", "Bob is red.; Red things are big.; Bob is not big.", False),
+        ("datalog", "Bob is red.; Big people are kind.; Bob is kind.", False),
+        ("horn", "Rain holds.; If rain holds, then wet holds.; Wet holds.", True),
+        ("horn", "Rain holds.; If wet holds, then rain holds.; wet", False),
+    ],
+)
+def test_an_items_sentences_are_read_as_a_files_are(written, logic, text, follows):
+    assert outcome(written(own(logic, text, follows))) == (0, "right")
+    assert outcome(written(own(logic, text, not follows))) == (1, "wrong")
+
+
+def test_no_item_changes_how_another_is_read(written):
+    lady = asked("Al is a painted lady.", "Al is a lady.", "Unknown")
+    assert outcome(written(lady, asked("Al is painted.", "Al is painted.", "True"))) == (0, "right")
+
+
+@pytest.mark.parametrize(
+    ("logic", "text", "cause"),
+    [
+        ("datalog", "man(socrates); man(x) -> mortal(x); mortal(socrates)", "needs a capital"),
+        ("datalog", "par(al,bo); par(a,b) -> kin(a,b); kin(al,bo)", "needs a capital"),
+        ("datalog", "mortal(x); mortal(socrates)", "needs a capital"),
+        ("datalog", "man(al); man(someone) -> old(someone); old(al)", "word or sign"),
+        ("datalog", "notRed(al); red(X) :- big(X); -big(al)", "word or sign"),
+        ("datalog", "follows(ann,bob); Ann follows Bob.", "may mean one"),
+        ("horn", "man(al); man(x) -> old(x); old(al)", "word or sign"),
+        ("horn", "Rain; rain -> wet; wet", "may mean one"),
+        ("horn", "it rains; rain -> wet; wet", "may mean one"),
+        ("horn", "the grass is wet; grass_wet -> mud; mud", "may mean one"),
+        ("horn", "true -> p; p", "word or sign"),
+        ("horn", "-q; p -> q; -p", "word or sign"),
+        ("horn", "the ground is not wet; it rains -> the ground is wet; it does not rain", "word"),
+        ("horn", "it isn't wet; it rains -> it is wet; it doesn't rain", "word or sign"),
+        ("implication", "cat -> mammal; mammal -> animal; All cats are animals", "may mean one"),
+        ("implication", "dog -> wolf; wolves -> wild; dog -> wild", "may mean one"),
+        ("implication", "a -> b and c; a -> b", "word or sign"),
+        ("syllogistic", "All Cats are pets; All pets are fed; All cats are fed", "may mean one"),
+        ("syllogistic", "No cats are dogs; All cats are non-dogs", "word or sign"),
+        ("datalog", "man(al); old(X) :- man(X); old(bo)", "wrong"),
+        ("datalog", "par(a,b); kin(X,Y) :- par(X,Y); kin(b,a)", "wrong"),
+        ("horn", "a; a & x -> e; f -> i; e", "wrong"),
+        ("horn", "the ground is wet; it rains -> the ground is wet; it rains", "wrong"),
+        ("horn", "notice; organ -> Android; snow", "wrong"),
+        ("implication", "X1 -> X2; X12 -> X3; X1 -> X3", "wrong"),
+        ("syllogistic", "All cats are pets; Some pets are dogs; Some cats are dogs", "wrong"),
+    ],
+)
+def test_a_missing_proof_is_disputed_only_if_the_names_are_plain(written, logic, text, cause):
+    status, said = outcome(written(own(logic, text, True)))
+    assert status == (1 if cause == "wrong" else 2) and cause in said
+
+
+def test_a_proof_is_sure_whatever_its_names_unless_it_takes_a_rock_for_a_person(written):
+    assert outcome(written(own("horn", "Rain; true; true -> rain; rain", False))) == (1, "wrong")
+    item = own("datalog", "The rock is red.; All red people are big.; The rock is big.", False)
+    status, cause = outcome(written(item))
+    assert status == 2 and '"people"' in cause
 
 
 @pytest.mark.parametrize("logic", [None, "implication", "horn", "datalog"])
@@ -226,10 +296,11 @@ def test_other_forms(written, no_predictors):
         ({"id": "AttNeg-CWA-D1-1", "theory": "", "questions": {}}, "negation as failure"),
         ({"id": "AttNeg-D1-1", "context": "", "questions": []}, "RuleTaker"),
         ({"question": "Al is a cat or a dog.", "query": "Prove: Al is a pet."}, "no fact or rule"),
-        ({"context": "", "question": "Cats are red.", "answer": "True"}, "no single fact"),
+        ({"context": "", "question": "Cats are red.", "answer": "True"}, "is a rule"),
+        (own("datalog", "wolf(al); Wolves are wild.; wild(al)", False), "no fact or rule"),
         ({"colour": "red"}, "no known benchmark"),
         ({"premises": ["a"], "hypothesis": "a", "valid": True}, '"logic": "horn"'),
-        ({"premises": ["a -> b", "a & b -> c"], "hypothesis": "a -> c"}, "one name or a formula"),
+        (own(None, "a -> b; a & b -> c; a -> c", False), "one name or a formula"),
         ({"premises": ["a -> b"], "hypothesis": "a -> b"}, '"valid" is missing'),
         ({"premises": [["a"]], "hypothesis": "a -> b", "valid": 1}, "should be text"),
         ({"premises": [], "candidates": ["a -> b"], "answer": "c"}, "one of the candidates"),

@@ -77,3 +77,20 @@ def test_an_error_names_its_line(text, logic, message):
 def test_a_phrase_with_two_readings_gets_a_notice():
     (notice,) = sorites.parse("Al is a tabby cat. Cats are red.").notices
     assert '"tabby cat" could be one noun' in notice
+
+
+@pytest.mark.parametrize(
+    ("rule", "word"),
+    [
+        ("All red people are big.", "people"),
+        ("If someone is red, then they are big.", "someone"),
+        ("Everyone who is red is big.", "Everyone"),
+        ("All red things are big.", None),
+        ('All "red people" things are big. Red things are big.', None),
+    ],
+)
+def test_a_word_for_persons_gets_a_notice(cli, tmp_path, rule, word):
+    (path := tmp_path / "rock.txt").write_text(f"The rock is red.\n{rule}\n")
+    status, out, err = cli("prove", path, "The rock is big")
+    assert status == 0 and "big(the_rock)" in out
+    assert f'"{word}" is read as covering every entity' in err if word else not err

@@ -10,7 +10,7 @@ from support.studies import ROOT
 import sorites
 from sorites.data.names import nonsense_words
 from sorites.logic.datalog.syntax import SYNTAX, statement_of
-from sorites.logic.english.reading import English, looks_english, read_sentence, sentences
+from sorites.logic.english.reading import English, looks_english, sentences
 from sorites.logic.english.words import RESERVED
 from sorites.logic.english.writing import wordings, write
 from sorites.logic.rules import Atom, Rule
@@ -49,9 +49,9 @@ def test_every_wording_of_random_programs_reads_back():
         written = [(f"{text}.", rule) for rule in rules for text in wordings(rule)]
         stated = [text for text, _ in written]
         assert sentences(" ".join(stated)) == stated
-        english = English.of(stated)
+        english = English(*stated)
         for text, rule in written:
-            assert english.rules(text) == [rule] == [read_sentence(text)], text
+            assert english.rules(text) == [rule] == [English(text).rule(text)], text
             assert looks_english(text) and not looks_english(str(rule)[:-1]), text
             openings.add(text.split()[0])
     assert openings >= {"If", "Whenever", "Every", "Everything", "Everyone", "All", "Someone"}
@@ -156,7 +156,7 @@ def test_other_peoples_sentences(text, statements):
 )
 def test_a_sentence_that_says_something_else_is_refused(sentence):
     with pytest.raises(sorites.InputError, match="is no fact or rule"):
-        read_sentence(sentence)
+        English(sentence).rule(sentence)
 
 
 def test_a_fuzz_of_words_gives_rules_or_clear_errors():

@@ -4,16 +4,17 @@ Benchmarks differ in what a rule means. Some use it only forwards, as our prover
 classically, so also backwards. A label is disputed only if it is wrong under both readings.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
 from sorites.analysis import audit
 from sorites.analysis.audit import Leaks, is_above_chance
 from sorites.base.arrays import Ints
-from sorites.base.errors import counted
+from sorites.base.errors import counted, excerpt
 from sorites.base.progress import Progress
 from sorites.base.seeds import rng_for
 from sorites.data.dataset import Dataset
@@ -21,11 +22,13 @@ from sorites.formats.benchmark_items import FORMULAS, Benchmark, BenchmarkItem, 
 from sorites.logic.datalog.classical import has_model
 from sorites.logic.datalog.prover import Closure
 from sorites.logic.datalog.syntax import SIGNS, SYNTAX
+from sorites.logic.english.words import singulars
 from sorites.logic.rules import Rule
 from sorites.suite.given import kb_identities
 
 _FOLDS = 4
 _LEAST_OF_EACH_SIDE = 20
+_RIGHT, _WRONG = "right", "wrong"
 _READINGS = {
     "forwards": "only if rules are never used backwards",
     "classical": "only in classical logic, where rules also work backwards",
@@ -36,6 +39,14 @@ _CLOSED_WORLD = (
     "world, where what cannot be proved is false"
 )
 _TOO_HARD = "the label is wrong if rules work only forwards, and too costly to decide classically"
+_WORD = re.compile(r"[^\W_](?:(?!(?<=[a-z])[A-Z])[^\W_])*+")
+_FILLERS = {"a", "an", "the", "is", "are", "it"}
+_SIGN = re.compile(r"[^\w '’.:/#-]|^-|n['’]t\b|\sv\s")
+_WORD_OF_LOGIC = re.compile(
+    "no[nt]?|none|never|neither|cannot|and|[nx]?or|iff?|unless|implies|only|true|false|forall|"
+    "exists|all|each|every|any|some|(?:every|any|some|no)(?:one|body|thing)|things?"
+)
+_SMALL_VARIABLE = re.compile(r"[(,]([xyz]\d?)[,)]|:-.*[(,]([a-z])[,)]")
 
 
 @dataclass(frozen=True)
@@ -106,9 +117,8 @@ class BenchmarkAudit(Leaks):
             some = counted(self.contradictory, "question")
             found.append(f"The premises of {some} give an atom and its negation.")
         if self.repeats:
-            found.append(
-                f"{self.repeats:,} questions repeat an earlier one, in some order or wording."
-            )
+            some = counted(self.repeats, "question repeats", "questions repeat")
+            found.append(f"{some} an earlier one, in some order or wording.")
         answer, count = Counter(self.answers).most_common(1)[0]
         read = self.items - len(self.unread)
         if is_above_chance(count / read, 1 / read):
@@ -134,14 +144,15 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
     with Progress("Judging the labels", len(questions)) as progress:
         for done, (question, start) in enumerate(zip(questions, starts.tolist(), strict=False)):
             progress.show(done)
-            judged = _judge(question, data, start, benchmark.form, has_unknown)
-            found = _as_proved(question, data, start)
-            if judged.obstacle:
-                undecided.append(Unjudged(question.id, f"{judged.obstacle}."))
-            elif judged.is_wrong:
+            items = {answer: item for item, answer in enumerate(question.candidates, start)}
+            outcome = _judge(question, data, items, benchmark.form, has_unknown)
+            found = _as_proved(question, data, items)
+            if outcome == _WRONG:
                 wrong.append(found)
-            elif judged.needs:
-                needs[judged.needs].append(question.id)
+            elif outcome in needs:
+                needs[outcome].append(question.id)
+            elif outcome != _RIGHT:
+                undecided.append(Unjudged(question.id, f"{outcome}."))
             elif None not in (found.depth, found.proved_depth):
                 depths_given += 1
                 wrong_depths += [found] * (found.depth != found.proved_depth)
@@ -150,8 +161,7 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
     firsts = firsts[data.valid[firsts] != data.valid[firsts + 1]]
     predictors, combined = _predictors(data, rng_for(seed, "audit folds"))
     asked = {tuple(hashes.tolist()) for hashes in np.split(data.item_hashes, starts[1:-1])}
-    has_signs = data.logic == "datalog"
-    clashes = [has_signs and Closure(rows).contradiction is not None for rows in data.kbs]
+    clashes = [data.logic == "datalog" and Closure(kb).contradiction is not None for kb in data.kbs]
     return BenchmarkAudit(
         form=benchmark.form,
         logic=benchmark.logic,
@@ -177,9 +187,9 @@ def audit_benchmark(benchmark: Benchmark, seed: int = 0) -> BenchmarkAudit:
     )
 
 
-def _as_proved(question: BenchmarkItem, data: Dataset, start: int) -> Disagreement:
+def _as_proved(question: BenchmarkItem, data: Dataset, items: dict[str, int]) -> Disagreement:
     """The file's answer beside the prover's. Only a proof that will be shown is written out."""
-    proved = {a: item for item, a in enumerate(question.candidates, start) if data.valid[item]}
+    proved = {answer: item for answer, item in items.items() if data.valid[item]}
     answer, item = " and ".join(proved) or question.otherwise, next(iter(proved.values()), None)
     depth, proof = None if item is None else int(data.lengths[item]), []
     if item is not None and (answer != question.label or question.depth not in (None, depth)):
@@ -189,44 +199,54 @@ def _as_proved(question: BenchmarkItem, data: Dataset, start: int) -> Disagreeme
     return Disagreement(question.id, question.label, answer, question.depth, depth, proof)
 
 
-class _Judgement(NamedTuple):
-    is_wrong: bool = False
-    needs: str = ""
-    """The one reading under which the label is right, where the other is known to refute it."""
-    obstacle: str = ""
-    """Why the label can be neither confirmed nor disputed."""
-
-
 def _judge(
-    question: BenchmarkItem, data: Dataset, start: int, form: str, has_unknown: bool
-) -> _Judgement:
-    """The question's candidates are the items from `start` on."""
-    label, otherwise = question.label, question.otherwise
-    items = {answer: item for item, answer in enumerate(question.candidates, start)}
+    question: BenchmarkItem, data: Dataset, items: dict[str, int], form: str, has_unknown: bool
+) -> str:
+    """Right, wrong, the one reading that the label needs, or else why it is undecided."""
+    label, otherwise, asked = question.label, question.otherwise, list(items.values())
     proved = [answer for answer, item in items.items() if data.valid[item]]
-    rows, is_true_or_false = data.kbs[data.kb_index[start]], otherwise == "unknown"
+    rows, is_true_or_false = data.kbs[data.kb_index[asked[0]]], otherwise == "unknown"
     if (proved or [otherwise]) == [label]:
         # What follows forwards follows classically. A file of formulas has chosen its reading.
         may_differ = not proved and form != FORMULAS
-        return _Judgement(needs="forwards" if may_differ and _classical(data, rows, items) else "")
+        return "forwards" if may_differ and _classical(data, rows, items) else _RIGHT
     if is_true_or_false and len(proved) > 1:
-        return _Judgement(obstacle=_CONTRADICTION)
+        return _CONTRADICTION
     # More may follow classically, and never less, so only a label that lacks a proof can gain.
     if label in items and label not in proved:
         if (answers := _classical(data, rows, items)) is None:
-            return _Judgement(obstacle=_TOO_HARD)
+            return _TOO_HARD
         if label in answers and not (is_consistent := has_model(_rules(rows))):
-            return _Judgement(obstacle=_TOO_HARD if is_consistent is None else _CONTRADICTION)
+            return _TOO_HARD if is_consistent is None else _CONTRADICTION
         if answers == [label]:
-            return _Judgement(needs="classical")
+            return "classical"
         # A closed world gives any negation that is not refuted, and what follows from that.
         may_be_closed = is_true_or_false and not proved and not has_unknown
         if may_be_closed and (data.hypotheses[items[label], SIGNS] or (rows[:, SIGNS] > 1).any()):
-            return _Judgement(obstacle=_CLOSED_WORLD)
+            return _CLOSED_WORLD
     # However a doubtful phrase is read, that cannot turn "true" into "false".
     if question.doubt and {label, *proved} != {"true", "false"}:
-        return _Judgement(obstacle=question.doubt)
-    return _Judgement(is_wrong=True)
+        return question.doubt
+    if proved or form != FORMULAS:  # a proof holds whatever its names mean
+        return question.overreach or _WRONG
+    return _unclear_name(data, np.vstack([rows, data.hypotheses[asked]])) or _WRONG
+
+
+def _unclear_name(data: Dataset, rows: Ints) -> str:
+    """The lack of a proof is sure only if each name is just a name, and plainly unlike the rest."""
+    for text in map(data.text_of, rows if data.logic == "datalog" else ()):
+        if found := _SMALL_VARIABLE.search(text):
+            return f"{excerpt(found[1] or found[2])} is an entity, as a variable needs a capital"
+    names = [data.vocabulary[constant] for constant in data.syntax.constants(rows)]
+    parts = {n: [w.casefold() for w in _WORD.findall(normalize("NFKC", n))] for n in names}
+    singular, first = singulars([w for words in parts.values() for w in words]), dict[str, str]()
+    for name, words in parts.items():
+        if _SIGN.search(name) or any(map(_WORD_OF_LOGIC.fullmatch, words)):
+            return f"{excerpt(name)} is read as one name, but has a word or sign of logic"
+        key = "".join([singular.get(w, w) for w in words if w not in _FILLERS] or words)
+        if (other := first.setdefault(key, name)) != name:
+            return f"{excerpt(other)} and {excerpt(name)} are two names, but may mean one"
+    return ""
 
 
 def _classical(data: Dataset, rows: Ints, items: dict[str, int]) -> list[str] | None:

@@ -7,7 +7,7 @@ that cannot be read is set aside with the cause, and never guessed at.
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from sorites.base.progress import Progress
 from sorites.formats.assembly import are_repeats
 from sorites.formats.documents import JsonObject, json_value
 from sorites.formats.interface import InputFile, listed, take
-from sorites.logic.datalog.syntax import statement_of
+from sorites.formats.sentences import holds_english, placed_sentences, statement_in
 from sorites.logic.english.reading import English, looks_english, sentences, unreadable
 from sorites.logic.horn.syntax import statement_of as horn_statement
 from sorites.logic.interface import Problems, kb_class
@@ -61,6 +61,8 @@ class BenchmarkItem:
     """The file's depth of the proof."""
     doubt: str = ""
     """Why its author may mean something else than was read."""
+    overreach: str = ""
+    """Why more may follow than its author means."""
     has_unknown: bool = False
     """Whether it shows that "unknown" is an answer, so that "false" does not mean "unproved"."""
     id: str = ""
@@ -72,19 +74,16 @@ class Unjudged:
     cause: str
 
 
-_Importer = Callable[[JsonObject, English], BenchmarkItem]
-
-
 class Benchmark:
     """A file's questions as rows over one vocabulary. Those with the same premises share a KB."""
 
-    def __init__(self, form: str, logic: str) -> None:
+    def __init__(self, form: str, logic: str, unread: list[Unjudged]) -> None:
         self.form = form
         """The name of the benchmark whose keys the file has."""
         self.logic, self._syntax = logic, get_syntax(logic)
         self.questions: list[BenchmarkItem] = []
         """Without their premises, which `problems` holds."""
-        self.unread: list[Unjudged] = []
+        self.unread = unread
         self._numbers: dict[str, int] = {}
         self._kbs: dict[bytes, tuple[int, Ints]] = {}
         self._kb_index: list[int] = []
@@ -112,6 +111,8 @@ class Benchmark:
                 f"it is in the {question.logic} logic, but the file is being read in the "
                 f"{self.logic} logic. Keep to one logic in a file, and in --logic."
             )
+        for hypothesis in question.candidates.values():
+            self._syntax.require_hypothesis(hypothesis)
         rows, hypotheses = self._rows(question.premises), self._rows(question.candidates.values())
         if (key := rows.tobytes()) not in self._kbs:
             self._kbs[key] = len(self._kbs), self._cleaned(rows)
@@ -141,21 +142,19 @@ def read_benchmark(path: Path, logic: str | None = None) -> Benchmark:
     """`logic` is that of the records which do not name theirs."""
     file = InputFile.open(path.expanduser())
     records = list(_records(json_value(file)))
-    english = English(file.text.replace('"', "\n"))
-    benchmark, unread = None, []
+    benchmark, unread = None, list[Unjudged]()
     with Progress("Reading the items", len(records)) as progress:
         for done, (name, record) in enumerate(records):
             progress.show(done)
             try:
                 form, importer = _importer(record)
-                question = importer({"logic": logic} | record, english)
-                growing = benchmark or Benchmark(form, logic or question.logic)
+                question = importer({"logic": logic} | record)
+                growing = benchmark or Benchmark(form, logic or question.logic, unread)
                 growing.add(replace(question, id=name))
                 benchmark = growing
             except InputError as error:
                 unread.append(Unjudged(name, str(error)))
     if benchmark is not None:
-        benchmark.unread = unread
         return benchmark
     if not unread:
         raise file.error("holds no questions. It needs at least one.")
@@ -198,7 +197,7 @@ def _is_group(value: Any) -> bool:
     return isinstance(value, dict) and all(isinstance(member, dict) for member in value.values())
 
 
-def _importer(record: Any) -> tuple[str, _Importer]:
+def _importer(record: Any) -> tuple[str, Callable[[JsonObject], BenchmarkItem]]:
     """The name of the record's form, and the function that makes its question."""
     if not isinstance(record, dict):
         raise InputError(f"{excerpt(str(record))} is not an object. {_FORMS}")
@@ -215,53 +214,53 @@ def _importer(record: Any) -> tuple[str, _Importer]:
     raise InputError(f"its keys ({listed(record)}) are those of no known benchmark. {_FORMS}")
 
 
-def _own(record: JsonObject, english: English) -> BenchmarkItem:
+def _own(record: JsonObject) -> BenchmarkItem:
     premises = _texts(record, "premises")
-    asked = (
-        {"valid": _text(record, "hypothesis")}
-        if "hypothesis" in record
-        else {text: text for text in _texts(record, "candidates")}
-    )
-    declared = (_field(record, "logic", str | None, "text") or "").strip().lower()
-    texts = [*premises, *asked.values()]
-    shown = [each for each in map(logic_shown_by, texts) if each != DEFAULT_LOGIC]
-    syntax = get_syntax(logic := declared or next(iter(shown), DEFAULT_LOGIC))
-    try:
-        statements = list(map(syntax.parse, texts))
-    except InputError as error:
-        hint = ' For facts and rules, add "logic": "horn".' if logic == DEFAULT_LOGIC else ""
-        raise InputError(f"{error}{hint}") from None
-    candidates = dict(zip(asked, statements[len(premises) :], strict=True))
-    for hypothesis in candidates.values():
-        syntax.require_hypothesis(hypothesis)
-    doubts = [_doubt(*each, bool(declared)) for each in zip(texts, statements, strict=True)]
     if "hypothesis" in record:
+        asked, otherwise = {"valid": _text(record, "hypothesis")}, "invalid"
         label = _choice(record, "valid", {"true": "valid", "false": "invalid"})
-    elif not asked or (label := _text(record, "answer")) not in (*asked, "none"):
-        raise InputError('"answer" should repeat one of the candidates, or be "none".')
-    answers = "invalid" if "hypothesis" in record else "none", label, _depth(record, "depth")
-    if logic == "datalog" and any(map(looks_english, texts)):
-        doubts.append('sentences among formulas are read one by one, so "wolves" misses "a wolf"')
-    doubt = max(doubts, key=bool)
-    return BenchmarkItem(logic, statements[: len(premises)], candidates, *answers, doubt)
+    else:
+        asked, otherwise = {text: text for text in _texts(record, "candidates")}, "none"
+        if not asked or (label := _text(record, "answer")) not in (*asked, otherwise):
+            raise InputError('"answer" should repeat one of the candidates, or be "none".')
+    declared = (_field(record, "logic", str | None, "text") or "").strip().lower() or None
+    as_file = InputFile("its premises", "\n".join(premises).encode(errors="replace"))
+    has_sentences = declared == "datalog" and any(map(looks_english, premises))
+    if is_english := has_sentences or holds_english(as_file, declared):
+        logic = declared or "datalog"
+        english, stated = _theory(premises, *asked.values(), logic=logic)
+    else:
+        shown = map(logic_shown_by, [*premises, *asked.values()])
+        logic = declared or next((each for each in shown if each != DEFAULT_LOGIC), DEFAULT_LOGIC)
+        english, stated = English(), [_formula(text, logic, declared) for text in premises]
+    candidates = {
+        answer: _statement(logic, english.rule(text))
+        if is_english and looks_english(text)
+        else _formula(text, logic, declared)
+        for answer, text in asked.items()
+    }
+    answers = otherwise, label, _depth(record, "depth")
+    return BenchmarkItem(logic, stated, candidates, *answers, english.doubt, english.overreach)
 
 
-def _doubt(text: str, statement: Statement, has_logic: bool) -> str:
-    """Of a name without quotes that may be a formula. It is refused where that is likely."""
-    doubt = ""
+def _formula(text: str, logic: str, declared: str | None) -> Statement:
+    """Refuses a name without quotes that is likely to be a formula."""
+    hint = 'For facts and rules, add "logic": "horn" or "datalog".'
+    try:
+        statement = get_syntax(logic).parse(text)
+    except InputError as error:
+        raise InputError(f"{error} {hint}" if logic == DEFAULT_LOGIC else str(error)) from None
     for name in (part for part in statement if isinstance(part, str) and not part.isidentifier()):
-        is_formula = _CONNECTIVE.search(name)
-        if (is_formula or _MAYBE_A_CONNECTIVE.search(name)) and json_string(name) not in text:
-            doubt = f"{excerpt(name)} could be one name or a formula"
-            if is_formula or not has_logic:
-                raise InputError(
-                    f'{doubt}. Put a name in double quotes. For facts and rules, add "logic": '
-                    '"horn" or "datalog". Disjunctions and quantifiers are not read.'
-                )
-    return doubt
+        is_formula = _CONNECTIVE.search(name) or (not declared and _MAYBE_A_CONNECTIVE.search(name))
+        if is_formula and json_string(name) not in text:
+            raise InputError(
+                f"{excerpt(name)} could be one name or a formula. Put a name in double quotes. "
+                f"{hint} Disjunctions and quantifiers are not read."
+            )
+    return statement
 
 
-def _simplelogic(record: JsonObject, english: English) -> BenchmarkItem:
+def _simplelogic(record: JsonObject) -> BenchmarkItem:
     premises = [horn_statement((), fact) for fact in _texts(record, "facts")]
     for rule in _field(record, "rules", list, "a list"):
         match rule:
@@ -273,73 +272,65 @@ def _simplelogic(record: JsonObject, english: English) -> BenchmarkItem:
     return BenchmarkItem("horn", premises, {"true": goal}, "false", label, _depth(record, "depth"))
 
 
-def _proofwriter(record: JsonObject, english: English) -> BenchmarkItem:
-    """The facts and rules keep to the templates even where `theory` is a paraphrase."""
-    parts = [part for key in ("triples", "rules") if key in record for part in _parts(record, key)]
-    theory = " ".join(_text(part, "text") for part in parts) or _text(record, "theory")
-    return _true_or_false(theory, record, "question", english)
-
-
-def _logic_lm(record: JsonObject, english: English) -> BenchmarkItem:
-    return _true_or_false(_text(record, "context"), record, "question", english)
-
-
-def _prontoqa(record: JsonObject, english: English) -> BenchmarkItem:
-    theory = _text(record, "question")
+def _prontoqa(record: JsonObject) -> BenchmarkItem:
     if not (query := _text(record, "query")).startswith("Prove: "):
-        return _true_or_false(theory, record, "query", english)
-    premises, claim = _premises(theory, english), query.removeprefix("Prove: ")
+        return _true_or_false("question", "query", record)
+    claim = query.removeprefix("Prove: ")
+    english, premises = _theory([_text(record, "question")], claim)
     ways = english.alternatives(claim)
     goal = ways[0][0]
     if len(ways) > 1 or len(ways[0]) > 1:  # rules conclude the claim from its parts
         goal = Atom(claim.removesuffix("."))
-        premises += [_statement(Rule(goal, way)) for way in ways]
-    candidates, doubt = {"provable": _statement(goal)}, english.doubt([*sentences(theory), claim])
-    return BenchmarkItem("datalog", premises, candidates, "unprovable", "provable", None, doubt)
+        premises += [_statement("datalog", Rule(goal, way)) for way in ways]
+    asked = {"provable": _statement("datalog", Rule(goal))}
+    return BenchmarkItem("datalog", premises, asked, "unprovable", "provable", None, english.doubt)
 
 
-def _prosqa(record: JsonObject, english: English) -> BenchmarkItem:
+def _prosqa(record: JsonObject) -> BenchmarkItem:
     """An entity is a constant like any other, so "Tom is a terpus" is `Tom -> terpus`."""
-
-    def pair(sentence: str) -> Statement:
-        if (match := _MEMBERSHIP.fullmatch(" ".join(sentence.split()))) is None:
-            raise unreadable(sentence)
-        return match.groups()
-
     *stated, asked = sentences(_text(record, "question")) or [""]
-    if (choice := _CHOICE.fullmatch(" ".join(asked.split()))) is None:
-        raise unreadable(asked)
-    candidates: dict[str, Statement] = {name: (choice[1], name) for name in choice.groups()[1:]}
-    for hypothesis in candidates.values():
-        get_syntax(DEFAULT_LOGIC).require_hypothesis(hypothesis)
-    label = pair(_text(record, "answer"))[1]
-    return BenchmarkItem(DEFAULT_LOGIC, list(map(pair, stated)), candidates, "neither", label)
+    entity, *kinds = _names(_CHOICE, asked)
+    candidates: dict[str, Statement] = {kind: (entity, kind) for kind in kinds}
+    premises = [_names(_MEMBERSHIP, sentence) for sentence in stated]
+    label = _names(_MEMBERSHIP, _text(record, "answer"))[1]
+    return BenchmarkItem(DEFAULT_LOGIC, premises, candidates, "neither", label)
 
 
-def _true_or_false(theory: str, record: JsonObject, key: str, english: English) -> BenchmarkItem:
+def _names(pattern: re.Pattern[str], sentence: str) -> tuple[str, ...]:
+    if (match := pattern.fullmatch(" ".join(sentence.split()))) is None:
+        raise unreadable(sentence)
+    return match.groups()
+
+
+def _true_or_false(theory: str, key: str, record: JsonObject) -> BenchmarkItem:
+    """ProofWriter's facts and rules keep to the templates even where its theory is a paraphrase."""
+    parts = [part for key in ("triples", "rules") if key in record for part in _parts(record, key)]
+    texts = [_text(part, "text") for part in parts] or [_text(record, theory)]
     options = _texts(record, "options") if "options" in record else []
     for option in options:  # Logic-LLM answers with their letters
         if option[:1] == record.get("answer"):
             record = record | {"answer": option[2:].strip()}
-    premises = _premises(theory, english)
     claim = re.split(r"[?:]\s+", _text(record, key).strip())[-1]
-    match english.rules(claim):
-        case [Rule(atom, ())]:
-            candidates = {"true": _statement(atom), "false": _statement(atom.opposite)}
-        case _:
-            raise InputError(f"the claim {excerpt(claim)} is no single fact. Ask about one fact.")
+    english, premises = _theory(texts, claim)
+    true = english.rule(claim)
+    false = replace(true, conclusion=true.conclusion.opposite)
+    candidates = {"true": _statement("datalog", true), "false": _statement("datalog", false)}
     label, depth = _choice(record, "answer", _ANSWERS), _depth(record, "QDep")
-    doubt = english.doubt([*sentences(theory), claim])
     has_unknown = bool(_OPEN_WORLD.search(f"{record.get('id')} {record[key]} {options} {label}"))
-    rest = label, depth, doubt, has_unknown
-    return BenchmarkItem("datalog", premises, candidates, "unknown", *rest)
+    answers = "unknown", label, depth, english.doubt
+    return BenchmarkItem("datalog", premises, candidates, *answers, has_unknown=has_unknown)
 
 
-def _premises(theory: str, english: English) -> list[Statement]:
-    return [_statement(rule) for sentence in sentences(theory) for rule in english.rules(sentence)]
+def _theory(
+    texts: list[str], *claims: str, logic: str = "datalog"
+) -> tuple[English, list[Statement]]:
+    """An item's premises, read as a file of their own, and the reader for its claims."""
+    stated = [sentence for text in texts for _, sentence in placed_sentences(text)]
+    english = English(*stated, *claims)
+    return english, [_statement(logic, rule) for each in stated for rule in english.rules(each)]
 
 
-_statement = lru_cache(maxsize=1 << 12)(statement_of)
+_statement = lru_cache(maxsize=1 << 12)(statement_in)
 
 
 def _field(record: JsonObject, key: str, kind: Any, described: str) -> Any:
@@ -383,12 +374,13 @@ def _whole(number: str) -> str:
     return re.sub(r"(?<=[0-9])\.0+$", "", number)
 
 
-_IMPORTERS: dict[str, tuple[str, _Importer]] = {
+_EITHER = "ProofWriter or PrOntoQA"
+_IMPORTERS: dict[str, tuple[str, Callable[[JsonObject], BenchmarkItem]]] = {
     "premises hypothesis": (FORMULAS, _own),
     "premises candidates": (FORMULAS, _own),
     "rules facts query": ("SimpleLogic", _simplelogic),
-    "theory question": ("ProofWriter", _proofwriter),
-    "context question answer": ("ProofWriter or PrOntoQA", _logic_lm),
+    "theory question": ("ProofWriter", partial(_true_or_false, "theory", "question")),
+    "context question answer": (_EITHER, partial(_true_or_false, "context", "question")),
     "question query": ("PrOntoQA", _prontoqa),
     "question answer steps": ("ProsQA", _prosqa),
 }

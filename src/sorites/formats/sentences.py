@@ -36,20 +36,23 @@ def holds_english(file: InputFile, logic: str | None) -> bool:
 
 def read(file: InputFile) -> RawPremises:
     """Unless it is told, the logic is the simplest that can hold the text."""
-    placed = list(_placed(_stated(file.text)))
-    english, rules = English.of(sentence for _, sentence in placed), []
-    for line, sentence in placed:
-        try:
-            rules += [(line, rule) for rule in english.rules(sentence)]
-        except InputError as error:
-            raise file.error(str(error), line) from None
     logic = file.options.logic or declared_logic(file)
-    logic = logic or ("horn" if all(_is_horn(rule) for _, rule in rules) else "datalog")
-    if logic not in ("horn", "datalog"):
+    if logic not in (None, "horn", "datalog"):
         raise file.error(f"English is read as horn or datalog, not {logic}. Leave out --logic.")
-    if doubt := english.doubt([sentence for _, sentence in placed]):
+    placed = list(placed_sentences(file.text))
+    english = English(*(sentence for _, sentence in placed))
+    statements, rules = [], []
+    try:
+        for line, sentence in placed:
+            rules += [(line, rule) for rule in english.rules(sentence)]
+        logic = logic or ("horn" if all(_is_horn(rule) for _, rule in rules) else "datalog")
+        for line, rule in rules:  # noqa: B007  (an error names the line)
+            statements.append(statement_in(logic, rule))
+    except InputError as error:
+        raise file.error(str(error), line) from None
+    for doubt in filter(None, (english.doubt, english.overreach)):
         file.notices.append(f"Note that {doubt}. To see how it was read, convert the file to .pl.")
-    return collect(file, (_statement(file, *each, logic) for each in rules), logic)
+    return collect(file, statements, logic)
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -64,9 +67,9 @@ def _stated(text: str) -> str:
     return _ASIDE.sub(lambda found: found[1] or "", text)
 
 
-def _placed(text: str) -> Iterator[tuple[int, str]]:
+def placed_sentences(text: str) -> Iterator[tuple[int, str]]:
     """Each sentence with its line. In a text that has no full stops, each line is one."""
-    has_stops = "." in STRING.sub("", text)
+    has_stops = "." in STRING.sub("", text := _stated(text))
     line, start, end = 1, 0, 0
     for sentence in sentences(text) if has_stops else filter(str.strip, text.split("\n")):
         start, earlier = text.index(sentence, end), start
@@ -78,12 +81,9 @@ def _is_horn(rule: Rule) -> bool:
     return not any(a.arguments or a.is_negated for a in (rule.conclusion, *rule.conditions))
 
 
-def _statement(file: InputFile, line: int, rule: Rule, logic: str) -> Statement:
-    try:
-        if logic == "datalog":
-            return datalog.statement_of(rule)
-        if not _is_horn(rule):
-            raise InputError(f"{excerpt(str(rule))} is no Horn clause. Give --logic datalog.")
-        return horn.statement_of([a.predicate for a in rule.conditions], rule.conclusion.predicate)
-    except InputError as error:
-        raise file.error(str(error), line) from None
+def statement_in(logic: str, rule: Rule) -> Statement:
+    if logic == "datalog":
+        return datalog.statement_of(rule)
+    if not _is_horn(rule):
+        raise InputError(f"{excerpt(str(rule))} is no Horn clause. Give --logic datalog.")
+    return horn.statement_of([a.predicate for a in rule.conditions], rule.conclusion.predicate)

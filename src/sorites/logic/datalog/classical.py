@@ -6,6 +6,7 @@ needs cases, so this searches for a model. It grounds only the clauses that the 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 
 from sorites.logic.rules import Atom, Rule, Term
@@ -26,10 +27,15 @@ def has_model(rules: Sequence[Rule]) -> bool | None:
 
     An atom follows classically exactly if the rules with its opposite have no model.
     """
-    try:
-        return _Search(rules).succeeds()
-    except _TooHardError:
-        return None
+    search, ground, true = _Search(rules), list[_Clause](), set[int]()
+    with suppress(_TooHardError):
+        while broken := list(search.broken(true)):
+            ground += broken
+            if (solved := search.solved(ground)) is None:
+                return False
+            true = solved
+        return True
+    return None
 
 
 class _Search:
@@ -41,17 +47,7 @@ class _Search:
         self._numbers: dict[tuple[Term, ...], int] = {}
         self._steps = 0
 
-    def succeeds(self) -> bool:
-        ground: list[_Clause] = []
-        true: set[int] | None = set()
-        while true is not None:
-            if not (broken := list(self._broken(true))):
-                return True
-            ground += broken
-            true = self._solved(ground)
-        return False
-
-    def _broken(self, true: set[int]) -> Iterator[_Clause]:
+    def broken(self, true: set[int]) -> Iterator[_Clause]:
         """The instances that are false if these atoms are true, and no others are."""
         holding = defaultdict(list)
         for (predicate, *arguments), number in self._numbers.items():
@@ -77,7 +73,7 @@ class _Search:
         number = self._numbers.setdefault(key, len(self._numbers) + 1)
         return -number if atom.is_negated else number
 
-    def _solved(self, clauses: list[_Clause]) -> set[int] | None:
+    def solved(self, clauses: list[_Clause]) -> set[int] | None:
         """The true atoms of a model, by Davis and Putnam's search with backtracking."""
         branches = [(clauses, set[int](), set[int]())]
         while branches:

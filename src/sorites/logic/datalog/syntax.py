@@ -16,7 +16,7 @@ import numpy as np
 
 from sorites.base.arrays import Bools, Ints
 from sorites.base.errors import InputError, excerpt
-from sorites.logic.english.reading import looks_english, read_sentence
+from sorites.logic.english.reading import English, looks_english
 from sorites.logic.english.writing import wordings, write
 from sorites.logic.rules import Atom, Rule
 from sorites.logic.statements import read_statement
@@ -56,7 +56,7 @@ class DatalogSyntax(Syntax):
     )
 
     def parse(self, text: str) -> Statement:
-        return statement_of(read_sentence(text) if looks_english(text) else read_statement(text))
+        return statement_of((English(text).rule if looks_english(text) else read_statement)(text))
 
     def formula(self, statement: Statement) -> Atom | Rule:
         rule = self.premise(statement)

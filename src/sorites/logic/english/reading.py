@@ -6,13 +6,13 @@ entity `bob`, "the bald eagle" is `the_bald_eagle`, and a name in quotes is take
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, product
 
 from sorites.base.errors import InputError, excerpt
-from sorites.logic.english.words import BEFORE_OBJECTS, PREPOSITIONS, RESERVED, inflected, stem
+from sorites.logic.english.words import BEFORE_OBJECTS, PREPOSITIONS, RESERVED, singulars, stem
 from sorites.logic.rules import Atom, Rule, Term
 
 _LONGEST_SENTENCE = 3_000
@@ -56,13 +56,9 @@ _OPEN, _CLOSE = r"(?<![\w-])", r"(?= (?:is|and|or|if|then|whenever)\b|[^\w -]|$)
 _NOUNS = rf"{_OPEN}(?:[Ee]very|[Ee]ach|an?) (?:{_WORD} ){{,4}}({_WORD}){_CLOSE}"
 _ADJECTIVES = rf"{_OPEN}(?:is|are) (?:not )?({_WORD}){_CLOSE}"
 _VERBS = rf"{_OPEN}(?:they|do not|does not) ({_WORD})"
-_ODD_PLURALS = (("fe?$", "ves"), ("man$", "men"), ("us$", "i"), ("o$", "oes"), ("$", ""))
+_PERSONS = re.compile(r"\b(?i:some|every|any)one\b|(?<= )(?<!^All )people(?= are)", re.MULTILINE)
 _INVENTED = "pus"
 """How PrOntoQA's invented nouns end. They form no compounds."""
-
-
-class _UnreadableError(Exception):
-    pass
 
 
 def sentences(text: str) -> list[str]:
@@ -82,74 +78,64 @@ def unreadable(sentence: str) -> InputError:
     )
 
 
-def read_sentence(sentence: str) -> Rule:
-    """One fact or rule, with or without its full stop."""
-    rule, *others = English.of([sentence]).rules(sentence)
-    if others:
-        raise InputError(f"{excerpt(sentence)} says several things. Give each its own sentence.")
-    return rule
-
-
-def _supposing(claim: str) -> str:
-    """A sentence that has the claim as its condition."""
-    return f"If {claim.removesuffix('.')}, then so holds"
-
-
 class English:
     """The reader of one text, which shows what its plurals and verbs are without their endings."""
 
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._known: dict[str, tuple[list[Rule], list[str]]] = {}
-
-    @classmethod
-    def of(cls, stated: Iterable[str]) -> "English":
-        return cls("\n".join(" ".join(STRING.sub('""', each).split()) for each in stated))
+    def __init__(self, *stated: str) -> None:
+        self._text = "\n".join(" ".join(STRING.sub('""', each).split()) for each in stated)
+        self.entities, self.properties = set[str](), set[str]()
+        self.guesses: list[str] = []
+        """The phrases so far that may have another reading."""
 
     def rules(self, sentence: str) -> list[Rule]:
         """One for each conclusion, and for each alternative among the conditions."""
-        if sentence not in self._known:
-            parser = _Parser(self)
-            try:
-                self._known[sentence] = parser.rules(sentence), parser.guesses
-            except (_UnreadableError, ValueError):
-                raise unreadable(sentence) from None
-        return self._known[sentence][0]
+        try:
+            return _Parser(self).rules(sentence)
+        except ValueError:
+            raise unreadable(sentence) from None
+
+    def rule(self, sentence: str) -> Rule:
+        """One fact or rule, with or without its full stop."""
+        rule, *others = self.rules(sentence)
+        if others:
+            raise InputError(f"{excerpt(sentence)} says several things. Give each a sentence.")
+        return rule
 
     def alternatives(self, claim: str) -> list[tuple[Atom, ...]]:
         """The ways in which a claim with "and" or "or" can hold."""
-        try:
-            rules = self.rules(_supposing(claim))
-        except InputError:
-            raise unreadable(claim) from None
-        if any(atom.variables for rule in rules for atom in rule.conditions):
-            raise unreadable(claim)
-        return [rule.conditions for rule in rules]
+        with suppress(InputError):
+            rules = self.rules(f"If {claim.removesuffix('.')}, then so holds")
+            if not any(atom.variables for rule in rules for atom in rule.conditions):
+                return [rule.conditions for rule in rules]
+        raise unreadable(claim)
 
-    def doubt(self, stated: Sequence[str]) -> str:
-        """What a person might read otherwise in these sentences or claims, once they are read."""
-        known = [self._known.get(each) or self._known[_supposing(each)] for each in stated]
-        for guess in (guess for _, guesses in known for guess in guesses):
-            return f"{excerpt(guess)} could be one noun, or a noun with an adjective"
-        atoms = [a for rules, _ in known for r in rules for a in (r.conclusion, *r.conditions)]
-        properties = {atom.predicate for atom in atoms if len(atom.arguments) == 1}
-        entities = {str(term) for atom in atoms for term in atom.arguments}
-        for entity in sorted(e for e in entities if e.startswith("the_")):
-            words = entity.split("_")[1:]
-            if properties.intersection(words) or {f"the_{w}" for w in words} & entities - {entity}:
+    @property
+    def doubt(self) -> str:
+        """What a person might read otherwise in the sentences that were read so far."""
+        if self.guesses:
+            return f"{excerpt(self.guesses[0])} could be one noun, or a noun with an adjective"
+        for entity in sorted(self.entities):
+            article, *words = entity.split("_")
+            others = {f"the_{word}" for word in words} - {entity}
+            if article == "the" and (self.properties.intersection(words) or self.entities & others):
                 return f"{excerpt(entity.replace('_', ' '))} may be a description, and not a name"
-        return "a name may show that its bearer is a person" if "person" in properties else ""
+        return "a name may show that its bearer is a person" if "person" in self.properties else ""
+
+    @property
+    def overreach(self) -> str:
+        """Why more may follow than the author means. ProofWriter's animals are "people" too."""
+        found = _PERSONS.search(self._text)
+        return f'"{found[0]}" is read as covering every entity, person or not' if found else ""
 
     @cached_property
     def nouns(self) -> dict[str, str]:
         """From each form of a noun that the text has in the singular, to that singular."""
         found = sorted({noun.lower() for noun in re.findall(_NOUNS, self._text)})
-        odd = {re.sub(*plural, noun): noun for plural in _ODD_PLURALS for noun in found}
-        return {inflected(noun): noun for noun in found} | odd
+        return singulars(found) | {noun: noun for noun in found}
 
     @cached_property
     def verbs(self) -> dict[str, str]:
-        return {inflected(verb): verb for verb in re.findall(_VERBS, self._text)}
+        return singulars(re.findall(_VERBS, self._text))
 
     @cached_property
     def adjectives(self) -> set[str]:
@@ -158,13 +144,11 @@ class English:
 
 @dataclass
 class _Parser:
-    """Of one sentence."""
+    """Of one sentence. It raises ValueError for whatever is outside the grammar."""
 
     english: English
     quoted: list[str] = field(default_factory=list)
     variables: dict[str, int] = field(default_factory=dict)
-    guesses: list[str] = field(default_factory=list)
-    """Phrases that may have another reading."""
     is_plural: bool = False
 
     def rules(self, sentence: str) -> list[Rule]:
@@ -173,12 +157,12 @@ class _Parser:
         first, *later = _PRONOUN.findall(text) or [""]
         pronoun = _PRONOUNS.get(first.lower())
         if len(text) > _LONGEST_SENTENCE or (first and not pronoun) or set(later) - {pronoun}:
-            raise _UnreadableError
+            raise ValueError
         rules = [Rule(head, tuple(body)) for body, head in product(*self._sides(text))]
         for rule in rules:
             bound = {variable for atom in rule.conditions for variable in atom.variables}
             if not bound.issuperset(rule.conclusion.variables):
-                raise _UnreadableError
+                raise ValueError
         return rules
 
     def _numbered(self, string: re.Match[str]) -> str:
@@ -210,7 +194,7 @@ class _Parser:
             return [self._all_of(text, subject)]
         parts = _OR.split(text)
         if any("not" in set(a.split()) - set(b.split()) for a, b in pairwise(parts)):
-            raise _UnreadableError  # "not red or big" may deny both
+            raise ValueError  # "not red or big" may deny both
         return self._parts(parts, subject)
 
     def _all_of(self, text: str, subject: Term | None) -> list[Atom]:
@@ -233,7 +217,7 @@ class _Parser:
                 subject = None
                 atoms.append([self._does(match)])
             elif subject is None:
-                raise _UnreadableError
+                raise ValueError
             else:
                 atoms.append(self._is(subject, part))
         return atoms
@@ -241,17 +225,18 @@ class _Parser:
     def _is(self, subject: Term, text: str) -> list[Atom]:
         match = re.fullmatch(_PROPERTY, text)
         if match is None or ('"' in text and " " in match["words"]):
-            raise _UnreadableError
+            raise ValueError
         *before, last = map(self._name, match["words"].split())
         if '"' not in text and not match["article"]:
             singular = self.english.nouns.get(last) or stem(last)
             is_noun = singular != last or last in self.english.nouns
             if before and not (is_noun and self.is_plural):
-                raise _UnreadableError
+                raise ValueError
             last = singular
         names = self._noun_phrase(before, last) if before else [last]
         if match["no"] and len(names) > 1:  # it denies one of them, and does not say which
-            raise _UnreadableError
+            raise ValueError
+        self.english.properties.update(names)
         return [Atom(name, (subject,), bool(match["no"])) for name in names]
 
     def _noun_phrase(self, before: list[str], noun: str) -> list[str]:
@@ -259,7 +244,7 @@ class _Parser:
         words = [*before, noun]
         if noun.endswith(_INVENTED):
             return words
-        self.guesses.append(" ".join(words))
+        self.english.guesses.append(" ".join(words))
         is_described = noun != "number" and self.english.adjectives.issuperset(before)
         return words if is_described else ["_".join(words)]
 
@@ -268,7 +253,7 @@ class _Parser:
         if not (match["plural"] or match["no"] or match["verb"][0] == '"'):
             verb, said = self.english.verbs.get(verb) or stem(verb), verb
             if verb == said:  # another tense, or no verb at all
-                raise _UnreadableError
+                raise ValueError
         terms = filter(None, (match["subject"], *match.groups()[-len(BEFORE_OBJECTS) :]))
         name = f"{verb}_{match['link']}" if match["link"] else verb
         return Atom(name, tuple(map(self._term, terms)), bool(match["no"]))
@@ -277,7 +262,8 @@ class _Parser:
         if words.lower() in (*_PRONOUNS, *_PRONOUNS.values()):
             words = "it"
         elif not re.fullmatch(_VARIABLE, words):
-            return self._name(words.replace(" ", "_"))
+            self.english.entities.add(name := self._name(words.replace(" ", "_")))
+            return name
         return self.variables.setdefault(words, len(self.variables))
 
     def _name(self, word: str) -> str:

@@ -25,6 +25,7 @@ _IRREGULAR = {
     "children": "child",
 }
 _INFLECTED = {stem: word for word, stem in _IRREGULAR.items()}
+_ODD_PLURALS = (("fe?$", "ves"), ("man$", "men"), ("us$", "i"), ("o$", "oes"))
 _ENDING = re.compile(r"(?:(?<=[^aeo]us|.ss|.ch|.sh|..x|[^aeiou][eiou]z)es|(?<![su])s)$")
 
 
@@ -32,6 +33,12 @@ def inflected(word: str) -> str:
     """The plural of a noun, or the third person of a verb."""
     regular = re.sub(r"(?<=[^aeiou])y$", "ie", word) + "s"
     return _INFLECTED.get(word) or re.sub(r"(s|x|z|ch|sh)s$", r"\1es", regular)
+
+
+def singulars(words: list[str]) -> dict[str, str]:
+    """From whatever may be one of these words with its ending, to that word."""
+    odd = ((re.sub(*plural, word), word) for plural in _ODD_PLURALS for word in words)
+    return {inflected(word): word for word in words} | {a: b for a, b in odd if a != b}
 
 
 def stem(word: str) -> str:

@@ -8,7 +8,6 @@ import functools
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import starmap
 
 from sorites.logic.english.words import BEFORE_OBJECTS, PREPOSITIONS, RESERVED, inflected, stem
 from sorites.logic.rules import Atom, Rule, Term, variable_name
@@ -65,7 +64,7 @@ def _generalisations(conditions: list[str], conclusion: str) -> Iterator[str]:
 
 def _all_of(atoms: tuple[Atom, ...], first: str, later: str) -> str:
     pronouns = [first, *[later] * (len(atoms) - 1)]
-    return " and ".join(starmap(_clause, zip(atoms, pronouns, strict=True)))
+    return " and ".join(map(_clause, atoms, pronouns))
 
 
 def _clause(atom: Atom, pronoun: str = "") -> str:
