@@ -56,7 +56,7 @@ def test_a_copied_stream_still_follows_and_another_process_is_refused(monkeypatc
         next(stream)
 
 
-@pytest.mark.parametrize("rewards", [[1], [1, -1], [1, float("nan")]])
+@pytest.mark.parametrize("rewards", [[1], [1, -1], [1, None], [1, float("nan")]])
 def test_rewards_that_it_cannot_use_are_refused(rewards):
     with pytest.raises(sorites.InputError, match="from 0 to 1 for each"):
         sorites.Curriculum().update([2, 2], rewards)

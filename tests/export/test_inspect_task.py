@@ -107,3 +107,12 @@ def test_inspect_eval_needs_no_arguments_and_scores_pairs(tmp_path):
     assert log["eval"]["dataset"]["samples"] == 200 and len(server.requests) == 21
     assert (found["pair_accuracy"], found["accuracy"]) == pytest.approx((6 / 10, 17 / 21))
     assert [found[f"length_{length}"] for length in (2, 4, 8, 16, 32)] == [1, 1, 1, 0, 0]
+
+
+def test_the_task_takes_arguments_as_the_command_line_of_inspect_gives_them(run_with):
+    script = """
+from sorites.export.inspect_task import proofs
+task = proofs(length=["2", "4-5"], pairs=1, logic="horn", form="english")
+print(json.dumps([[s.metadata["length"], "holds" in s.input[0].text] for s in task.dataset]))
+"""
+    assert run_with("inspect_ai", script) == [[length, True] for length in (2, 2, 4, 4, 5, 5)]

@@ -51,7 +51,7 @@ class Curriculum:
 
         Under `torch.distributed`, every process must call it, and all then keep the same level.
         """
-        if len(lengths) != len(rewards) or not all(0 <= reward <= 1 for reward in rewards):
+        if len(lengths) != len(rewards) or not all(r is not None and 0 <= r <= 1 for r in rewards):
             raise InputError("A Curriculum needs a reward from 0 to 1 for each length.")
         found = [[float(r) for n, r in zip(lengths, rewards, strict=True) if n == self.level]]
         group = sys.modules.get("torch.distributed")

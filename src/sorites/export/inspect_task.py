@@ -97,6 +97,8 @@ def _twins(
     from sorites.families.family import batch_maker, family_of
     from sorites.text.prompts import Style
 
+    if isinstance(length, list):  # Inspect splits an argument at its commas, into text.
+        length = ",".join(map(str, length))
     asked = family_of(family, {"length": length, "logic": logic})
     make, lines = batch_maker(asked, seed, "test", 0.5, 0.0), []
     for number in range(whole("pairs", pairs, 1, 10**6) * len(asked.length)):
