@@ -18,8 +18,8 @@ Key = tuple[int, int, int, int, int]
 """Twice the predicate plus the sign, and then the arguments, of which some may be `_ANY`."""
 
 NONE, _ANY = -1, -2
-_GROUND = (1 << MOST_ARGUMENTS) - 1
-"""A mask has a bit for each argument that is known."""
+_GROUND, _ALL_FREE = 0, (1 << MOST_ARGUMENTS) - 1
+"""A mask has a bit for each argument that is free."""
 SLOTS_PER_ROW, _CACHED_ATOMS = 4, 10_000
 
 # The columns after the key of an atom. A step of a proof has two more.
@@ -158,10 +158,10 @@ def _pattern(patterns: Table, key: Key) -> int:
 def _masked(key: Key, mask: int) -> Key:
     return (
         key[0],
-        key[1] if mask & 1 or key[1] == NO_NAME else _ANY,
-        key[2] if mask & 2 or key[2] == NO_NAME else _ANY,
-        key[3] if mask & 4 or key[3] == NO_NAME else _ANY,
-        key[4] if mask & 8 or key[4] == NO_NAME else _ANY,
+        _ANY if mask & 1 and key[1] != NO_NAME else key[1],
+        _ANY if mask & 2 and key[2] != NO_NAME else key[2],
+        _ANY if mask & 4 and key[3] != NO_NAME else key[3],
+        _ANY if mask & 8 and key[4] != NO_NAME else key[4],
     )
 
 
@@ -182,7 +182,7 @@ def _written(rows: Ints, position: int, place: int, values: Ints) -> Key:
 
 @jitable
 def _relation(rows: Ints, position: int, place: int, room: Room) -> int:
-    return _pattern(room.patterns, _masked(_written(rows, position, place, room.values), 0))
+    return _pattern(room.patterns, _masked(_written(rows, position, place, room.values), _ALL_FREE))
 
 
 @jitable
@@ -194,7 +194,7 @@ def _survey(rows: Ints, position: int, place: int, bound: int) -> tuple[int, int
         if term <= FIRST_VARIABLE:
             variables |= 1 << FIRST_VARIABLE - term
             if not bound >> FIRST_VARIABLE - term & 1:
-                mask ^= 1 << argument
+                mask |= 1 << argument
     return variables, mask
 
 
@@ -224,8 +224,8 @@ def _plan(rows: Ints, position: int, first: int, levels: int, room: Room) -> Non
         for other in range(1, levels + 1):
             if not placed >> other & 1:
                 variables, mask = _survey(rows, position, other, bound)
-                known = (mask & 1) + (mask >> 1 & 1) + (mask >> 2 & 1) + (mask >> 3)
-                score = 32 * (mask == _GROUND) + 16 * (variables & bound != 0) + 2 * known
+                free = (mask & 1) + (mask >> 1 & 1) + (mask >> 2 & 1) + (mask >> 3)
+                score = 32 * (mask == _GROUND) + 16 * (variables & bound != 0) + 8 - 2 * free
                 score += variables & wanted & ~bound != 0
                 if score > best:
                     best, place = score, other
