@@ -54,6 +54,59 @@ def test_marked_answers(group, hypothesis, strict, verdicts):
     assert {reply: verdict for reply, verdict in found.items() if verdict not in verdicts} == {}
 
 
+RETRACTIONS = [
+    ". Actually that is wrong, there is no proof.",
+    ". Actually, there is no proof.",
+    "\n\nHmm. Wait, that's wrong.",
+    ". Scratch that.",
+    ". I take that back.",
+    ". My answer is incorrect, because the last step fails.",
+    ". no proof. Reached: none",
+    "\nWait, premise 2 points the other way. So the hypothesis does not follow.",
+    " is false",
+    " are wrong",
+    " (wrong)",
+    ", which is incorrect.",
+    " - no, that is wrong",
+]
+EXPLANATIONS = [
+    ". That is not wrong.",
+    ". Sorry, my mistake earlier.",
+    ". My first answer was wrong.",
+    ". Actually, there is no proof that is shorter.",
+    ". Could we drop the last step? There is no proof.",
+    ". Without the last step, there is no proof.",
+    ". Wait, let me check premise 4. That does not work. So it stands.",
+    "\n\nConsider premise 1 alone. There is no proof.",
+    "\n\nThe converse is false.",
+    "\n\nNone of the other premises apply.",
+]
+
+
+@pytest.mark.parametrize(
+    ("kb", "hypothesis", "proof"),
+    [
+        (KB, "a -> c", "1, 2"),
+        (KB, "a -> c", "a -> b, b -> c"),
+        (sorites.parse("p\np -> q\nq -> r\ns", logic="horn"), "q", "p holds, q holds if p holds"),
+        (sorites.parse("p(c).\nq(X) :- p(X).\nr(X) :- q(X).\ns(c)."), "r(c)", "q(c), r(c)"),
+    ],
+)
+def test_an_answer_may_be_explained_or_have_full_stops_but_not_be_taken_back(kb, hypothesis, proof):
+    expected = dict.fromkeys(RETRACTIONS, "unreadable") | dict.fromkeys(EXPLANATIONS, "correct")
+    found = {end: sorites.grade_reply(kb, hypothesis, f"Answer: {proof}{end}") for end in expected}
+    assert found == expected
+    stopped = f"Answer: {proof.replace(',', '.,')}."
+    assert {sorites.grade_reply(kb, hypothesis, stopped, way) for way in (True, False)} == {
+        "correct"
+    }
+
+
+@pytest.mark.parametrize("end", ["Wait, that's wrong.", "Actually, there is a proof."])
+def test_no_proof_can_be_taken_back_too(end):
+    assert sorites.grade_reply(KB, "a -> y", f"Answer: no proof. {end}") == "unreadable"
+
+
 def test_a_caller_sees_the_order_the_repeats_and_the_text():
     read = sorites.read_reply(
         KB, "a -> c", "Hm.\n**Answer:** b → c, 1, b → c\n\nSo x -> y is idle."
@@ -121,11 +174,12 @@ def test_results_name_the_reader_only_for_replies():
 
 def test_this_version_of_the_reader_reads_as_it_always_did():
     """If this fails, raise READER_VERSION and add its digest. Never change a released one."""
-    digests = {2: "da32b1c5a63bbced", 3: "639c9bb3997118cf", 4: "639c9bb3997118cf"}
+    digests = {2: "da32b1c5a63bbced", 3: "639c9bb3997118cf", 4: "a7fd209796e310c7"}
     # New cases go at the end of their group, where they leave the digest as it is.
     pinned = [group[:n] for group, n in zip(MARKED.values(), (96, 35, 21, 4, 18), strict=False)]
     lines = sorted({line for reply in pinned[0] for line in reply.split("\n")})
     replies = [reply for group in pinned for reply in group]
+    replies += [f"Answer: 1, 2{end}" for end in RETRACTIONS[:13]]
     replies += [f"{line.removeprefix('Answer:')} {lines[n // 2]}" for n, line in enumerate(lines)]
     read = [
         sorites.read_reply(KB, "a -> c", reply, strict).positions

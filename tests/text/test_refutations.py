@@ -3,7 +3,7 @@
 import json
 import re
 import runpy
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -62,6 +62,8 @@ def test_of_all_sets_of_names_just_the_closed_ones_earn_the_reward():
         ),
         ("Answer: no proof. Reached:\n- a\n- b\n- c", "unreadable", "correct"),
         ("Reached: a, b.\nReached: a, b, c.\nAnswer: no proof", "incomplete", "correct"),
+        ("Reached: a, b, c.\nAnswer: no proof. Reached: a or b", "unreadable", "incomplete"),
+        ("Reached: a, b, c\nAnswer: no proof of a -> y", "unreadable", "correct"),
         ("Answer: no proof", "incomplete", "incomplete"),
         ("Answer: no proof. Reached: none", "incomplete", "incomplete"),
         ("Answer: no proof. Reached: b, c", "incomplete", "incomplete"),
@@ -92,6 +94,48 @@ def test_of_all_sets_of_names_just_the_closed_ones_earn_the_reward():
 )
 def test_the_reading_of_a_set(reply, strict, lenient):
     assert [grade_problem(PROBLEM, reply, way) for way in (True, False)] == [strict, lenient]
+
+
+def listings(items):
+    """Ways to write a set. Both readers take the first two."""
+    listed = ", ".join(items)
+    yield from (listed, "., ".join(items) + ".", ". ".join(items) + ".", "\n".join(items))
+    for bullet, end in (("-", "."), ("1.", " (rule 3)"), ("*", ", by rule 3."), ("-", " - given")):
+        yield "".join(f"\n{bullet} {item}{end}" for item in items) + "\n\nDone."
+    yield ", ".join(f"{item} (rule 3)" for item in items)
+    yield "; ".join(f"{item} because {items[0]}" for item in items)
+    yield from (rf"$\boxed{{\text{{{listed}}}}}$", ", ".join(rf"\boxed{{{x}}}" for x in items))
+    yield from (f"{listed}, so the goal is not reached.", f"{listed} (the goal is not there)")
+
+
+@pytest.mark.parametrize(
+    ("logic", "form"),
+    [("implication", None), *product(["horn", "datalog"], [None, "english"])],
+)
+def test_a_set_is_forgiven_its_layout_but_no_fault_and_no_choice(logic, form):
+    items = worded(sorites.generate(2, length=3, logic=logic), Style(form))
+    item = next(item for item in items if not item.about["valid"])
+    right = item.answer.partition("Reached: ")[2].split(", ")
+    right = [f"{name} holds" for name in right] if (logic, form) == ("horn", "english") else right
+    goal = item.prompt.turns[0].rpartition("Hypothesis: ")[2].split(" -> ")[-1]
+
+    def paid(texts, reward=sorites.proof_reward):
+        replies = [f"Answer: no proof. Reached: {text}" for text in texts]
+        rewards = reward(replies, [item.about["problem"]] * len(texts))
+        return [text for text, earned in zip(texts, rewards, strict=True) if earned]
+
+    ways, listed = list(listings(right)), ", ".join(right)
+    assert paid(ways) == ways and paid(ways, sorites.strict_reward) == ways[:2]
+    explained = [f"{listed}. {goal} is not reached.", f"{listed}\n\nWe never get {goal}."]
+    explained += [f"{listed}; {goal} is not reached"]
+    assert paid(explained) == explained
+    *most, last = right
+    wrong = [*listings(right[1:]), *listings([*right, goal])]
+    wrong += [f"{', '.join(most)}{end}" for end in (f" (or {last})", f" (not {last})")]
+    wrong += [f"{', '.join(most)}{between}{last}" for between in (" or ", ". Maybe ", ", not ")]
+    wrong += [f"{listed}{between}{goal}" for between in (". Or ", ". Also ", " by 3 and ")]
+    wrong += [f"{listed}{end}" for end in (" (wrong)", " is false", ". Wait, that's wrong.")]
+    assert paid(wrong) == []
 
 
 @pytest.mark.parametrize("version", [1, 2])

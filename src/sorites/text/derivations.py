@@ -14,7 +14,7 @@ _ATOM = re.compile(r"(?<![^ ])[FH]\d++(?= )")
 _BARE = re.compile(rf"(?:[FH]\d++ |(?:{ITEM}|[,;]|and) )++")
 _HEADING = re.compile(r"\b(?:derivation|proof|derived|in order) (?:[a-z]++ ){0,4}: ")
 _ALTERNATIVE = re.compile(r"\bor (?:[FH]\d|not? |else |maybe |perhaps )")
-_DENIAL = re.compile(r"\b(?:not|never|false) ")
+_DENIAL = re.compile(r"\b(?:not|never|false|wrong|incorrect|invalid|fails?) ")
 _ROWS = (ITEM, "|")
 
 

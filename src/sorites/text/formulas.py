@@ -218,8 +218,9 @@ class Finder:
 
     def member_at(self, start: int) -> tuple[int, int | Row] | None:
         """The end of what a refutation may list here, and that name."""
-        unknown = [(start + 1, UNKNOWN, False)] if _is_word(self.keys[start]) else []
-        return next(((end, name) for end, name, _ in self.names_at(start) or unknown), None)
+        is_word = _is_word(self.keys[start]) or self.keys[start] == "0"
+        found = ((end, name) for end, name, is_sure in self.names_at(start) if is_sure or is_word)
+        return next(((end + (self.keys[end] == "holds"), name) for end, name in found), None)
 
     def _steps(self, path: Found) -> Iterator[Found]:
         node, at, constants, last_name, arrow, is_loose, is_odd, _ = path

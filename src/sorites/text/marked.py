@@ -1,4 +1,4 @@
-"""The last marked answer of a reply. Only another marked answer can replace it."""
+"""The last marked answer of a reply. Prose can take it back, but cannot replace it."""
 
 import re
 from itertools import pairwise
@@ -14,8 +14,11 @@ from sorites.text.outline import (
     NO_PATH,
     NUMBERS,
     REACHED,
+    RETRACTING,
     SAYS_NO,
     SUPPOSING,
+    THUS,
+    TURNING,
     Outline,
     Sentence,
     prose_in,
@@ -55,7 +58,21 @@ _CONCLUDING = re.compile(rf"\b{CONCLUDING}")
 _FIRST_CELL = re.compile(r"^\| \d++ ")
 _NO_PATH = re.compile(rf"\b{NO_PATH}")
 _SCOPE = re.compile(rf"(?<!,)(?<! or)(?<! and| but) (?:using|from|with|in|among) {NUMBERS}$")
-_NEGATION = re.compile(r"\b(?:not?|never|without|except|excluding|irrelevant|unnecessary)\b|[¬~]")
+_NEGATION = re.compile(
+    r"\b(?:not?|never|without|except|excluding|irrelevant|unnecessary"
+    r"|false|wrong|incorrect|invalid|insufficient|fails?)\b|[¬~]"
+)
+_LEAD = rf"(?:(?:{TURNING}|{THUS}|hmm|but|however|my|the|[,;:-]|no(?= ,)) )*"
+_TAKING_BACK = re.compile(
+    rf"{_LEAD}(?:i )?(?:{RETRACTING}|(?:which is )?(?:wrong|incorrect)) (?:$|[,;:-]|because|since)"
+)
+_DENYING = re.compile(
+    rf"{_LEAD}(?:(?:there|hypothesis|GOAL|is|does|can) )*(?:{SAYS_NO.pattern})"
+    rf"(?:exists |after all |(?:of|for) (?:GOAL|the hypothesis) )?"
+    rf"(?:, )?(?:$|{REACHED}|because|since)"
+)
+_AFFIRMING = re.compile(rf"{_LEAD}there is a proof (?:after all )?(?:$|[,;:-])")
+_TURN = re.compile(rf"\b(?:{TURNING}) ")
 _NO_PREMISE = re.compile(r"\ball NAME are not NAME |NAME & [FH]")  # in a shape that none has
 _PART_OF_A_FORMULA = re.compile(r"NAME|(?<!\d )(?<!\) )->|<-|-> (?![\d(]|premise)")
 
@@ -100,6 +117,27 @@ def _answer(outline: Outline, sentences: list[Sentence]) -> Citations:
             break
     span = (taken[0].words[0].start, taken[-1].words[-1].end) if taken else ()
     return Citations(_cited(parts, outline), *span)
+
+
+def is_retracted(outline: Outline, answer: Citations) -> bool:
+    """Whether a later sentence only says that it is wrong, or gives the opposite answer.
+
+    Once the reply has spoken of other premises, such words are about those, unless it turns back.
+    """
+    opposite, is_near, has_turned = _DENYING if answer.positions else _AFFIRMING, True, False
+    for sentence in (line for line in outline.sentences if line.words[-1].end >= answer.end):
+        text = tidied(sentence.text)
+        if sentence.words[0].start < answer.end:
+            text = _BRACKET.sub(r", \1", "F" + CITATION.split(text)[-1])[2:]
+        has_turned |= bool(_TURN.search(text))
+        if sentence.mark == "?" or SUPPOSING.search(text):
+            is_near = has_turned = False
+        if (is_near and _TAKING_BACK.match(text)) or (
+            (is_near or has_turned) and opposite.match(text)
+        ):
+            return True
+        is_near &= not (CITATION.search(text) or "NAME" in text)
+    return False
 
 
 def _only_leads_in(text: str) -> bool:
@@ -217,7 +255,6 @@ def strict_answer(outline: Outline, reply: str, tokens: list[Token]) -> Citation
     is_bare = "".join(kept.split()) == "".join(written[0].split())
     after = MARK.sub(lambda m: "?" if re.search(THINKING, m[0], re.I) else "", reply[end - 1 :])
     is_last = after[1:].strip() in ("", ".")
-    is_bare &= words[-1].text != REACHED or "\n" not in written[0]
     is_range = any(word.text == "," and reply[word.start].isdigit() for word in words)
     if is_range or not (is_bare and is_last and reply.startswith("Answer:", start)):
         return Citations(None)

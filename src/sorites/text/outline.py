@@ -14,7 +14,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sorites.logic.syntax import Row
 from sorites.text.formulas import ARROWS, COMMON, Finder, Found
@@ -22,8 +22,7 @@ from sorites.text.tokens import BOX, END, ITEM, PART, QUOTED
 
 _ENDS = (".", "!", "?", "\n", END, PART)
 REACHED = "REACHED"
-_HEADING = re.compile(r"reached (?:set |names |atoms |formulas )?[:=] (?:\n )?(?:ITEM |[(\[] )?")
-_BETWEEN_MEMBERS = re.compile(r"(?:[,;] )?(?:\n ITEM |and |\n (?<=, \n ))|[,;] ")
+_ENDS_AN_ITEM = re.compile(r"[FH]?\d++ [,;]")
 _RANGE = re.compile(r"\d{1,6} (?:-|to|through) \d{1,6}")
 _NEXT_BOX = rf"(?:(?:[,;\n]|and) )*{BOX}"
 NEW_PART = 1 << 30
@@ -99,14 +98,14 @@ class Outline:
 
 
 def words_of(
-    finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row], sets: dict[int, list[Any]]
+    finder: Finder, is_goal: Callable[[Row], bool], rows: list[Row], set_at: Callable[[int], int]
 ) -> Iterator[Span]:
-    """The formulas that it finds are added to `rows`, and the sets to `sets`, by their starts."""
+    """The formulas that it finds are added to `rows`. `set_at` gives the end of a set, or 0."""
     tokens, at = finder.tokens, 0
     while at < len(tokens):
         key, start = tokens[at].key, tokens[at].start
-        if key == "reached" and (listed := _set_at(finder, at)):
-            text, (at, sets[start]) = REACHED, listed
+        if key == "reached" and (end := set_at(at)):
+            text, at = REACHED, end
         elif (found := finder.formula_at(at)) and found.is_general:
             text, at = "RULE", found.end
         elif found:
@@ -125,25 +124,6 @@ def words_of(
         else:
             text, at = "NAME" if key == QUOTED else _spelled_out(key), at + 1
         yield from (Span(word, start, tokens[at - 1].end) for word in text.split(" ") if word)
-
-
-def _set_at(finder: Finder, at: int) -> tuple[int, list[Any]] | None:
-    """The end and the members of a list that follows "Reached:" and ends its sentence."""
-
-    def length_of(pattern: re.Pattern[str]) -> int:
-        found = pattern.match(" ".join([*keys[at : at + 5], ""]))
-        return found[0].count(" ") if found else 0
-
-    keys, members = finder.keys, []
-    gap = length_of(_HEADING)
-    if gap and keys[at + gap : at + gap + 1] in (("none",), ("nothing",)):
-        at, gap = at + gap + 1, 0
-    while gap and at + gap < len(finder.tokens) and (found := finder.member_at(at + gap)):
-        at = found[0]
-        members.append(found[1])
-        gap = length_of(_BETWEEN_MEMBERS)
-    at += keys[at] in (")", "]")
-    return (at, members) if keys[at] in _ENDS and keys[at] != "?" else None
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -190,6 +170,8 @@ def _rejoined(words: list[Span]) -> Iterator[Span]:
             said = [":"]
         elif word.text == "." and [*before[-2:], *after[:1]] == ["no", "proof", REACHED]:
             said = [","]
+        elif word.text == "." and _ENDS_AN_ITEM.fullmatch(" ".join(before[-1:] + after[:1])):
+            said = []
         elif word.text == "\n" and before[-1:] == [":"]:  # as in "Conclusion:", then the hypothesis
             said = [] if RESTATED.match(" ".join([*before[-2:], *after[:1], ""])) else said
         elif word.text == END and re.match(_NEXT_BOX, " ".join(after)):
@@ -289,6 +271,12 @@ BARE_NO = re.compile(
     r"(?:no|none|nothing|false|null|nil|n / a|empty(?: set| list)?|impossible) "
     rf"(?:needed |exists? |found )?{_CLAUSE_END}(?!, i (?:can|will|wo|do|am) )"
 )
+RETRACTING = (
+    r"(?:that|this|answer|proof|i) (?:is|was|am) (?:(?!not )\w+ )?(?:wrong|incorrect)"
+    "|(?:that|this) (?:does not work|can not be right)|(?:scratch|ignore|disregard) that"
+    "|take (?:that|it) back|never mind"
+)
+TURNING = "wait|actually|oops|sorry|correction|i meant?"
 SUPPOSING = re.compile(r"\b(?:if|whether|unless|otherwise|suppose|assuming|without|or say)\b")
 DOUBTING = re.compile(
     r"\b(?:seems?|appears?|at first|initially|might|maybe|perhaps|so far|yet"

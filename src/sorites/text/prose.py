@@ -15,9 +15,11 @@ from sorites.text.outline import (
     DOUBTING,
     NO_PATH,
     NUMBERS,
+    RETRACTING,
     SAYS_NO,
     SUPPOSING,
     THUS,
+    TURNING,
     Outline,
     Sentence,
     prose_in,
@@ -27,10 +29,7 @@ from sorites.text.tokens import ITEM
 
 _NEEDED = "(?:needed|used|required|necessary|relevant|minimal)"
 _CUE = re.compile(
-    r"\b(?:(?P<retraction>(?:that|this|answer|proof|i) (?:is|was|am) (?:\w+ )?(?:wrong|incorrect)"
-    "|(?:that|this) (?:does not work|can not be right)|(?:scratch|ignore|disregard) that"
-    "|take (?:that|it) back|never mind|my mistake)"
-    "|(?P<turn>wait|actually|oops|sorry|correction|i meant?)"
+    rf"\b(?:(?P<retraction>{RETRACTING}|my mistake)|(?P<turn>{TURNING})"
     "|(?P<aside>(?:wrong|incorrect|example|alternative) (?:answer|proof) :|answer is not"
     "|(?:explanation|note|reason|(?:unused|other|remaining) premises) :)"
     rf"|(?P<heading>(?:{_NEEDED} premises|premises (?:{_NEEDED}|that prove))"

@@ -21,9 +21,10 @@ from sorites.logic.syntax import NO_NAME, UNKNOWN, Formula, Row
 from sorites.text.atoms import AtomFinder, predicates_of
 from sorites.text.derivations import derivation_answer
 from sorites.text.formulas import Finder, NameIndex, grammar_of
-from sorites.text.marked import last_part, marked_answer, strict_answer
-from sorites.text.outline import REACHED, Outline, Sentence, sentences_of, words_of
+from sorites.text.marked import is_retracted, last_part, marked_answer, strict_answer
+from sorites.text.outline import Outline, Sentence, sentences_of, words_of
 from sorites.text.prose import prose_answer
+from sorites.text.sets import Sets
 from sorites.text.tokens import Token, tokens_of
 
 READER_VERSION = 4
@@ -85,9 +86,9 @@ class ReplyReader:
             return canonical(row) == goal
 
         rows: list[Row] = []
-        sets: dict[int, list[Any]] = {}
         finder = self._finder(tokens, asked, lambda row: is_goal(row) or premise(row) >= 0)
-        sentences = list(sentences_of(list(words_of(finder, is_goal, rows, sets))))
+        sets = Sets(finder, strict)
+        sentences = list(sentences_of(list(words_of(finder, is_goal, rows, sets.end_at))))
         own = last_part(sentences if strict else _before_the_next_question(sentences))
         outline = Outline(own, rows, position_of, len(kb), finder.grammar.vocabulary, reply)
         marked = strict_answer(outline, reply, tokens) if strict else marked_answer(outline)
@@ -95,7 +96,7 @@ class ReplyReader:
         if syntax.has_derivations and not strict:
             answer = derivation_answer(outline, answer)
         positions, start, end = answer
-        if positions is None:
+        if positions is None or (marked and is_retracted(outline, answer)):
             return ReadReply(Verdict.UNREADABLE, None, reply[start:end])
         meant: Row = tuple(hypothesis.tolist())
         written: list[Any] = positions
@@ -107,9 +108,7 @@ class ReplyReader:
         is_last = marked is not None and end == own[-1].words[-1].end
         verdict = kb.grade(meant, written)
         if refute and not positions and verdict is Verdict.CORRECT:
-            starts = [word.start for line in own for word in line.words if word.text == REACHED]
-            given = [at for at in starts if at >= start] or ([] if strict else starts[-1:])
-            verdict = self._of_refutation(meant, {frozenset(sets[at]) for at in given})
+            verdict = self._of_refutation(meant, sets.given(start, own))
         return ReadReply(verdict, cited, reply[start:end], tuple(written), is_last)
 
     def _finder(self, tokens: list[Token], asked: Ints, is_known: Callable[[Row], bool]) -> Finder:
