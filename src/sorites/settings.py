@@ -80,7 +80,7 @@ class Reading:
 
     format: str | None = setting("The file's format, where its extension does not tell.")
     logic: str | None = setting(
-        "implication, syllogistic or horn, for generated KBs and for files that do not tell."
+        "implication, syllogistic, horn or datalog, for generated KBs and files that do not tell."
     )
     child: str | int | None = setting("The column of antecedents, by name or by number from 1.")
     parent: str | int | None = setting("The column of consequents.")

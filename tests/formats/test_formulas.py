@@ -54,6 +54,7 @@ def test_a_printed_formula_reads_back(a, b):
         ("a <-> b", "none of"),
         ('"a -> b', "quotes"),
         ("a,b", "--format csv"),
+        ("a -> b; # why", "punctuation mark"),
         ("a > b", "not both"),
     ],
 )
@@ -71,10 +72,6 @@ def test_a_comment_mark_counts_only_after_a_space(monkeypatch, scanned):
     )
     assert kb.constants == ["C#", "50%", "http://x.org/a#b", "g % h", "k / l", "m"]
     assert len(kb) == 4 and not kb.notices
-
-
-def test_a_final_punctuation_mark_is_noticed():
-    assert says(parse("a -> b; # why"), '"b;" on line 1')
 
 
 LINES = [
@@ -150,9 +147,9 @@ def test_repeats_and_empty_truths_are_dropped():
         ("a.kb", TEXT + "\nno pets are mammals", {}, "a.kb: .*inconsistent"),
         ("a.kb", "all a are b\nno a are a", {}, "be true:\n  no a are a$"),
         ("a.kb", "all a are b\nsome a purr", {}, 'line 2: .* no "are"'),
-        ("a.kb", "all a are not b\nno a are c", {}, 'line 1: .* "some A are not B"'),
+        ("a.kb", "all a are not b\nno a are c", {}, "line 1: .*some A are not B"),
         ("a.kb", "some a are a", {}, "only self-loops"),
-        ("a.kb", TEXT, {"logic": "implication"}, "line 2: .*syllogistic.*--logic"),
+        ("a.kb", TEXT, {"logic": "implication"}, "line 2: .*--logic syllogistic"),
         ("a.kb", TEXT, {"logic": "modal"}, "no logic"),
         ("a.kb", "# logic: modal\n" + TEXT, {}, "line 1: .*no logic"),
         ("a.kb", TEXT, {"reduce": True}, "--reduce does not apply"),
@@ -230,10 +227,43 @@ def test_horn_is_declared_in_three_ways_and_saved_so_that_it_reads_back(tmp_path
 def test_a_file_of_implications_reads_as_it_did():
     shop = sorites.parse("Food & Drink -> shop\nFood -> shop")
     assert shop.logic == "implication" and "Food & Drink" in shop.constants and not shop.notices
-    for name in ("a & b", "a ∧ b"):
-        rules = sorites.parse(f"{name} -> c\nc -> a\nc -> b")
-        assert rules.constants == [name, "c", "a", "b"]
-        assert any(f'"{name}"' in notice and "--logic horn" in notice for notice in rules.notices)
+    rules = sorites.parse("Sun & Rain -> Bow\nBow -> Sun\nBow -> Rain")
+    assert "Sun & Rain" in rules.constants and says(rules, "--logic horn")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("(rain & cold)", "(Rain and Cold)", "rain & cold", "rain&cold", "rain and cold", "a, b"),
+        *("A & B", "P1, P2, P3", "Rain ∧ Cold", "wet grass & cold night", "p(X, Y), q(Y)"),
+    ],
+)
+def test_conditions_are_not_taken_for_a_name(read, tmp_path, name):
+    text = f"snow -> ice\n{name} -> snow\n"
+    for extension, content in ("txt", text), ("kb", f"# Weather\n{text}"):
+        with pytest.raises(InputError, match=r"line [23]: .*implication or --logic horn"):
+            read(extension, content)
+    with pytest.raises(InputError, match="--logic horn"):
+        read("json", json.dumps(text.splitlines()))
+    earlier = read("kb", text)  # as a release saved it
+    assert name in earlier.constants and says(earlier, "--logic horn")
+    save(earlier, tmp_path / "saved.txt")
+    quoted = read("txt", text.replace(name, f'"{name}"'))
+    for kb in sorites.load(tmp_path / "saved.txt"), read("txt", text, logic="implication"), quoted:
+        assert kb.premises == earlier.premises and not kb.notices
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Food & Drink -> Shop", "R&D -> costs", "Smith, John -> person", "(0, 1) -> (0, 2)"),
+        *("head and neck cancer -> cancer", "http://x.org/?a=1&b=2 -> page", "a -> b & c"),
+        *("salt and pepper -> spice\nsachet -> salt and pepper\n", "# a & b -> c\nd -> e"),
+    ],
+)
+def test_names_are_not_taken_for_conditions(read, text):
+    kb = read("txt", text)
+    assert kb.logic == "implication" and not kb.notices
 
 
 def test_repeats_and_loops_are_dropped_with_notices():

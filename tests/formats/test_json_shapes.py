@@ -177,8 +177,7 @@ def test_a_rule_needs_all_of_its_conditions(read, document):
     text = json.dumps(document)
     assert read("json", text, logic="horn", fact="key").prove("hall") is None
     assert read("json", text, logic="horn", fact=["key", "door"]).prove("hall")
-    with pytest.raises(InputError, match="Give --logic horn"):
-        read("json", text)
+    assert read("json", text).premises == read("json", text, logic="horn").premises
 
 
 @pytest.mark.parametrize(
@@ -201,11 +200,6 @@ def test_a_hierarchy_is_not_taken_for_rules(read):
     assert kb.prove("a")
     assert brief(read("json", '{"body": ["arm", "head"], "head": ["eye"]}')).endswith("eye>head")
     assert brief(read("json", '{"premise": ["b", "c"], "conclusion": ["a", "b"]}')) == "b>a c>b"
-
-
-def test_no_condition_of_a_rule_is_passed_over(read):
-    with pytest.raises(InputError, match="rule 1 is not made of names"):
-        read("json", '[{"if": ["a", {"not": "b"}], "then": "c"}]', logic="horn")
 
 
 def test_what_other_programs_write(read):

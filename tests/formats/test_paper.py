@@ -59,7 +59,7 @@ def test_a_split_is_a_list_of_hypotheses(tmp_path):
     path.write_text("c -> a\n# note\na -> c\nc -> a\n")
     assert read_split(path, kb).tolist() == [[2, 0], [0, 2]]
     path.write_text("a -> c\na -> x\n")
-    with pytest.raises(InputError, match='line 2: the knowledge base has no constant "x"'):
+    with pytest.raises(InputError, match='line 2: The knowledge base has no constant "x"'):
         read_split(path, kb)
 
 

@@ -1,6 +1,7 @@
 """Files of facts and rules, and the proofs that are printed from them."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from support.format_samples import pairs, says
 
 import sorites
 from sorites.logic.rules import Atom, Rule
+from sorites.logic.syntax import LOGICS
 from sorites.text.trees import MOST_LEVELS
 
 FAMILY = Path(__file__).parents[2] / "examples" / "rules.pl"
@@ -53,20 +55,37 @@ def test_is_a_facts_are_a_hierarchy_unless_told(read):
         read("pl", "is_a(oak, tree).\nis_a(fir tree).")
 
 
-def test_a_predicate_that_nothing_gives_is_noticed():
-    kb = sorites.parse("par(a,b). anc(X,Y) :- par(X,Y). old(X) :- par(X).")
-    assert says(kb, '1 predicate, such as "par/1"')
+@pytest.mark.parametrize(
+    ("text", "unmet"),
+    [
+        ("par(a,b). anc(X,Y) :- par(X,Y). old(X) :- par(X).", '1 condition, such as "par/1"'),
+        ("p(a). raining. q(X) :- p(X), rainig.", '1 condition, such as "rainig/0"'),
+        ("p(a). q(X) :- p(X), -p(X).", '1 condition, such as "-p/1"'),
+        ("raining. wet :- rainig.", '1 condition, such as "rainig"'),
+        ("Al is red. If X is rde, then X is big.", '1 condition, such as "rde/1"'),
+        ("p(a). r. -q(X) :- p(X), r. s :- -q(a).", None),
+        ("rain. wet :- rain.", None),
+    ],
+)
+def test_a_condition_that_nothing_gives_is_noticed(text, unmet):
+    kb = sorites.parse(text)
+    assert says(kb, unmet) if unmet else not kb.notices
 
 
-def test_datalog_in_json(read):
-    rules = json.dumps(
-        [{"if": ["p(X) % why", "-r(X)"], "then": "q(X)"}, {"if": [], "then": "p(a)"}]
-    )
-    stated = ["q(X) :- p(X), -r(X).", "p(a)."]
-    for kb in read("json", rules, logic="datalog"), read("json", json.dumps(stated)):
-        assert list(map(str, kb)) == stated
-    with pytest.raises(sorites.InputError, match="rule 1 has variables"):
-        read("json", rules, logic="horn")
+def test_an_unknown_name_is_called_what_it_is():
+    kb = sorites.parse("red(bob).")
+    for hypothesis, message in ("rde(bob)", 'predicate "rde"'), ("red(bo)", 'entity "bo"'):
+        with pytest.raises(sorites.InputError, match=f"has no {message}. Did you mean"):
+            kb.prove(hypothesis)
+
+
+def test_prose_gets_advice_about_english(read):
+    with pytest.raises(sorites.InputError, match=r'line 1: the sentence "Birds of a'):
+        read("txt", "Birds of a feather flock together. Tweety is a bird.")
+
+
+def test_the_help_names_every_logic(cli):
+    assert all(logic in cli("prove", "--help")[1] for logic in LOGICS)
 
 
 NAMES = st.sampled_from(
@@ -143,16 +162,41 @@ def test_notation_under_the_same_first_line_is_still_notation():
         ("a -> b // c\nd -> b // c\n", "b // c"),
         ("no 5 % beers are wines\n", "5 % beers"),
         ("a -> % b\n", "% b"),
-        ("a -> b % why\nb -> c\n", "b"),
-        ("a -> b\n% b -> c\n", "b"),
-        ("\n% c -> d\na -> b\n", "b"),
+        ("//red -> a\nc -> a\n", "//red"),
+        ("a -> c\nc -> Milk 3 % fat\n", "Milk 3 % fat"),
+        ("ltd. % x -> a\na -> ltd.\n", "ltd. % x"),
     ],
 )
 def test_comment_marks_in_the_names_of_an_earlier_release(text, name):
     kb = sorites.parse(text)
-    assert [each for each in kb.constants if "%" in each or "b" in each] == [name]
-    assert says(kb, "earlier release") == (name != "b")
-    assert says(kb, "as comments") == (name == "b" and text[0] != "\n")
+    assert name in kb.constants and says(kb, f'such as "{name}"')
+
+
+@pytest.mark.parametrize("text", ["b -> c\na -> b % why\n", "a -> b\n// b -> c\n"])
+def test_a_mark_that_may_be_either_is_refused(text):
+    with pytest.raises(sorites.InputError, match=r"line 2: .*could hold a comment.*blank line"):
+        sorites.parse(text)
+    for unsaved in (f"\n{text}", f"# Notes\n{text}", text.strip(), text.replace(" -> ", "->")):
+        kb = sorites.parse(unsaved)
+        assert set(kb.constants) <= set("abc") and not kb.notices
+
+
+def test_no_saved_hierarchy_opens_changed():
+    rng, refused = random.Random(0), 0
+    forms = ["{}", "{} {}", "{} 3 % {}", "% {}", "//{}", "{} // {}", "{}.", "{} & {}", "{} #{}"]
+    for _ in range(300):
+        words = ["ox", "milk", "red", "fat", "oak", "tax", "Inc", "GDP"]
+        names = list({rng.choice(forms).format(*rng.sample(words, 2)): 0 for _ in range(6)})
+        links = [(name, rng.choice(names[:at])) for at, name in enumerate(names) if at]
+        lines = (" -> ".join(f'"{n}"' if "#" in n else n for n in link) for link in links)
+        try:
+            kb = sorites.parse("".join(f"{line}\n" for line in lines))
+        except sorites.InputError as error:
+            assert "could hold a comment" in str(error)
+            refused += 1
+        else:
+            assert pairs(kb) == links
+    assert refused < 30
 
 
 def test_a_proof_is_printed_as_a_tree(cli):

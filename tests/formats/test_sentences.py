@@ -75,7 +75,7 @@ def test_an_error_names_its_line(text, logic, message):
 
 
 def test_a_phrase_with_two_readings_gets_a_notice():
-    (notice,) = sorites.parse("Al is a tabby cat. Cats are red.").notices
+    notice, _ = sorites.parse("Al is a tabby cat. Cats are red.").notices
     assert '"tabby cat" could be one noun' in notice
 
 

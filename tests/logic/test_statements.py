@@ -114,6 +114,7 @@ REFUSED = {
     "two entities": ['p(b). q("b").', "p(1). q('1')."],
     "clingo ends this comment": ["%* b *% c.", "%* b\n% c *%"],
     "built into Prolog": ["b :- true.", "p(c) :- q(c), dif(c, d)."],
+    "Soufflé": ['b :- contains("a", "ab").', 'b :- a, match("a.*", "ab").'],
     "looks like a variable": ["Finch(x) -> Sings(x)\nFinch(pip).", "Man(m) -> Old(m)"],
     "in the place of an atom": ["p(X) :- X."],
     "whole number": ["p(007).", "p(1e3).", "p(-a)."],

@@ -43,15 +43,10 @@ def proof_fields(proof: Proof | None) -> dict[str, Any]:
         for conclusion, rule, _, conditions in proof.inferences
     ]
     derived = list(map(str, proof.derived))
-    further = {
-        "type": proof.type,
-        "steps": proof.steps,
-        "derived": derived,
-        "inferences": inferences,
-    }
+    parts = {"type": proof.type, "steps": proof.steps, "derived": derived, "inferences": inferences}
     fields = {"valid": True, "premises": list(map(str, proof.premises))}
     fields |= {"length": proof.length} if derived else {}
-    return fields | {key: part for key, part in further.items() if part}
+    return fields | {key: part for key, part in parts.items() if part}
 
 
 def proof_text(kb: KnowledgeBase, proof: Proof | None) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +29,10 @@ _QUOTED_THEN = re.compile(
     r"^(?:not[\s(]|[~¬!#\s]|if\s|(?:all|no|some)\s.*\sare\s)|[|∨<←↔⇒⊃^,;∧→]|\\[+/]|/\\|:-"
     r"|\s(?:or\s|and\s|#)|[-=\s]$",
     re.IGNORECASE,
+)
+_SAVED_NAME = r'("(?:[^"\\]|\\.)*+"|(?![#\s])(?:(?! #)[^">→\t])+?(?<![\s;,]))'
+SAVED_FORMULA = re.compile(
+    rf"{_SAVED_NAME} -> {_SAVED_NAME}|(?>(?:all|no|some) {_SAVED_NAME} are (?:not )?){_SAVED_NAME}"
 )
 
 
@@ -99,26 +102,9 @@ def saved_horn_clauses(text: str) -> Iterator[list[str]]:
         yield names
 
 
-def are_marks_in_saved_names(
-    text: str, names_in: Callable[[str], tuple[str, ...]], mark: re.Pattern[str]
-) -> bool | None:
-    """Whether implications or syllogisms were saved before `%` and `//` began comments.
-
-    None unless each line is a formula, as it then was. A mark is in a name if a comment would leave
-    half a formula, or if the name is first or used twice, and is no other name with a comment.
-    """
-    text = text.removeprefix("# logic: syllogistic\n")
-    if not text.endswith("\n") or re.search(r"(?:^|\s)#", re.sub(r'".*"', "", text)):
-        return None
-    try:
-        pairs = [(line, names_in(line)) for line in text.split("\n")[:-1]]
-    except ValueError:
-        return None
-    uses = Counter(name for _, pair in pairs for name in pair)
-    for line, pair in pairs:
-        for name in (name for name in pair if mark.search(name) and f'"{name}"' not in line):
-            is_first, starts = name == pair[0], mark.match(name) is not None
-            rest = next(filter(None, map(str.strip, mark.split(name))), "")
-            if is_first != starts or ((is_first or uses[name] > 1) and rest not in uses):
-                return True
-    return False
+def saved_names(text: str) -> list[str]:
+    """As they are written, if 0.2.0 or 0.3.0 could have saved these implications or syllogisms."""
+    *lines, rest = text.removeprefix("# logic: syllogistic\n").split("\n")
+    found = list(filter(None, map(SAVED_FORMULA.fullmatch, lines)))
+    names = (name for each in found for name in each.groups() if name)
+    return [] if rest or len(found) < len(lines) else list(dict.fromkeys(names))

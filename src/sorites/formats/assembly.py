@@ -10,6 +10,7 @@ from sorites.base.errors import InputError, counted, excerpt
 from sorites.base.seeds import scramble
 from sorites.formats.interface import InputFile, PackedNames, RawPremises, listed, take
 from sorites.logic import graph
+from sorites.logic.datalog.syntax import ATOM, ATOMS, SIGNS
 from sorites.logic.horn.syntax import Clause
 from sorites.logic.interface import KnowledgeBase, kb_class
 from sorites.logic.syntax import DEFAULT_LOGIC, NO_NAME, Syntax, get_syntax
@@ -60,6 +61,9 @@ def assemble(file: InputFile, raw: RawPremises) -> KnowledgeBase:
             "Found no facts, so nothing follows. Add one with --fact NAME. In a file of rules, a "
             "fact is a name on its own line."
         )
+    elif chosen.logic in ("horn", "datalog"):
+        notice = "No premise concludes {}, such as {first}, so the rules that need one never apply."
+        file.report(_unmet(names, rows, chosen.logic), "condition", notice)
     try:
         return chosen(names, rows, labels, file.notices)
     except InputError as error:
@@ -92,6 +96,18 @@ def _renumbered(syntax: Syntax, names: Sequence[str], rows: Ints) -> tuple[Seque
     numbers = np.empty(len(names), np.int32)
     numbers[order] = places[: len(order)]
     return take(names, order), syntax.renamed(rows, numbers)
+
+
+def _unmet(names: Sequence[str], rows: Ints, logic: str) -> Sequence[str]:
+    """The atoms, or the predicates such as `-parent/2`, that a rule needs and nothing gives."""
+    if logic == "horn":
+        needs = rows[:, :-1]
+        return take(names, np.setdiff1d(needs[needs != NO_NAME], rows[:, -1]))
+    atoms = rows[:, :SIGNS].reshape(-1, ATOMS, ATOM)
+    arities = (atoms[..., 1:] != NO_NAME).sum(axis=2)
+    keys = (atoms[..., 0] * ATOM + arities) * 2 + (rows[:, SIGNS:] >> np.arange(ATOMS) & 1)
+    unmet = np.setdiff1d(keys[:, 1:][keys[:, 1:] >= 0], keys[:, 0]).tolist()
+    return [f"{'-' * (key % 2)}{names[key // 2 // ATOM]}/{key // 2 % ATOM}" for key in unmet]
 
 
 def _note_shape(file: InputFile, names: Sequence[str], rows: Ints, are_formulas: bool) -> None:
@@ -129,10 +145,9 @@ def _labels(file: InputFile, names: Sequence[str], raw: RawPremises) -> dict[str
         form = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
         if (other := first.setdefault(form, name)) != name:
             alike.append((other, name))
-    if alike:
-        file.notices.append(
-            f"Kept apart {counted(len(alike), 'pair')} of names that differ only in case, spacing, "
-            f"a full stop or Unicode form, such as {listed(alike[0])}. "
-            "Spell a name one way if it is one constant."
-        )
+    notice = (
+        "Kept apart {} of names that differ only in case, spacing, a full stop or Unicode form, "
+        "such as {pair}. Spell a name one way if it is one constant."
+    )
+    file.report(len(alike), "pair", notice, pair=alike and listed(alike[0]))
     return labels

@@ -2,57 +2,72 @@
 
 import re
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
 from itertools import starmap
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt
-from sorites.base.migrations import are_marks_in_saved_names
+from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.base.migrations import SAVED_FORMULA, saved_names
 from sorites.formats import limits, paths
 from sorites.formats.interface import InputFile, RawPremises, named_pairs
 from sorites.logic.implication.syntax import COMMENT, quote, split
 from sorites.logic.interface import KnowledgeBase
-from sorites.logic.syntax import DEFAULT_LOGIC, NO_NAME, Statement, get_syntax, logic_shown_by
+from sorites.logic.syntax import (
+    DEFAULT_LOGIC,
+    LOGICS,
+    NO_NAME,
+    Statement,
+    get_syntax,
+    logic_shown_by,
+)
 
 _ARROW = re.compile("->|→|=>")
 _SENTENCE = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
-_AND = re.compile("[&∧]")
 # A Prolog statement or directive, which is no implication.
 _STATEMENT = re.compile(
     r"(?![^>→]*+[>→])(?::-|\.(?:decl|type) |/\*"
     r"|-?(?:[a-z]\w*+|\w++\(.*?\))(?:\s*+:-|\.(?:\s.*[.,-])?\Z))"
 )
-_SAMPLE_BYTES = 1 << 16
+# Apart, since a pattern that begins with fixed bytes is found many times as fast.
+_MARKS = (rb"%(?<!\S%)", rb"//(?<!\S//)")
+_ATOM = r"(?:\w++\([\w, ]*+\)|[a-z]\w*+|[A-Z]\d*+(?![\w&]))"
+# Conditions are in brackets, or are spelled as atoms are. `Food & Drink` and `R&D` are names.
+_CONDITIONS = re.compile(
+    r"^[ \t]*+(?:\d++[.)] ++)?(?=[^∧>→#%/\n]*+∧|\( *+[^\W\d][\w ]*?(?:[&,]| (?i:and) )"
+    rf"|{_ATOM}(?:[\w -]*+&|(?:(?:, *+| (?i:and) | \^ ){_ATOM})++\s*+[-=→]))"
+    r"""([^"\n]*?[^"\s])[ \t]*+(?:->|→|=>)""",
+    re.MULTILINE,
+)
+_WHICH = "could be one name or a rule's conditions. Give --logic implication or --logic horn."
+_MOST_COMPARED = 10_000
 
 
 def read(file: InputFile) -> RawPremises:
-    from sorites.formats import sentences
+    from sorites.formats import rule_files, sentences
 
     logic = file.options.logic or declared_logic(file)
+    if logic not in ("horn", "datalog") and _has_saved_marks(file):
+        return _read_lines(file, logic, str)
     if sentences.holds_english(file, logic):
         return sentences.read(file)
     if logic in ("horn", "datalog") or (logic is None and holds_statements(file)):
-        from sorites.formats import rule_files
-
         return rule_files.read(file)
-    if _holds_paths(file):
-        for number, line in file.lines():
-            if _ARROW.search(line):
-                raise file.error(
-                    f"{excerpt(line)} has an arrow, but earlier lines are category paths. Write "
-                    "every line one way, or give --format paths if the arrow is part of a name.",
-                    number,
-                )
-        return paths.read(file)
-    return _in_any_logic(partial(_read_lines, file), logic)
+    if not _holds_paths(file):
+        return _read_lines(file, logic, _uncommented)
+    for number, line in file.lines():
+        if _ARROW.search(line):
+            cause = f"{excerpt(line)} has an arrow, but earlier lines are category paths"
+            fix = "Write every line one way, or give --format paths if the arrow is part of a name."
+            raise file.error(f"{cause}. {fix}", number)
+    return paths.read(file)
 
 
 def holds_statements(file: InputFile) -> bool:
     """Whether the first line that is no comment is Prolog."""
-    lines = (_uncommented(line.strip()) for line in file.head(_SAMPLE_BYTES).split("\n"))
+    lines = (_uncommented(line.strip()) for line in file.head().split("\n"))
     first = next(filter(None, lines), "")
     return _STATEMENT.match(first[:1000]) is not None
 
@@ -61,67 +76,79 @@ def _uncommented(line: str) -> str:
     return split(line, COMMENT)[0].rstrip() if "#" in line or "%" in line or "//" in line else line
 
 
-def _read_lines(file: InputFile, logic: str | None) -> RawPremises:
-    parse = parser(file, logic, partial(_hint, logic))
-    last = get_syntax(logic or DEFAULT_LOGIC).slots - 1
-    trailers: dict[int, str] = {}
-    has_saved_marks = cache(lambda: are_marks_in_saved_names(file.text, _names_in, COMMENT))
+def _has_saved_marks(file: InputFile) -> bool:
+    """Text that an earlier release could have saved keeps % and //, which then began no comment.
+
+    It is refused where it reads as well with a comment, which would leave another of its names.
+    """
+    names = saved_names(file.text) if any(re.search(mark, file.data) for mark in _MARKS) else []
+    stems = {n: next(filter(None, map(str.strip, COMMENT.split(n))), "") for n in names}
+    if not (marked := [name for name in names if stems[name] != name and name[0] != '"']):
+        return False
+    uses = Counter(name[1:-1] if name[0] == '"' else stems[name] for name in names)
+    fix = "If it is a comment, put a blank line first. If not, put the name in double quotes."
+    rests = filter(None, (_uncommented(line) for _, line in file.lines()))
+    doubtful = [name for name in marked if uses[stems[name]] > 1]
+    if doubtful and all(map(SAVED_FORMULA.fullmatch, rests)):
+        cause = f"{excerpt(doubtful[0])} could hold a comment, or be a name that was saved whole"
+        raise file.error(f"{cause}. {fix}", next(n for n, t in file.lines() if doubtful[0] in t))
+    file.report(marked, "name", f"Kept % or // in {{}}, such as {{first}}. {fix}")
+    return True
+
+
+def _read_lines(file: InputFile, given: str | None, clean: Callable[[str], str]) -> RawPremises:
+    # Files of implications can be huge, so only the lines that may show another logic are read.
+    later = re.findall(rb"\n[ \t]*+(?i:no|some)\s.*", file.data) if given is None else []
+    logic = given or logic_shown_by(file.head().partition("\n")[0], *map(bytes.decode, later))
+    parse = get_syntax(logic).parse
 
     def statement(number: int, line: str) -> Statement | None:
-        stated = _uncommented(line := line.strip())
-        if stated != line and line[0] != "#" and has_saved_marks():
-            stated = line
-        found = parse(number, stated) if stated else None
-        if found and stated.endswith((",", ";")):
-            trailers[number] = found[last]
-        return found
+        if (stated := clean(line.strip())).endswith((",", ";")):
+            fix = "Delete that, or put the name in double quotes."
+            raise file.error(f"{excerpt(stated)} ends in a punctuation mark. {fix}", number)
+        try:
+            return parse(stated) if stated else None
+        except InputError as error:
+            raise file.error(f"{error}{_hint(given, stated)}", number) from None
 
-    if len(file.data) < limits.SCANNED_BYTES or logic not in (None, DEFAULT_LOGIC):
+    if len(file.data) < limits.SCANNED_BYTES or logic != DEFAULT_LOGIC:
         raw = collect(file, filter(None, starmap(statement, file.lines())), logic)
     else:
         from sorites.formats.scanner import scan
 
         raw = replace(scan(file.data, statement), are_formulas=True)
-    notice = (
-        "Read a final punctuation mark as part of the name on {}, such as {first} on line {line}. "
-        "Quote the name if it is meant."
-    )
-    file.report(trailers.values(), "line", notice, line=min(trailers, default=0))
-    if has_saved_marks.cache_info().currsize and has_saved_marks() is not None:
-        file.notices.append(
-            "Kept % and // within names, as an earlier release saved them. `sorites kb convert` "
-            "quotes such names. If they are comments, put a blank line first."
-            if has_saved_marks()
-            else "Read % and // as comments. If one is part of a name, quote the name."
-        )
-    # The first byte of a sign is ruled out far sooner than the whole sign.
-    has_sign = any(sign[0] in file.data and sign in file.data for sign in (b"&", "∧".encode()))
-    if logic is None and has_sign and (joined := conjunctions(raw.names)):
-        file.notices.append(
-            f"Read {excerpt(joined[0])} as one name, though its parts are names too. If they are "
-            "the conditions of a rule, give --logic horn."
-        )
+    if given is None and logic == DEFAULT_LOGIC:
+        joined = conjunctions(raw.names[:_MOST_COMPARED])
+        if found := _conditions_in(head := file.head()):
+            if file.name.lower().endswith((".txt", ".txt.gz")) or not saved_names(file.text):
+                line = head.count("\n", 0, found.start()) + 1
+                raise file.error(f"{excerpt(found[1])} {_WHICH}", line)
+            joined = [found[1]]
+        file.report(joined, "name", f"Kept {{}} whole, though {{first}} {_WHICH}")
     return raw
 
 
-def _names_in(line: str) -> Statement:
-    return get_syntax("syllogistic").parse(line)[:2]
+def _conditions_in(text: str) -> re.Match[str] | None:
+    """What is also a consequent is a name."""
+    return next((each for each in _CONDITIONS.finditer(text) if f"> {each[1]}\n" not in text), None)
 
 
 def conjunctions(names: Sequence[str]) -> list[str]:
     """`Food & Drink` is one name, so Horn rules are declared, and otherwise only suspected."""
     known = set(names)
-    parts = ((name, _AND.split(name)) for name in names if "&" in name or "∧" in name)
+    parts = ((name, re.split("[&∧]", name)) for name in names if "&" in name or "∧" in name)
     return [name for name, each in parts if known.issuperset(p.strip(" ()") for p in each)]
 
 
 def write(kb: KnowledgeBase) -> str:
-    if kb.logic != DEFAULT_LOGIC:
+    if kb.logic == DEFAULT_LOGIC:
+        pairs = named_pairs([quote(name) for name in kb.constants], kb.rows)
+        lines = [f"{a} -> {b}\n" for a, b in pairs]
+        is_evident = not _CONDITIONS.search("".join(lines[:_MOST_COMPARED]))
+    else:
         lines = [f"{premise}\n" for premise in kb]
-        is_evident = kb.logic in map(logic_shown_by, lines)
-        return "".join(lines if is_evident else [f"# logic: {kb.logic}\n", *lines])
-    quoted = [quote(name) for name in kb.constants]
-    return "".join(f"{a} -> {b}\n" for a, b in named_pairs(quoted, kb.rows))
+        is_evident = kb.logic == logic_shown_by(*lines)
+    return "".join(lines if is_evident else [f"# logic: {kb.logic}\n", *lines])
 
 
 def _holds_paths(file: InputFile) -> bool:
@@ -129,9 +156,7 @@ def _holds_paths(file: InputFile) -> bool:
     for _, line in file.lines():
         if line.startswith(("%", "//")):
             continue
-        if _ARROW.search(line):
-            return False
-        if _SENTENCE.match(line) and (" > " not in line or '"' in line):
+        if _ARROW.search(line) or (_SENTENCE.match(line) and (" > " not in line or '"' in line)):
             return False
         if ">" in line:
             return not line.startswith("<") and "- >" not in line and "= >" not in line
@@ -139,7 +164,7 @@ def _holds_paths(file: InputFile) -> bool:
 
 
 def _hint(logic: str | None, line: str) -> str:
-    if _ARROW.search(line):
+    if _ARROW.search(line) or _SENTENCE.match(line):
         return ""
     if " > " in line:
         return " A file holds formulas or category paths, not both."
@@ -148,88 +173,45 @@ def _hint(logic: str | None, line: str) -> str:
     return "" if logic else " If it is a fact among Horn rules, give --logic horn."
 
 
-class _OtherLogic(Exception):
-    """A formula shows that the source is not in the default logic. The argument names its own."""
-
-
-def _in_any_logic(read: Callable[[str | None], RawPremises], logic: str | None) -> RawPremises:
-    """Read in the given logic. Without one, read in the default until a formula shows another.
-
-    Files in the default logic can be huge, and this way they pay nothing for the choice.
-    """
+def parsed(file: InputFile, logic: str, texts: list[str]) -> list[Statement]:
+    parse = get_syntax(logic).parse
     try:
-        return read(logic)
-    except _OtherLogic as shown:
-        return read(shown.args[0])
-
-
-def parser(
-    file: InputFile, logic: str | None, hint: Callable[[str], str] = lambda text: ""
-) -> Callable[[int | None, str], Statement]:
-    """From a line's number and its text to its statement. No logic means in `_in_any_logic`."""
-    parse = get_syntax(logic or DEFAULT_LOGIC).parse
-
-    def statement(line: int | None, text: str) -> Statement:
-        try:
-            return parse(text)
-        except InputError as error:
-            shown = logic_shown_by(text)
-            if shown in (logic, DEFAULT_LOGIC):
-                raise file.error(f"{error}{hint(text)}", line) from None
-            if logic is None:
-                raise _OtherLogic(shown) from None
-            raise file.error(
-                f"{excerpt(text)} is {shown}, but the logic is {logic}. Give --logic {shown}.", line
-            ) from None
-
-    return statement
+        return list(map(parse, texts))
+    except InputError as error:
+        raise file.error(str(error)) from None
 
 
 class _Numbers(dict[str | int | None, int]):
-    """The number in a row of each part of a statement. Names are numbered as they come."""
-
-    def __init__(self) -> None:
-        self[None] = NO_NAME
-        self.names: list[str] = []
+    """The number in a row of each part of a statement. After None, names come in their order."""
 
     def __missing__(self, part: str | int) -> int:
-        if isinstance(part, int):
-            return part
-        self[part] = number = len(self.names)
-        self.names.append(part)
-        return number
+        return part if isinstance(part, int) else self.setdefault(part, len(self) - 1)
 
 
-def collect(file: InputFile, statements: Iterable[Statement], logic: str | None) -> RawPremises:
-    syntax = get_syntax(logic := logic or DEFAULT_LOGIC)
-    numbers = _Numbers()
-    flat = array("i")
+def collect(file: InputFile, statements: Iterable[Statement], logic: str) -> RawPremises:
+    syntax, numbers, flat = get_syntax(logic), _Numbers({None: NO_NAME}), array("i")
     for count, statement in enumerate(statements):
         if count == syntax.most_premises:
             cause = f"is past the limit of {count:,} premises for a {logic} KB"
             raise file.error(f"{cause}. Use a part of it.")
         flat.fromlist([*map(numbers.__getitem__, statement)])
     rows = np.asarray(flat, np.int32).reshape(-1, syntax.width)
-    return RawPremises(numbers.names, rows, logic=logic, are_formulas=True)
+    names = [name for name in numbers if isinstance(name, str)]
+    return RawPremises(names, rows, logic=logic, are_formulas=True)
 
 
 def read_list(file: InputFile, texts: list[str]) -> RawPremises:
-    def read_in(logic: str | None) -> RawPremises:
-        return collect(file, map(partial(parser(file, logic), None), texts), logic)
-
     file.refuse_options("a list of formulas")
-    is_prolog = any(_STATEMENT.match(text[:1000]) for text in texts[:1])
-    return _in_any_logic(read_in, file.options.logic or ("datalog" if is_prolog else None))
+    is_prolog, head = texts and _STATEMENT.match(texts[0][:1000]), "\n".join([*texts[:100], ""])
+    logic = file.options.logic or ("datalog" if is_prolog else logic_shown_by(*texts))
+    if not file.options.logic and not is_prolog and (found := _conditions_in(head)):
+        raise file.error(f"{excerpt(found[1])} {_WHICH}")
+    return collect(file, parsed(file, logic, texts), logic)
 
 
 def declared_logic(file: InputFile) -> str | None:
     """The logic that a first line such as `# logic: syllogistic` names."""
     match = re.match(rb"(?i)[ \t]*[#%][ \t]*logic:[ \t]*(\w+)[ \t]*\n", file.data)
-    if match is None:
-        return None
-    logic = match[1].decode().lower()
-    try:
-        get_syntax(logic)
-    except InputError as error:
-        raise file.error(str(error), 1) from None
+    if (logic := match[1].decode().lower() if match else None) and logic not in LOGICS:
+        raise file.error(str(unknown_choice("logic", logic, LOGICS)), 1)
     return logic

@@ -42,6 +42,8 @@ class InputFile:
     options: Reading = field(default_factory=Reading)
     notices: list[str] = field(default_factory=list)
     """What the user should know of how it was read. Readers add to it."""
+    has_lines: bool = True
+    """False for text that sorites wrote out, whose line numbers would mislead."""
 
     @classmethod
     def open(cls, path: Path) -> "InputFile":
@@ -50,7 +52,7 @@ class InputFile:
         return cls(str(path), content)
 
     def error(self, message: str, line: int | None = None) -> InputError:
-        return InputError.at(self.name, line, message)
+        return InputError.at(self.name, line if self.has_lines else None, message)
 
     def refuse_options(self, content: str, but: tuple[str, ...] = ()) -> None:
         """Of the options that only some formats take, one that would be ignored is an error."""
@@ -105,7 +107,7 @@ class InputFile:
             if line and line[0] != "#":
                 yield number, line
 
-    def head(self, size: int) -> str:
+    def head(self, size: int = 1 << 16) -> str:
         """The whole lines within the first `size` bytes, or failing that a part of one."""
         data = self.data
         end = len(data) if len(data) <= size else data.rfind(b"\n", 0, size) + 1

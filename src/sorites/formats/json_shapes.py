@@ -1,19 +1,18 @@
-"""JSON in the shapes that premises come in: pairs, records, rules, graphs, trees and nested keys.
+"""JSON in the shapes that premises come in: pairs, records, graphs, trees and nested keys.
 
 The premises may sit under one key of an outer object. A data frame is read as records.
 """
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import product, starmap
+from itertools import product
 from typing import Any
 
-from sorites.base.errors import InputError, counted, excerpt
-from sorites.formats import formulas, paper
+from sorites.base.errors import counted, excerpt
+from sorites.formats import formulas, json_rules, paper
 from sorites.formats.columns import MOST_COLUMNS, SAMPLE_ROWS, Columns, Role, heading, plain
 from sorites.formats.documents import JsonObject, json_value
 from sorites.formats.edges import (
@@ -27,17 +26,11 @@ from sorites.formats.edges import (
 from sorites.formats.interface import InputFile, NamePair, RawPremises, listed, named_pairs, tally
 from sorites.formats.levels import read_paths
 from sorites.formats.tables import expanded, is_clear_header
-from sorites.logic.horn.syntax import statement_of
 from sorites.logic.interface import KnowledgeBase
 
 _ENDS = (("source", "target"), ("from", "to"), ("sub", "obj"), ("subj", "obj"))
 _EDGE_LABELS = ("relation", "predicate", "pred", "interaction", "label", "type")
 _NAME_WORDS = {"text", "value"}
-_IF_KEYS = {"if", "conditions", "premises", "premise", "antecedents", "antecedent", "body", "lhs"}
-_THEN_KEYS = {"then", "conclusions", "conclusion", "consequents", "consequent", "head", "rhs"}
-_RULE_LOGICS = ("horn", "datalog")
-_HAS_VARIABLE = re.compile(r"\w\((?:[^()]*, ?)?[A-Z]\d*[,)]")
-_RULE = '{"if": ["a", "b"], "then": "c"}'
 
 
 def read(file: InputFile) -> RawPremises:
@@ -48,7 +41,8 @@ def read(file: InputFile) -> RawPremises:
 
         file.refuse_options("JSON-LD", but=("relation",))
         return rdf.read(file)
-    return paper.premises_of(file, document) or _read_value(file, document)
+    raw = paper.premises_of(file, document) or json_rules.premises_of(file, document)
+    return raw or _read_value(file, document)
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -65,7 +59,8 @@ def read_frame(file: InputFile, frame: Any) -> RawPremises:
 
     keys = [str(column) for column in frame.columns]
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    return _read_records(file, [dict(zip(keys, map(value, r), strict=True)) for r in rows])
+    records = [dict(zip(keys, map(value, row), strict=True)) for row in rows]
+    return json_rules.premises_of(file, records) or _read_records(file, records)
 
 
 def _read_value(file: InputFile, value: Any) -> RawPremises:
@@ -73,11 +68,6 @@ def _read_value(file: InputFile, value: Any) -> RawPremises:
         return _read_list(file, value)
     if not isinstance(value, dict) or not value:
         raise file.error('holds no hierarchy. Write it as [["cat", "mammal"], ...].')
-    # With two lists, it may as well be two columns, or two parents with their children.
-    if _is_rule(value) and (
-        file.options.logic in _RULE_LOGICS or isinstance(_sides(value)[1], str)
-    ):
-        return _read_rules(file, [value])
     if _holds_children(value):
         return _read_trees(file, [value])
     if isinstance(premises := value.get("premises"), list):  # as `write` gives it
@@ -116,8 +106,6 @@ def _read_list(file: InputFile, items: list[Any]) -> RawPremises:
             return _read_graphs(file, [{"edges": items}])
         return _read_records(file, [dict(zip(first, row, strict=False)) for row in items[1:]])
     if kinds == {dict}:
-        if any(map(_is_rule, items)):
-            return _read_rules(file, items)
         if len(items) == 1 and _graphs(first):
             return _read_value(file, first)
         if any(_holds_objects(item[key]) for item in items for key in _branch_keys(item)):
@@ -141,7 +129,7 @@ def _is_record(item: Any) -> bool:
     values = _flattened(item).values()
     # MongoDB wraps each id in an object.
     has_text = any(isinstance(v, str) or (isinstance(v, dict) and "$oid" in v) for v in values)
-    return has_text or bool(_graphs(item)) or _is_rule(item)
+    return has_text or bool(_graphs(item))
 
 
 def _keyed_records(value: JsonObject) -> list[JsonObject]:
@@ -188,8 +176,6 @@ def _first(value: Any) -> str:
 def _read_records(file: InputFile, items: list[JsonObject]) -> RawPremises:
     """The keys are chosen as the columns of a table are."""
     records = [_flattened(item) for item in items]
-    if any(map(_is_rule, records)):
-        return _read_rules(file, records)
     counts = Counter(key for record in records for key in record)
     keys = list(filter(dict(counts.most_common(MOST_COLUMNS)).__contains__, counts))
     sample = [[_first(record.get(key)) for key in keys] for record in records[:SAMPLE_ROWS]]
@@ -220,48 +206,13 @@ def _read_records(file: InputFile, items: list[JsonObject]) -> RawPremises:
     return expanded(file, raw, strangers, stated.intersection, {}, is_keyed=False)
 
 
-def _sides(record: JsonObject) -> list[Any]:
-    """A rule's conditions and its conclusion, or None for either."""
-    sides = (_IF_KEYS, _THEN_KEYS)
-    return [next((record[k] for k in record if k.lower() in keys), None) for keys in sides]
-
-
-def _is_rule(record: JsonObject) -> bool:
-    conditions, conclusion = _sides(record)
-    return isinstance(conditions, list) and conclusion is not None
-
-
-def _read_rules(file: InputFile, records: list[JsonObject]) -> RawPremises:
-    """A rule needs all of its conditions, and gives each of its conclusions."""
-    if file.options.logic not in _RULE_LOGICS:
-        fix = "Give --logic horn, or --logic datalog if they have variables."
-        raise file.error(f"has rules, each with a list of conditions. {fix}")
-    file.refuse_options("a list of rules")
-    rules = []
-    for number, record in enumerate(records, 1):
-        body, heads = (side if isinstance(side, list) else [side] for side in _sides(record))
-        if not heads or not all(isinstance(name, str) and name for name in body + heads):
-            raise file.error(f"rule {number} is not made of names. Write it as {_RULE}.")
-        if file.options.logic == "horn" and any(map(_HAS_VARIABLE.search, body)):
-            raise file.error(f"rule {number} has variables. Give --logic datalog.")
-        rules += [(body, head) for head in heads]
-    file.notices.append("Read each record as a rule that needs all of its conditions.")
-    if file.options.logic == "datalog":
-        # Each atom ends its line, so that a comment in one cannot hide the others.
-        return formulas.read_list(file, [f"{h}\n:- " + "\n, ".join(b) + "\n." for b, h in rules])
-    try:
-        return formulas.collect(file, starmap(statement_of, rules), "horn")
-    except InputError as error:
-        raise file.error(str(error)) from None
-
-
 def _refuse_as_rules(file: InputFile, key: str, is_key: bool = False) -> None:
     """Several names may be links or one rule's conditions, unless a record's key says which."""
     is_link = is_key and heading(key).role in (Role.PARENT, Role.CHILD)
     if file.options.logic == "horn" and not is_link:
         raise file.error(
-            f"the names under {excerpt(key)} could be one rule's conditions, or each a link. Write "
-            f"a rule as {_RULE}. For a hierarchy, run `sorites kb convert` without --logic first."
+            f"the names under {excerpt(key)} could be one rule's conditions, or each a link. "
+            f"{json_rules.FORM} For a hierarchy, run `sorites kb convert` without --logic first."
         )
 
 

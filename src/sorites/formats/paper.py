@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from sorites.base.arrays import Ints
-from sorites.base.errors import InputError, counted, excerpt, suggestion
+from sorites.base.errors import InputError, counted, excerpt
 from sorites.base.progress import note
 from sorites.formats import formulas
 from sorites.formats.documents import JsonObject, json_value
 from sorites.formats.interface import InputFile, RawPremises
-from sorites.logic.interface import KnowledgeBase, Verdict
+from sorites.logic.interface import KnowledgeBase
 from sorites.logic.syntax import Formula, Statement
 
 ADDRESS = (
@@ -97,25 +97,17 @@ def texts_of(file: InputFile, texts: Any) -> list[str]:
 def read_split(path: str | os.PathLike[str], kb: KnowledgeBase) -> Ints:
     """The distinct hypotheses in the file, in its order, as rows of `kb`'s constant numbers."""
     file = InputFile.open(Path(path))
-    parse = formulas.parser(file, kb.logic)
-    numbers = {name: number for number, name in enumerate(kb.constants)}
     is_json = Path(path).suffix.lower() == ".json" or re.match(rb'\s*\{\s*"', file.data)
     rows: dict[tuple[int, ...], None] = {}
     proofs = _proofs(file, kb) if is_json else {}
     for line, text in ((None, text) for text in proofs) if is_json else file.lines():
-        statement = parse(line, text)
-        for name in statement[: kb.syntax.slots]:
-            if isinstance(name, str) and name not in numbers:
-                hint = f"{suggestion(name, kb.constants)} {_FIX}"
-                raise file.error(f"the knowledge base has no constant {excerpt(name)}.{hint}", line)
         try:
-            kb.syntax.require_hypothesis(statement)
+            row = kb.hypothesis_row(text)
         except InputError as error:
-            raise file.error(str(error), line) from None
-        row = kb.syntax.row(statement, numbers.__getitem__)
+            raise file.error(f"{error} {_FIX}", line) from None
         if proofs.get(text) is not None:
-            _check_proofs(file, kb, kb.formula(np.array(row)), proofs[text])
-        rows[row] = None
+            _check_proofs(file, kb, kb.formula(row), proofs[text])
+        rows[tuple(row.tolist())] = None
     if not rows:
         raise file.error("lists no hypotheses. It needs at least one, such as A -> B.")
     return np.array(list(rows), np.int32)
@@ -144,16 +136,12 @@ def _proofs(file: InputFile, kb: KnowledgeBase) -> JsonObject:
 
 
 def _check_proofs(file: InputFile, kb: KnowledgeBase, hypothesis: Formula, proofs: Any) -> None:
-    says_invalid = proofs in (["false"], [])
-    for proof in [[]] if says_invalid else proofs if isinstance(proofs, list) else [proofs]:
-        premises = _statements(file, kb, proof).values()
-        if (verdict := kb.check(hypothesis, premises)) != Verdict.CORRECT:
-            claim = (
-                "is falsely marked invalid" if says_invalid else f"has a proof that is {verdict}"
-            )
+    listed = proofs if isinstance(proofs, list) else [proofs]
+    for proof in [[]] if proofs in (["false"], []) else listed:
+        if (verdict := kb.check(hypothesis, _statements(file, kb, proof).values())) != "correct":
+            claim = f"has a proof that is {verdict}" if proof else "is falsely marked invalid"
             raise file.error(f"{excerpt(str(hypothesis))} {claim} in this KB. {_FIX}")
 
 
 def _statements(file: InputFile, kb: KnowledgeBase, texts: Any) -> dict[Statement, str]:
-    parse = formulas.parser(file, kb.logic)
-    return {parse(None, text): text for text in texts_of(file, texts)}
+    return dict(zip(formulas.parsed(file, kb.logic, texts_of(file, texts)), texts, strict=True))

@@ -17,7 +17,6 @@ from sorites.logic.syntax import LOGICS
 _RELATION = ("relation",)
 _COLUMNS = ("child", "parent", *_RELATION)
 _PROLOG = ".pl .pro .lp .asp .dl .dlv .datalog"
-_SAMPLE_BYTES = 1 << 16
 _FORMULA_OR_PATH = re.compile(r">|→|^(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
 _DIAGRAM = re.compile(
     r"^ *+(?:```mermaid|(?:graph|flowchart) +(?:TD|TB|BT|LR|RL) *(?:;|$))"
@@ -98,9 +97,9 @@ def format_of(path: Path, file: InputFile) -> Format:
     if suffix in (".cnf", ".dimacs"):
         raise file.error("is DIMACS, whose clauses are disjunctions. Write rules: a & b -> c.")
     if suffix == ".xml":
-        return named("graphml" if "<graphml" in file.head(_SAMPLE_BYTES) else "rdfxml")
+        return named("graphml" if "<graphml" in file.head() else "rdfxml")
     if suffix in (".txt", ".md"):
-        if _DIAGRAM.search(head := file.head(_SAMPLE_BYTES)):
+        if _DIAGRAM.search(head := file.head()):
             cause = "is a Mermaid or PlantUML diagram, which sorites does not read"
             raise file.error(f"{cause}. Convert it to a table, DOT, GraphML or JSON.")
         if suffix == ".txt" and (holds_statements(file) or holds_english(file, None)):

@@ -17,7 +17,6 @@ from sorites.logic.statements import RuleReader, is_bare
 from sorites.logic.syntax import DEFAULT_LOGIC
 
 _IS_A = re.compile("is_?a|subclass_?of", re.IGNORECASE)
-_SAMPLE_BYTES = 1 << 16
 
 
 def read(file: InputFile) -> RawPremises:
@@ -29,7 +28,10 @@ def read(file: InputFile) -> RawPremises:
         with _reading(file) as reader:
             atoms = (a for rule in reader.rules() for a in (rule.conclusion, *rule.conditions))
             logic = "datalog" if any(a.arguments or a.is_negated for a in atoms) else "horn"
-    return _read_horn(file) if logic == "horn" else _read_datalog(file)
+    if logic == "horn":
+        return _read_horn(file)
+    with _reading(file) as reader:
+        return collect(file, map(datalog.statement_of, reader.rules()), "datalog")
 
 
 def write(kb: KnowledgeBase) -> str:
@@ -58,34 +60,20 @@ def _reading(file: InputFile) -> Iterator[RuleReader]:
 
 def _hierarchy(file: InputFile) -> RawPremises | None:
     """None unless every statement is a fact such as `is_a(child, parent)`, with one predicate."""
-    if not _IS_A.search(file.head(_SAMPLE_BYTES)):
+    if not _IS_A.search(file.head()):
         return None
-    pairs, predicates = [], set()
+    pairs, first = [], None
     with suppress(InputError):  # which the reader of rules will name
         for rule in RuleReader(file.text).rules():
-            match rule:
-                case Rule(Atom(predicate, (str(child), str(parent)), False), ()):
-                    pairs.append((child, parent))
-                    predicates.add(predicate)
-                case _:
-                    return None
-            if len(predicates) > 1 or not _IS_A.fullmatch(predicate):
+            atom, first = rule.conclusion, first or rule.conclusion.predicate
+            is_link = len(atom.arguments) == 2 and not atom.variables and _IS_A.fullmatch(first)
+            if not is_link or rule != Rule(Atom(first, atom.arguments)):
                 return None
-        if pairs:
-            file.notices.append(
-                f"Read each {predicate}(child, parent) as child -> parent. To keep them as facts, "
-                "give --logic datalog."
-            )
-            return RawPremises.of(pairs)
+            pairs.append((str(atom.arguments[0]), str(atom.arguments[1])))
+        notice = "Read {} such as {first} as child -> parent. To keep them, give --logic datalog."
+        file.report(len(pairs), "fact", notice, first=f"{first}(child, parent)")
+        return RawPremises.of(pairs) if pairs else None
     return None
-
-
-def _read_datalog(file: InputFile) -> RawPremises:
-    with _reading(file) as reader:
-        raw = collect(file, map(datalog.statement_of, reader.rules()), "datalog")
-    notice = "No premise concludes {}, such as {first}, so the rules that need one never apply."
-    file.report(reader.unmet, "predicate", notice)
-    return raw
 
 
 def _read_horn(file: InputFile) -> RawPremises:
@@ -105,16 +93,14 @@ def _read_horn(file: InputFile) -> RawPremises:
     else:
         if reader.is_plain or not (saved := _as_saved(file)) or saved.names == raw.names:
             return raw
-        if _joints(raw) > _joints(saved):
+        reuses = [(each.rows >= 0).sum() - len(each.names) for each in (raw, saved)]
+        if reuses[0] > reuses[1]:
             example = excerpt(min(set(saved.names).difference(raw.names), default=""))
             file.notices.append(f"Did not take {example} for a name. Quote it if it is one.")
             return raw
         odd = _odd(file, saved)
-    notice = (
-        "Kept {} as an earlier release saved them, such as {first}. `sorites kb convert` quotes "
-        "them. If they are not names, put a blank line after the first line."
-    )
-    file.report(odd, "odd name", notice)
+    fix = "Quote them, or if they are not names, put a blank line after the first line."
+    file.report(odd, "name", "Kept {} as an earlier release saved them, such as {first}. " + fix)
     return saved
 
 
@@ -132,8 +118,3 @@ def _odd(file: InputFile, saved: RawPremises) -> list[str]:
     """The names that would have quotes today, and have none."""
     quoted = set(map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*+"', file.text)))
     return [name for name in saved.names if name not in quoted and not is_bare(name)]
-
-
-def _joints(raw: RawPremises) -> int:
-    """How often a name is used again."""
-    return int((raw.rows >= 0).sum()) - len(raw.names)

@@ -17,13 +17,13 @@ _ASIDE = re.compile(
     rf"({STRING.pattern})|(?<!\S)(?:#|%|//).*|^[ \t]*+(?:[0-9]++[.)]|[-*])[ \t]", re.MULTILINE
 )
 _SYLLOGISM = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
-_SAMPLE_BYTES = 1 << 16
+_WORDS = re.compile(r"[A-Z]\w*+(?: [\w'’-]++)++\.")
 
 
 def holds_english(file: InputFile, logic: str | None) -> bool:
     """`All cats are mammals.` is an implication too, and stays one unless the logic is Datalog."""
-    first, *_ = sentences(_stated(file.head(_SAMPLE_BYTES))) or [""]
-    if logic not in (None, "horn", "datalog") or not looks_english(first):
+    first, *_ = sentences(_stated(file.head())) or [""]
+    if logic not in (None, "horn", "datalog") or not (looks_english(first) or _WORDS.match(first)):
         return False
     if logic == "horn" and " hold" not in first:  # "it is cold" is then one name
         return False

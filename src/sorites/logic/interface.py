@@ -136,6 +136,7 @@ class KnowledgeBase(ABC):
 
     logic: ClassVar[str]
     """The name of its logic."""
+    _nouns = ("constant", "constant")  # for the first name of a hypothesis, and for the others
 
     def __init__(
         self,
@@ -238,7 +239,8 @@ class KnowledgeBase(ABC):
         return f"<knowledge base: {len(self.constants):,} constants, {len(self):,} premises>"
 
     def _goal(self, hypothesis: str | Formula) -> Row:
-        row = self.syntax.row(self.syntax.parse(str(hypothesis)), self._number)
+        parts = self.syntax.parse(str(hypothesis))
+        row = self.syntax.row(parts, lambda name: self._number(name, self._nouns[name != parts[0]]))
         # On the constants' own names, since two nicknames may mean one of them.
         self.syntax.require_hypothesis(self.syntax.statement(row, self.constants.__getitem__))
         return row
@@ -273,11 +275,11 @@ class KnowledgeBase(ABC):
             )
         return self._numbers[names[0]] if names else UNKNOWN
 
-    def _number(self, name: str) -> int:
+    def _number(self, name: str, noun: str) -> int:
         if (number := self._find(name)) == UNKNOWN:
             hint = suggestion(name, self._nicknames) or suggestion(name, self.constants)
             hint = hint or f" Its names look like {excerpt(self.constants[0])}."
-            raise InputError(f"The knowledge base has no constant {excerpt(name)}.{hint}")
+            raise InputError(f"The knowledge base has no {noun} {excerpt(name)}.{hint}")
         return number
 
 

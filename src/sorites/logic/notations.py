@@ -4,9 +4,10 @@ import re
 
 BUILT_INS = re.compile(
     "(?:true|nl)/0|(?:atom|atomic|number|integer|var|nonvar|once|assert[az]?|retract)/1"
-    r"|(?:dif|succ|member|forall)/2|(?:plus|between)/3|(?:call|write|writeln|format)/[1-9]"
+    r"|(?:dif|succ|member|forall|contains|match)/2|(?:plus|between)/3"
+    r"|(?:call|write|writeln|format)/[1-9]"
 )
-"""Prolog defines these itself, and clingo takes them for false."""
+"""Prolog or Soufflé defines these itself, and clingo takes them for false."""
 
 QUOTE_IT = 'Put an odd name in double quotes: "salt and pepper".'
 _DIMACS = re.compile(r"^p +w?cnf +\d|^(?:-?\d+ +)++0$", re.MULTILINE)

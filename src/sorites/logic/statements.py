@@ -47,10 +47,12 @@ _OPENING = re.compile(
     r"(?:(?:\d++[.):]|\(\d++\)|\[\d++\]|[A-Z][A-Za-z]*+ ?\d++[:)])[ \t]++(?=\S))?"
     r"""(?P<if>(?i:if)\s++(?=[\w"'(]|-\w))?"""
 )
-_ATOM = re.compile(
-    rf"(?P<opened>[(\s]*+)(?P<sign>-?)(?P<name>{_PHRASE}|{_QUOTED})"
+ONE_ATOM = re.compile(
+    rf"(?P<sign>-?)(?P<name>{_PHRASE}|{_QUOTED})"
     rf"(?:\(\s*+(?P<terms>{_TERM}(?:\s*+,\s*+{_TERM})*+)?\s*+\))?"
-    rf"(?P<closed>(?:\s*+\))*+)(?:\s*+(?:{_LINK}))?"
+)
+_ATOM = re.compile(
+    rf"(?P<opened>[(\s]*+){ONE_ATOM.pattern}(?P<closed>(?:\s*+\))*+)(?:\s*+(?:{_LINK}))?"
 )
 # An atom that is its own name in a Horn clause, such as `-red(bob)`.
 _GROUND = (
@@ -114,11 +116,6 @@ class RuleReader:
     def line(self) -> int:
         return self._text.count("\n", 0, self._start)
 
-    @property
-    def unmet(self) -> list[str]:
-        """The predicates, such as `parent/2`, that a rule needs and no premise concludes."""
-        return [need for need in self._needed if need not in self._given and "/" in need]
-
     def rules(self) -> Iterator[Rule]:
         self._begin()
         while self._finds_more():
@@ -171,10 +168,10 @@ class RuleReader:
         if self._at < len(self._text):
             return True
         for need in self._needed if self._checks_needs else ():
-            if need not in self._given and (BUILT_INS.fullmatch(need) or "/" not in need):
+            if need not in self._given:
                 self._start = self._needed[need]
                 raise InputError(
-                    f"{need} is built into Prolog, and not into sorites. State its facts or rules."
+                    f"{need} is built into Prolog or Soufflé, not sorites. Define it in the file."
                     if "/" in need
                     else f"{need} looks like a variable, but in lower case it is an entity, which "
                     f'no fact has. Write the variable as {need.upper()}, or the entity as "{need}".'
@@ -289,7 +286,7 @@ class RuleReader:
     def _note_needs(self, rule: Rule, is_prolog: bool) -> None:
         def needs(atom: Atom, letters: str) -> list[str]:
             signature = f"{'-' * atom.is_negated}{atom.predicate}/{len(atom.arguments)}"
-            is_noted = is_prolog if BUILT_INS.fullmatch(signature) else bool(atom.arguments)
+            is_noted = is_prolog and BUILT_INS.fullmatch(signature) is not None
             terms = (t for t in atom.arguments if isinstance(t, str) and not self._is_string[t])
             return [signature] * is_noted + [t for t in terms if len(t) == 1 and t in letters]
 

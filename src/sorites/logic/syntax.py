@@ -293,9 +293,9 @@ def get_syntax(logic: str) -> Syntax:
     return module_of(logic, "syntax").SYNTAX
 
 
-def logic_shown_by(text: str) -> str:
-    """The logic that a file needs if it holds this formula."""
-    return next((name for name in LOGICS if get_syntax(name).is_evident(text)), DEFAULT_LOGIC)
+def logic_shown_by(*texts: str) -> str:
+    """The logic that a file needs if it holds these formulas."""
+    return next((n for n in LOGICS if any(map(get_syntax(n).is_evident, texts))), DEFAULT_LOGIC)
 
 
 def json_string(name: str) -> str:

@@ -27,6 +27,7 @@ from sorites.logic.syntax import NO_NAME, Formula, Row
 
 class DatalogKB(KnowledgeBase):
     logic = "datalog"
+    _nouns = ("predicate", "entity")
 
     def prove(self, hypothesis: str | Formula) -> Proof | None:
         goal = self._goal(hypothesis)
