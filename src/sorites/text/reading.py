@@ -120,8 +120,8 @@ class ReplyReader:
     def _of_refutation(self, goal: Row, sets: set[frozenset[Any]]) -> Verdict:
         if len(sets) != 1:
             return Verdict.UNREADABLE if sets else Verdict.INCOMPLETE
-        reached = self._syntax.answers([list(*sets)]).values
-        if UNKNOWN in reached:
+        (members,) = sets
+        if UNKNOWN in members or UNKNOWN in (reached := self._syntax.answers([[*members]]).values):
             return Verdict.INVENTED
         return Verdict.CORRECT if self._kb.refutes(goal, reached) else Verdict.INCOMPLETE
 

@@ -14,6 +14,7 @@ from sorites.text.tokens import BOX, END, ITEM, PART
 
 _HEADING = re.compile(r"reached (?:set |names |atoms |formulas )?[:=] ")
 _STOPS = (".", "!", "?", "\n", END, PART, "so", "therefore", "thus", "hence", "which")
+# As in an outline, `F3` stands for a member. Any other word in its place is an unknown name.
 _LIST = re.compile(r"(?:(?:F\d++|[^\W\d]\S*+) (?:(?:[,;] and|[,;]|and) (?!$)|$))++")
 _REMARK = re.compile(
     r"(?<=[a-z\d)\]] )(?:[(\[] (?:[^()\[\]]|\([^()]*+\))*+[)\]] "
@@ -43,7 +44,8 @@ class Sets:
         if not (heading := self._heading(at)):
             return 0
         found = self._found.setdefault(self._finder.tokens[at].start, set())
-        members, end, previous = set(), 0, ""
+        members: set[Any] = set()
+        end, previous = 0, ""
         for text, named, stop in self._sentences(at + heading):
             mark = self._finder.keys[stop]
             listed = text if self._strict else _bare(text)
@@ -72,7 +74,8 @@ class Sets:
     def _sentences(self, at: int) -> Iterator[tuple[str, list[Any], int]]:
         """Up to the next heading: the words of each, what they name, and where it stops."""
         keys = self._finder.keys
-        words, named = [], []
+        words: list[str] = []
+        named: list[Any] = []
         while at < len(keys):
             if (
                 at + 1 < len(keys)
