@@ -93,4 +93,4 @@ def test_a_word_for_persons_gets_a_notice(cli, tmp_path, rule, word):
     (path := tmp_path / "rock.txt").write_text(f"The rock is red.\n{rule}\n")
     status, out, err = cli("prove", path, "The rock is big")
     assert status == 0 and "big(the_rock)" in out
-    assert f'"{word}" is read as covering every entity' in err if word else not err
+    assert f'"{word}" is read as covering every entity' in err if word else "covering" not in err

@@ -78,7 +78,7 @@ def _statements(file: InputFile, value: Any) -> Iterator[str]:
         record = item if isinstance(item, dict) else {}
         keys = (sides := _sides(record)) or [key for key in record if key.lower() in _LISTS]
         if others := [key for key in record if key not in keys and key.lower() not in _REMARKS]:
-            cause = f"the key {excerpt(others[0])} is not read, and could change what follows"
+            cause = f"the key {excerpt(others[0])} is no part of a fact or a whole rule"
             raise file.error(f"{cause}. {FORM}")
         if not keys or (sides and not record[sides[1]]):
             raise file.error(f"{excerpt(str(item))} is no fact or rule. {FORM}")
