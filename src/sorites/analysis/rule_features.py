@@ -48,7 +48,7 @@ def entity_features(data: Dataset, name_ranks: Ints) -> dict[str, Floats]:
     nodes, ends = nodes[: len(row)], nodes[len(row) :].reshape(own.shape)
 
     def total(weights: np.ndarray) -> Floats:
-        return np.bincount(nodes, weights, len(used))
+        return np.bincount(nodes, weights, len(used)).astype(float)
 
     is_fact, predicate = signed[row, 1] < 0, signed[row, slot // ATOM]
     is_first, is_alone = slot % ATOM == 1, kbs.values[row, slot // ATOM * ATOM + 2] == NO_NAME
