@@ -11,7 +11,7 @@ from sorites.base.declaring import takes
 from sorites.base.errors import InputError, excerpt
 from sorites.base.files import write_output
 from sorites.base.progress import note
-from sorites.formats import formulas, registry
+from sorites.formats import registry
 from sorites.formats.assembly import assemble
 from sorites.formats.edges import read_networkx
 from sorites.formats.interface import InputFile, NamePair, RawPremises
@@ -56,7 +56,7 @@ def parse(text: str, *, logic: str | None = None) -> KnowledgeBase:
     except UnicodeEncodeError as error:
         line = text.count("\n", 0, error.start) + 1
         raise InputError.at("the text", line, "is not valid Unicode. Retype it.") from None
-    return assemble(file, formulas.read(file))
+    return assemble(file, registry.read_text(file))
 
 
 def default_kb(**reading: Any) -> KnowledgeBase:

@@ -9,20 +9,13 @@ from itertools import starmap
 
 import numpy as np
 
-from sorites.base.errors import InputError, excerpt, unknown_choice
+from sorites.base.errors import InputError, excerpt
 from sorites.base.migrations import SAVED_FORMULA, saved_names
 from sorites.formats import limits, paths
 from sorites.formats.interface import InputFile, RawPremises, named_pairs
 from sorites.logic.implication.syntax import COMMENT, quote, split
 from sorites.logic.interface import KnowledgeBase
-from sorites.logic.syntax import (
-    DEFAULT_LOGIC,
-    LOGICS,
-    NO_NAME,
-    Statement,
-    get_syntax,
-    logic_shown_by,
-)
+from sorites.logic.syntax import DEFAULT_LOGIC, NO_NAME, Statement, get_syntax, logic_shown_by
 
 _ARROW = re.compile("->|→|=>")
 _SENTENCE = re.compile(r"(?:all|no|some)\s.*\sare\s", re.IGNORECASE)
@@ -45,18 +38,9 @@ _WHICH = "could be one name or a rule's conditions. Give --logic implication or 
 _MOST_COMPARED = 10_000
 
 
-def read(file: InputFile) -> RawPremises:
-    from sorites.formats import rule_files, sentences
-
-    logic = file.options.logic or declared_logic(file)
-    if logic not in ("horn", "datalog") and _has_saved_marks(file):
-        return _read_lines(file, logic, str)
-    if sentences.holds_english(file, logic):
-        return sentences.read(file)
-    if logic in ("horn", "datalog") or (logic is None and holds_statements(file)):
-        return rule_files.read(file)
+def read(file: InputFile, logic: str | None) -> RawPremises:
     if not _holds_paths(file):
-        return _read_lines(file, logic, _uncommented)
+        return read_lines(file, logic, _uncommented)
     for number, line in file.lines():
         if _ARROW.search(line):
             cause = f"{excerpt(line)} has an arrow, but earlier lines are category paths"
@@ -76,7 +60,7 @@ def _uncommented(line: str) -> str:
     return split(line, COMMENT)[0].rstrip() if "#" in line or "%" in line or "//" in line else line
 
 
-def _has_saved_marks(file: InputFile) -> bool:
+def has_saved_marks(file: InputFile) -> bool:
     """Text that an earlier release could have saved keeps % and //, which then began no comment.
 
     It is refused where it reads as well with a comment, which would leave another of its names.
@@ -96,7 +80,7 @@ def _has_saved_marks(file: InputFile) -> bool:
     return True
 
 
-def _read_lines(file: InputFile, given: str | None, clean: Callable[[str], str]) -> RawPremises:
+def read_lines(file: InputFile, given: str | None, clean: Callable[[str], str]) -> RawPremises:
     # Files of implications can be huge, so only the lines that may show another logic are read.
     later = re.findall(rb"\n[ \t]*+(?i:no|some)\s.*", file.data) if given is None else []
     logic = given or logic_shown_by(file.head().partition("\n")[0], *map(bytes.decode, later))
@@ -212,6 +196,9 @@ def read_list(file: InputFile, texts: list[str]) -> RawPremises:
 def declared_logic(file: InputFile) -> str | None:
     """The logic that a first line such as `# logic: syllogistic` names."""
     match = re.match(rb"(?i)[ \t]*[#%][ \t]*logic:[ \t]*(\w+)[ \t]*\n", file.data)
-    if (logic := match[1].decode().lower() if match else None) and logic not in LOGICS:
-        raise file.error(str(unknown_choice("logic", logic, LOGICS)), 1)
+    if logic := match[1].decode().lower() if match else None:
+        try:
+            get_syntax(logic)
+        except InputError as error:
+            raise file.error(str(error), 1) from None
     return logic

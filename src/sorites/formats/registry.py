@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sorites.base.errors import InputError, unknown_choice
-from sorites.formats.formulas import holds_statements
-from sorites.formats.interface import InputFile
+from sorites.formats import formulas, rule_files, sentences
+from sorites.formats.interface import InputFile, RawPremises
 from sorites.formats.paths import outline_item
-from sorites.formats.sentences import holds_english
 from sorites.logic.syntax import LOGICS
 
 _RELATION = ("relation",)
@@ -42,7 +41,7 @@ class Format:
 
 
 FORMATS = (
-    Format("kb", ".kb .txt", "formulas:read", "formulas:write", holds=tuple(LOGICS)),
+    Format("kb", ".kb .txt", "registry:read_text", "formulas:write", holds=tuple(LOGICS)),
     Format("horn", ".horn", "rule_files:read", "formulas:write", logic="horn"),
     Format("prolog", _PROLOG, "rule_files:read", "rule_files:write", holds=("horn", "datalog")),
     Format("english", ".english", "sentences:read", "sentences:write", holds=("horn", "datalog")),
@@ -102,22 +101,35 @@ def format_of(path: Path, file: InputFile) -> Format:
         if _DIAGRAM.search(head := file.head()):
             cause = "is a Mermaid or PlantUML diagram, which sorites does not read"
             raise file.error(f"{cause}. Convert it to a table, DOT, GraphML or JSON.")
-        if suffix == ".txt" and (holds_statements(file) or holds_english(file, None)):
+        is_text = suffix == ".txt"
+        if is_text and (formulas.holds_statements(file) or sentences.holds_english(file, None)):
             return named("kb")
         if name := _table_or_outline(head):
             return named(name)
     return by_extension(path)
 
 
+def read_text(file: InputFile) -> RawPremises:
+    """The kb format, which holds formulas, paths, English or a rule file."""
+    logic = file.options.logic or formulas.declared_logic(file)
+    if logic not in ("horn", "datalog") and formulas.has_saved_marks(file):
+        return formulas.read_lines(file, logic, str)
+    if sentences.holds_english(file, logic):
+        return sentences.read(file)
+    if logic in ("horn", "datalog") or (logic is None and formulas.holds_statements(file)):
+        return rule_files.read(file)
+    return formulas.read(file, logic)
+
+
 def _table_or_outline(head: str) -> str | None:
     """Spreadsheets and databases call their tab-separated exports .txt, and people their lists."""
     lines = [line for line in head.split("\n") if line.strip() and line.lstrip()[0] != "#"]
-    formulas = sum(_FORMULA_OR_PATH.search(line.strip()) is not None for line in lines)
+    stated = sum(_FORMULA_OR_PATH.search(line.strip()) is not None for line in lines)
     words = [line.split() for line in lines]
-    is_paired = not formulas and all(len(pair) == 2 for pair in words)
+    is_paired = not stated and all(len(pair) == 2 for pair in words)
     if is_paired and not {a for a, _ in words}.isdisjoint(b for _, b in words):
         return "tsv"  # an edge list with spaces
-    if formulas * 10 >= len(lines):
+    if stated * 10 >= len(lines):
         return None
     items = list(map(outline_item, lines))
     indents = [indent for indent, _ in items]
