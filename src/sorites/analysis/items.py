@@ -60,6 +60,10 @@ class Answered:
         data = self.data
         written = self.answers if data.syntax.has_derivations else written_order(self.answers)
         items = np.flatnonzero(~self.correct & (written.sizes > 0))
+        if data.syntax.proof_kind == "rules" and len(items):
+            from sorites.logic.steps import wrong_steps  # brings Numba
+
+            return wrong_steps(data.problems, written, items)
         return get_logic(data.logic).wrong_steps(data.problems, written, items)
 
     @property

@@ -417,11 +417,7 @@ class Logic:
 
     def wrong_steps(self, problems: Problems, written: Ragged, items: Ints) -> WrongSteps:
         """Of these items, whose answers are wrong and are given in their written order."""
-        if self.syntax.proof_kind != "rules" or not len(items):
-            return WrongSteps.none(len(written))
-        from sorites.logic.steps import wrong_steps  # brings Numba
-
-        return wrong_steps(problems, written, items)
+        return WrongSteps.none(len(written))
 
     def hypotheses(self, rows: Ints) -> Ints:
         """Every hypothesis over the constants that the premises mention."""
