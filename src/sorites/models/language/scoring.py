@@ -123,7 +123,7 @@ def logits_in_padded_rows(model: Pretrained, pairs: Sequence[TokenPair]) -> torc
             inputs = padded([prompt + answer[:-1] for prompt, answer in pairs], model, "right")
             # Counted from the end, since some networks give logits for every place all the same.
             starts = [len(prompt) - 1 - inputs["input_ids"].shape[1] for prompt, _ in pairs]
-            inputs |= model.last_logits(-min(starts))
+            inputs = {**inputs, **model.last_logits(-min(starts))}
         logits = model.network(**inputs, use_cache=False).logits
     rows = zip(logits, starts, pairs, strict=True)
     return torch.cat([row[start:][: len(answer)] for row, start, (_, answer) in rows])
