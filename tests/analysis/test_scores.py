@@ -87,7 +87,9 @@ def test_the_interval_covers_the_truth_where_every_seed_gets_the_same_items(seed
 def test_a_difference_stays_within_its_range():
     data, rng = Dataset.proved(sorites.generate(40, length=3)), np.random.default_rng(0)
     pairs = differences(table_of(data, [1], rng), table_of(data, [0], rng))[0]
-    assert pairs.low <= pairs.difference == pairs.accuracy == pairs.high == 1
+    assert pairs.difference == pairs.accuracy == pairs.high == 1
+    exact = stats.binomtest(pairs.n, pairs.n).proportion_ci().low
+    assert pairs.low == pytest.approx(exact, abs=0.02)
 
 
 class Citing:

@@ -10,7 +10,7 @@ from support.studies import ROOT
 
 from sorites.analysis.items import ItemTable
 from sorites.analysis.reach import SILENT, Tally, pairs_in, reach_of
-from sorites.analysis.silent import Spoilt, judged
+from sorites.analysis.silent import judged, spoilt_in
 from sorites.data.mirrors import with_mirrors
 from sorites.families.family import family_of
 from sorites.study.silent import weighed
@@ -101,8 +101,9 @@ def test_ties_and_replies_without_an_answer_count_as_chance():
     ]
     data, replies = pairs(7), [Reply(s) if isinstance(s, str) else s for s in said]
     assert score(data, replies) == Tally(1 + 0 + 0.5 * 4, 3)
-    assert Spoilt.among([judged(data, replies)], may_think=True) == (1, 1)
-    assert Spoilt.among([judged(data, replies)], may_think=False) == (1, 3)
+    for may_think, unreadable in ((True, 1), (False, 3)):
+        voids = [reply.void for reply in spoilt_in([judged(data, replies)], may_think)]
+        assert (voids.count(True), voids.count(False)) == (1, unreadable)
 
 
 def test_a_mirror_asks_from_the_other_start():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import networkx as nx
 import pytest
-from support.faulty_server import completion, counted, faulty_server, weighing
+from support.faulty_server import completion, counted, faulty_server, refusal, weighing
 
 import sorites
 
@@ -54,7 +54,9 @@ def test_one_word_gives_a_reach_and_resumes(quick, cli):
     assert status == 0, err
     (found,) = json.loads(out)["models"]
     assert (found["protocol"], found["low"], found["high"]) == ("silent-word-1", 2, 3)
-    assert found["void"] == 0 and 60 < found["requests"] <= len(server.requests)
+    assert found["void"] == found["unchecked"] == 0 and 60 < found["requests"] <= len(
+        server.requests
+    )
     assert found["shortcut"]["status"] == "at least" and not found["beyond_shortcut"]
     first = json.loads(Path("r/transcripts.jsonl").read_text().splitlines()[0])
     assert first["prompt"] in [request.body["messages"] for request in server.requests]
@@ -87,26 +89,75 @@ LAZY = {
 @pytest.mark.parametrize("policy", LAZY)
 def test_a_lazy_policy_is_below_1(quick, no_shortcuts, policy):
     with serving(saying(LAZY[policy])) as server:
-        (found,) = asking(server).models
+        results = asking(server)
+    (found,) = results.models
     assert (found["status"], found["reach"]) == ("below 1", None)
+    assert re.search("openai:mock +below 1", str(results))
+
+
+def said(results):
+    return " ".join(str(results).split())
+
+
+def thinks_aloud(request):
+    return completion("Yes", reasoning="Hmm. " * 99)
 
 
 @pytest.mark.parametrize(
-    ("behaviour", "status", "count"),
+    ("behaviour", "thinking", "status", "advice"),
     [
-        (saying(up_to(9), hidden=200), "hidden thinking", "void"),
-        (lambda request: completion("Yes", reasoning="It follows."), "hidden thinking", "void"),
-        (lambda request: completion("First, we", "length"), "unreadable", "unreadable"),
+        (saying(up_to(9), hidden=200), None, "hidden thinking", "or give it --thinking"),
+        (thinks_aloud, "0", "hidden thinking", "off at the server. "),
+        (thinks_aloud, "8", "hidden thinking", "beyond its budget of 8 tokens"),
+        (lambda _: completion("First,\nwe", "length"), None, "unreadable", "was “First, we”"),
     ],
 )
-def test_a_model_that_is_not_silent_gets_no_number(quick, no_shortcuts, behaviour, status, count):
+def test_a_model_that_is_not_silent_gets_no_score(
+    quick, no_shortcuts, behaviour, thinking, status, advice
+):
     with serving(behaviour) as server:
-        results = asking(server)
-    (found,) = results.models
+        results = asking(server, "openai:mock,oracle,invalid", thinking=thinking, longest=2)
+    found = results.models[0]
     assert (found["status"], found["reach"]) == (status, None)
-    assert found[count] == found["requests"] < 20 and "Of 16 replies" in " ".join(
-        str(results).split()
-    )
+    assert found["unreadable" if status == "unreadable" else "void"] == found["requests"] == 16
+    assert all(text in said(results) for text in ("Of 16 replies", advice, "new --out"))
+    (compared,) = results.comparisons
+    assert (compared["model"], compared["other"]) == ("oracle", "invalid")
+    assert compared["low"] < compared["difference"] == pytest.approx(0.5)
+    scored = {row["model"] for row in results.measures if row["measure"] == "pair_score"}
+    assert scored == {"oracle", "invalid"}
+
+
+def test_a_reach_without_token_counts_is_marked(tmp_path, inline, no_shortcuts):
+    def uncounted(request):
+        return completion("Yes" if up_to(2)(request.body["messages"][-1]["content"]) else "No")
+
+    with serving(uncounted) as server:
+        results = asking(server, budget=120, longest=4, out=tmp_path)
+    (found,) = results.models
+    assert found["reach"] and found["unchecked"] == found["requests"]
+    assert "budget 120 requests" in results.protocol and "could not check" in said(results)
+    files = (tmp_path / name for name in ("report.html", "tables/reach-table.tex"))
+    assert all("(unchecked)" in text for text in (said(results), *map(Path.read_text, files)))
+
+
+def test_the_ninth_model_is_drawn_and_priced(tmp_path, inline, no_shortcuts):
+    models = [f"openai:m{number}(prompt_price=1000,completion_price=0)" for number in range(9)]
+    with serving(saying(up_to(1))) as server:
+        results = asking(server, models, budget=20, longest=1, out=tmp_path)
+    *costs, total = map(float, re.findall(r"cost ([\d.]+)", said(results)))
+    assert len(costs) == 9 and total == pytest.approx(sum(costs), abs=0.05)
+    assert (tmp_path / "figures/reach-2.pdf").exists()
+
+
+@pytest.mark.parametrize("silent", [True, False])
+def test_an_outage_is_told_by_its_cause(quick, no_shortcuts, silent):
+    model = "openai:mock(retries=0,concurrency=1)"
+    with serving(lambda request: refusal(503)) as server:
+        for seed in range(3):  # which question is asked first depends on it
+            settings = {"base_url": server.url, "silent": silent, "seed": seed, "out": f"r{seed}"}
+            (failure,) = sorites.reach(model, **settings).failures
+            assert "503" in failure
 
 
 def test_reach_is_drawn_against_the_thinking_budget(tmp_path, inline, no_shortcuts, cli):

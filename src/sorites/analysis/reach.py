@@ -8,7 +8,7 @@ guess can be right, the curves fall to chance, and the crossing is half-way from
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal, NamedTuple
@@ -16,9 +16,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorites.analysis.items import ItemTable
+from sorites.analysis.items import Answered, ItemTable
 from sorites.analysis.scores import Difference, difference, estimate
-from sorites.analysis.silent import scored_pairs
+from sorites.analysis.silent import items_in_a_request, scored_pairs, spoilt_in
 from sorites.base.arrays import Floats
 from sorites.logic.interface import Verdict
 
@@ -259,6 +259,15 @@ def reach_of(tallies: Tallies, refusals: Refusals | None, protocol: str = PROTOC
 def are_too_many(missing: int, answered: int) -> bool:
     """A search gives up at this many replies that are missing, or that hold no silent answer."""
     return missing > 5 + answered / 50
+
+
+def why_not_silent(sets: Collection[Answered], may_think: bool) -> Status | None:
+    """Of the rounds of a silent search. With a reason, none of its scores means anything."""
+    spoilt = spoilt_in(sets, may_think)
+    answered = sum(int((~each.failed).sum()) // items_in_a_request(each.data) for each in sets)
+    if not are_too_many(len(spoilt), answered) and 2 * len(spoilt) <= answered:
+        return None
+    return "hidden thinking" if 2 * sum(r.void for r in spoilt) >= len(spoilt) else "unreadable"
 
 
 def reach_in(table: ItemTable, protocol: str, is_checked: bool) -> Reach:

@@ -34,6 +34,9 @@ WRONG_STEP_MEASURES = {kind: f"first_wrong_step:{kind}" for kind in WrongStep}
 PASS_AT = "pass@"
 TOKEN_MEASURES = ("prompt_tokens", "completion_tokens")
 _FEWEST_KBS = 20
+_UNSEEN = -math.log(
+    0.025
+)  # what happens this often on average is still absent from 2.5% of samples
 
 
 class Measure(NamedTuple):
@@ -208,6 +211,7 @@ def difference(side: Side, ours: ItemTable, theirs: ItemTable) -> Difference:
         margins["KBs"] = _margin(np.bincount(kbs, residuals))
     is_nested = len(np.unique(kbs * len(sets) + runs)) == len(distinct)
     margin = max(margins.values(), default=0) if is_nested else math.hypot(*margins.values())
+    margin = max(margin, _UNSEEN / len(gaps))  # even where every item has the same gap
     return Difference(
         side,
         len(gaps),

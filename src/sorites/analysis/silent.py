@@ -6,7 +6,6 @@ cannot tell them apart scores a half on average, whatever it makes of names, pla
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,25 +25,14 @@ BY_LOGPROBS, BY_WORD, AFTER_THINKING = "silent-logprobs-1", "silent-word-1", "th
 _ROUNDING = 1e-5  # a margin that is no larger is a tie
 
 
-class Spoilt(NamedTuple):
-    """Counts of requests whose reply came, and cannot be taken for a silent answer."""
+def spoilt_in(sets: Iterable[Answered], may_think: bool) -> list[Reply]:
+    """The replies that came, one for each request, and cannot be taken for a silent answer.
 
-    void: int = 0
-    unreadable: int = 0
-
-    @classmethod
-    def among(cls, sets: Iterable[Answered], may_think: bool) -> "Spoilt":
-        """To spend a thinking budget without an answer is a result, and counts as chance."""
-        void = unreadable = 0
-        for answered in sets:
-            for reply in answered.replies[:: items_in_a_request(answered.data)]:
-                verdict = _verdict_without_answer(reply) if np.isnan(_weight(reply)) else None
-                is_spoilt = verdict == Verdict.UNREADABLE or (
-                    verdict == Verdict.TRUNCATED and not may_think
-                )
-                void += is_spoilt and reply.void
-                unreadable += is_spoilt and not reply.void
-        return cls(void, unreadable)
+    To spend a thinking budget without an answer is a result, and counts as chance.
+    """
+    kinds = [Verdict.UNREADABLE] if may_think else [Verdict.UNREADABLE, Verdict.TRUNCATED]
+    replies = (reply for each in sets for reply in each.replies[:: items_in_a_request(each.data)])
+    return [r for r in replies if np.isnan(_weight(r)) and _verdict_without_answer(r) in kinds]
 
 
 def items_in_a_request(data: Dataset) -> int:

@@ -1,10 +1,14 @@
 """Compilation with Numba, cached on disk wherever a folder is writable."""
 
 import functools
+import multiprocessing
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
+
+from sorites.base.progress import note
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,6 +22,7 @@ def kernel(**options: Any) -> Callable[[F], F]:
     """`numba.njit`, cached and free of the GIL. Import modules that use it late."""
     import numba.extending
 
+    _announce_compiling()
     while _unregistered:
         numba.extending.register_jitable(_unregistered.pop())
 
@@ -28,6 +33,24 @@ def kernel(**options: Any) -> Callable[[F], F]:
             return cast(F, numba.njit(nogil=True, **options)(function))
 
     return compile_lazily
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    """Once, to whoever waits at a terminal. Loading a cached kernel is no such event."""
+    from numba.core import event
+
+    note_once = functools.cache(note)
+
+    class Notice(event.Listener):
+        def on_start(self, _: object) -> None:
+            note_once("Compiling, which can take a minute. Later commands reuse the result.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    if os.isatty(2) and multiprocessing.parent_process() is None:
+        event.register("numba:compile", Notice())
 
 
 def jitable(function: F) -> F:

@@ -14,12 +14,12 @@ from rich.cells import cell_len
 from sorites.analysis import reach as method
 from sorites.analysis.items import ItemTable
 from sorites.analysis.reach import CONVERSE, PROTOCOL, SILENT, Reach, Tally, pairs_in, total
-from sorites.analysis.silent import AFTER_THINKING, BY_LOGPROBS, BY_WORD, Spoilt
+from sorites.analysis.silent import AFTER_THINKING, BY_LOGPROBS, BY_WORD, spoilt_in
 from sorites.base.seeds import digest
 from sorites.data.mirrors import has_mirrors
 from sorites.logic.interface import Verdict
 from sorites.report import page, thinking
-from sorites.report.charts import COLOURS, GREY, MARKERS, picture
+from sorites.report.charts import COLOURS, GREY, MARKERS, MOST_SERIES, picture
 from sorites.report.details import Paired, errors_table, paired_table
 from sorites.report.page import Document, Section, Table, name_of, printable, shortened
 from sorites.report.scorecard import grouped
@@ -30,6 +30,7 @@ from sorites.study.grading import Graded
 from sorites.study.manifest import RunEntry
 from sorites.study.reach import LONGEST, TOO_LONG, stored_shortcut
 from sorites.study.sources import lengths_text
+from sorites.text.reply import Reply
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,6 +53,8 @@ _SILENT_LEAD = (
     "thought in secret, or beyond its budget, is void. The shortcuts need give no proof either."
 )
 _NO_MEAN = "Some seeds give no number, and a mean of the rest would flatter it."
+_NOT_SILENT = ("hidden thinking", "unreadable")
+_KEPT = "The folder keeps its replies, so after a change to the server, use a new --out."
 _COLUMNS = ("model", "reach", "95% interval", "best shortcut", "trained lengths", "requests")
 _PAIRING = (
     "Models get the same pairs wherever their searches ask the same length with the same seed. "
@@ -66,6 +69,7 @@ class Measured:
     model: str
     reach: Reach
     tallies: dict[int, Tally]
+    """Empty where too many replies are spoilt, so that no score is drawn or compared."""
     protocol: str
     table: ItemTable = field(default_factory=ItemTable.blank)
     seed: int = 0
@@ -84,12 +88,16 @@ class Measured:
     thinking: int | None = None
     """Its budget of tokens to think in."""
     has_thought: bool = False
-    spoilt: Spoilt = field(default_factory=Spoilt)
+    spoilt: Sequence[Reply] = ()
+    unchecked: int = 0
+    """How many replies came with no count of tokens, which is what shows hidden thinking."""
 
     @property
     def fields(self) -> dict[str, Any]:
         failed = len(self.table) // self._items_in_a_request - self.requests
-        silent = {"protocol": self.route, "thinking": self.thinking, **self.spoilt._asdict()}
+        void = sum(reply.void for reply in self.spoilt)
+        counts = {"void": void, "unreadable": len(self.spoilt) - void, "unchecked": self.unchecked}
+        silent = {"protocol": self.route, "thinking": self.thinking, **counts}
         own = {"requests": self.requests, "failed": failed} | (silent if self.route else {})
         return asdict(self.reach) | own
 
@@ -111,22 +119,30 @@ class Measured:
         return self.reach.is_beyond(self.shortcut.reach) if self.shortcut else None
 
     @property
+    def caveat(self) -> str:
+        """What must stand beside its number."""
+        return " (unchecked)" if self.unchecked and self.reach.reach else ""
+
+    @property
     def headline(self) -> str:
         status, reach = self.reach.status, self.reach.reach
-        if reach is not None:
-            return f"at least {_length(reach)}" if status == "at least" else _length(reach)
-        return "none" if status == "below 1" else status
+        bound = "at least " * (status == "at least")
+        return status if reach is None else f"{bound}{_length(reach)}{self.caveat}"
 
     @property
     def remark(self) -> str:
         parts = [self._against_shortcut]
         if self.route and self.reach.reach and (self.reach.low or 0) < 2:
             parts.append("Copying can answer length 1, so this need not be composition.")
-        if any(self.spoilt):
-            void, unreadable = self.spoilt
+        if self.spoilt:
+            counts = (
+                "Of {requests:,} replies, {void:,} were void and {unreadable:,} held no answer."
+            )
+            parts.append(counts.format(**self.fields))
+        if self.caveat:
             parts.append(
-                f"Of {self.requests:,} replies, {void:,} were void and {unreadable:,} held no "
-                "answer."
+                f"{self.unchecked:,} replies came with no count of tokens, so sorites could not "
+                "check them for hidden thinking."
             )
         if self.thinking and (spent := self.table.count(Verdict.TRUNCATED)):
             parts.append(f"{spent:,} spent the budget without an answer, and count as guesses.")
@@ -156,6 +172,8 @@ class Measured:
         failure = shortened(printable(self.failure or ""), 600)
         if self.reach.status == "missing replies":
             return f"Replies that never came could decide its reach, so it gets none. {failure}"
+        if self.reach.status in _NOT_SILENT:
+            return f"{self._why_not_silent} {_KEPT}"
         if failure:
             return f"The search stopped early. {failure}"
         longest = max(self.tallies, default=0)
@@ -176,15 +194,30 @@ class Measured:
             "at least": f"It got {_count(far.right)} of {sum(far):,.0f} pairs right at the longest "
             f"lengths asked, which go up to {longest:,}. {limit}",
             "below 1": f"It gets under {half} of the pairs right even at length 1.",
-            "hidden thinking": "It thought in secret or beyond its budget, so it gets no reach. "
-            "Turn its thinking off, as with reasoning_effort=none, or give it --thinking TOKENS.",
-            "unreadable": "Too many replies do not begin with yes or no, so it gets no reach. A "
-            "base model needs log-probabilities, as hf:NAME gives.",
             "cut off": "Replies that were cut off decide the result, so it would measure the "
             f"token limit.{bound} Raise max_tokens and run the command again, which keeps the "
             "replies that were complete.",
             "not measured": "Too few pairs or converses were answered.",
         }.get(self.reach.status, "")
+
+    @property
+    def _why_not_silent(self) -> str:
+        if self.reach.status == "unreadable":
+            text = next(reply.text for reply in self.spoilt if not reply.void)
+            return (
+                "Too many replies do not begin with yes or no, so it gets no reach. One was "
+                f"“{shortened(printable(' '.join(text.split())), 120)}”. Use a model that can "
+                "answer in one word, or a server that gives log-probabilities."
+            )
+        if self.thinking:
+            return (
+                f"It thought beyond its budget of {self.thinking:,} tokens, so it gets no reach. "
+                "Use a server that enforces thinking_budget_tokens or thinking_token_budget."
+            )
+        return (
+            "It thought although each request asked it not to, so it gets no reach. Turn its "
+            f"thinking off at the server{', or give it --thinking TOKENS' * (self.thinking is None)}."
+        )
 
     @property
     def cells(self) -> list[str]:
@@ -207,10 +240,15 @@ def measured(graded: Graded) -> list[Measured]:
             reach = method.over_seeds([each.reach for each in seeds])
             if len({each.route for each in seeds}) > 1:
                 reach = Reach("seeds differ")
-            spoilt = Spoilt(*map(sum, zip(*(each.spoilt for each in seeds), strict=True)))
-            tallies = pairs_in(table, first.protocol)
+            is_spoilt = any(each.reach.status in _NOT_SILENT for each in seeds)
             first = replace(
-                first, reach=reach, tallies=tallies, table=table, seeds=seeds, spoilt=spoilt
+                first,
+                reach=reach,
+                tallies={} if is_spoilt else pairs_in(table, first.protocol),
+                table=table,
+                seeds=seeds,
+                spoilt=[reply for each in seeds for reply in each.spoilt],
+                unchecked=sum(each.unchecked for each in seeds),
             )
         found.append(first)
     return found
@@ -220,15 +258,13 @@ def _of_search(graded: Graded, run: RunEntry, tables: dict[Any, ItemTable]) -> M
     manifest, stored = graded.manifest, graded.folder.run(run.key) or Outcome()
     trial, protocol = manifest.trials[run.trial], manifest.settings["protocol"]
     table = tables.get((run.model, trial.seed), ItemTable.blank())
-    route, spoilt, shortcut = _route(graded, run), Spoilt(), None
+    route, model, shortcut = _route(graded, run), manifest.model_of(run), None
     is_checked = protocol in (PROTOCOL, SILENT) and route != BY_LOGPROBS
     reach = method.reach_in(table, protocol, is_checked and manifest.kbs[0].has_converses)
-    replied = [stored.answered for stored in graded.replied if stored.run is run]
-    tokens = next(model.thinking for model in manifest.models if model.label == run.model)
-    if route:
-        spoilt = Spoilt.among(replied, bool(tokens))
-        if method.are_too_many(sum(spoilt), table.asked // (2 if route == BY_LOGPROBS else 1)):
-            reach = Reach("hidden thinking" if spoilt.void >= spoilt.unreadable else "unreadable")
+    rounds = [stored.answered for stored in graded.replied if route and stored.run is run]
+    fault = method.why_not_silent(rounds, bool(model.thinking))
+    is_counted = model.asking and route != BY_LOGPROBS
+    replies = [r for each in rounds for r in each.replies if r.status != "failed"]
     if best := stored_shortcut(graded.folder, run.key, route == BY_LOGPROBS):
         its_reach = method.reach_of(best.pairs, None, protocol)
         shortcut = Measured(best.model, its_reach, best.pairs, protocol)
@@ -236,8 +272,8 @@ def _of_search(graded: Graded, run: RunEntry, tables: dict[Any, ItemTable]) -> M
     cause = shortened(printable(stored.too_long), 600)
     return Measured(
         run.model,
-        reach,
-        pairs_in(table, protocol),
+        Reach(fault) if fault else reach,
+        {} if fault else pairs_in(table, protocol),
         protocol,
         table,
         trial.seed,
@@ -246,11 +282,10 @@ def _of_search(graded: Graded, run: RunEntry, tables: dict[Any, ItemTable]) -> M
         stored.failure.message if stored.failure else None,
         shortcut,
         route=route,
-        thinking=tokens,
-        spoilt=spoilt,
-        has_thought=any(
-            r.reasoning or r.reasoning_tokens for each in replied for r in each.replies
-        ),
+        thinking=model.thinking,
+        has_thought=any(reply.reasoning or reply.reasoning_tokens for reply in replies),
+        spoilt=spoilt_in(rounds, bool(model.thinking)),
+        unchecked=sum(not reply.completion_tokens for reply in replies) if is_counted else 0,
     )
 
 
@@ -262,12 +297,12 @@ def _route(graded: Graded, run: RunEntry) -> str | None:
         return SILENT
     if has_mirrors(graded.folder.set(rounds[0])):
         return BY_LOGPROBS
-    thinks = any(model.thinking for model in manifest.models if model.label == run.model)
-    return AFTER_THINKING if thinks else BY_WORD
+    return AFTER_THINKING if manifest.model_of(run).thinking else BY_WORD
 
 
 def comparisons(models: Sequence[Measured]) -> list[Paired]:
-    """Of the first model with each of the others that was asked alike."""
+    """Of the first model that has scores with each of the others that was asked alike."""
+    models = [model for model in models if model.tallies]
     alike = (m for m in models[1:] if m.questions == models[0].questions)
     found = ((m, method.on_shared_pairs(models[0].table, m.table, m.protocol)) for m in alike)
     return [Paired(models[0].model, m.model, "", "reach", gap) for m, gap in found if gap]
@@ -299,7 +334,8 @@ def protocol_of(graded: Graded) -> str:
     models, runs = manifest.models, manifest.runs
     has_seeds = len(runs) > len(models)  # of which the later ones may have had another budget
     budgets = [(manifest.title_of(run) if has_seeds else run.model, run.budget) for run in runs]
-    changes += _each("budget", budgets, Search().budget)
+    unit = " requests" if manifest.is_silent else ""  # and no tokens of thinking
+    changes += _each("budget", budgets, Search().budget, unit)
     changes += _each("longest", [(m.label, m.longest) for m in models], LONGEST)
     limits = [(m.label, m.token_limit and m.token_limit[1]) for m in models]
     changes += [] if manifest.is_silent else _each("max_tokens", limits)
@@ -313,9 +349,11 @@ def protocol_of(graded: Graded) -> str:
     return ", ".join([protocol, *_each("seeds" if has_seeds else "seed", seeds)])
 
 
-def _each(name: str, values: Sequence[tuple[str, Any]], usual: Any = None) -> list[str]:
+def _each(
+    name: str, values: Sequence[tuple[str, Any]], usual: Any = None, unit: str = ""
+) -> list[str]:
     """The values that are not the usual one, and whose they are if the searches differ."""
-    unusual = [(whose, value) for whose, value in values if value not in (None, usual)]
+    unusual = [(whose, f"{value}{unit}") for whose, value in values if value not in (None, usual)]
     if len({value for _, value in values}) == 1:
         return [f"{name} {value}" for _, value in unusual[:1]]
     return [f"{name} {value} for {whose}" for whose, value in unusual]
@@ -400,33 +438,32 @@ def _results(models: list[Measured], caption: str, share_pairs: bool = True) -> 
     # The remarks advise on options, so they stay out of the table, which goes into papers.
     remarks = [f"{model.cells[0]}: {model.remark}" for model in models if model.remark]
     table = Table("reach-table", caption, columns, rows, note=note)
+    scored = [model for model in models if model.tallies]
     named = [replace(model, model=name_of(model.model)) for model in models]
     compared = comparisons(named) if share_pairs else []
     paired: list[page.Block] = [_PAIRING, *paired_table(compared)] if compared else []
     errors = errors_table("errors", {m.model: m.table.by("test") for m in named if not m.route})
     return [
         Section("thinking", "Reach against the thinking budget", thinking.figure(models)),
-        Section("curves", "Reach", [*_curves(models), table, *remarks]),
+        Section("curves", "Reach", [*_curves(scored), table, *remarks]),
         Section("paired", "Paired comparison", paired),
-        Section("pairs", "Every length asked", [_by_length(models)]),
+        Section("pairs", "Every length asked", [_by_length(scored)] if scored else []),
         Section("kinds", "Kinds of error", errors),
     ]
 
 
 def _curves(models: list[Measured]) -> list[page.Pictures]:
-    """A picture for each way of asking."""
+    """A picture for each way of asking, and more where the colours run out."""
     pictures: list[page.Picture] = []
-    for alike in grouped(
-        (model for model in models if model.tallies), lambda m: m.questions
-    ).values():
-        drawn, route = alike[: len(COLOURS)], alike[0].route
+    groups = grouped(models, lambda model: model.questions).values()
+    for drawn in (g[n : n + MOST_SERIES] for g in groups for n in range(0, len(g), MOST_SERIES)):
         what = "Pairs right"
-        if route:
+        if route := drawn[0].route:
             what = f"The score by {'log-probabilities' if route == BY_LOGPROBS else 'one word'}"
         caption = (
             f"{what} against proof length. A larger point stands for more pairs, a line is the "
             "fitted curve of a search that found a reach, and a bar at "
-            f"{method.crossing(alike[0].protocol):.0%} is the reach's interval. "
+            f"{method.crossing(drawn[0].protocol):.0%} is the reach's interval. "
             "Any dashed line is the best shortcut."
         )
         name = f"reach-{len(pictures) + 1}" if pictures else "reach"

@@ -26,7 +26,7 @@ _MOST_LENGTH_CHOICES = 40
 
 def sections(graded: Graded) -> list[Section]:
     return [
-        Section("tokens", "Tokens and cost", list(map(str, spending(graded)))),
+        Section("tokens", "Tokens and cost", spending_lines(graded)),
         Section("transcripts", "Transcripts", _transcripts(graded) if graded.replied else []),
     ]
 
@@ -66,6 +66,13 @@ def spending(graded: Graded) -> list[Spent]:
         if any(tokens) or (replies and cost is not None):
             found.append(Spent(model.label, replies, *tokens, cost))
     return found
+
+
+def spending_lines(graded: Graded) -> list[str]:
+    spent = spending(graded)
+    costs = [each.cost for each in spent if each.cost is not None]
+    total = f"The {len(costs):,} models with prices cost {money(sum(costs))} in all."
+    return [*map(str, spent), *[total] * (len(costs) > 1)]
 
 
 def money(amount: float) -> str:

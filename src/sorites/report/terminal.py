@@ -10,11 +10,10 @@ from sorites.analysis.items import ItemTable
 from sorites.analysis.scores import mean_of
 from sorites.models.registry import BASELINES
 from sorites.report import claims, page, study
-from sorites.report.charts import MOST_SERIES
 from sorites.report.page import WIDTH, name_of, printable, share_entry
 from sorites.report.paper import published
 from sorites.report.reach import reach_summary
-from sorites.report.replies import spending
+from sorites.report.replies import spending_lines
 from sorites.report.scorecard import Scorecard, has_pairs, scorecards
 from sorites.study.grading import Graded
 
@@ -110,7 +109,7 @@ def _remarks(graded: Graded) -> list[str]:
     remarks = [*study.without_search(graded), *map(" ".join, notices)]
     if (samples := max((run.samples for run in manifest.runs), default=1)) > 1:
         remarks.append(f"Scores are of the first of {samples:,} samples. The report has pass@k.")
-    remarks += map(str, spending(graded)[:MOST_SERIES] if graded.is_in_words else [])
+    remarks += spending_lines(graded) if graded.is_in_words else []
     ran = {"", *(run.model for run in manifest.runs)}
     skips = [skip for skip in manifest.skips if skip.model not in BASELINES]
     absent = {skip.model: skip.reason for skip in reversed(skips) if skip.model not in ran}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sorites.analysis.silent import BY_LOGPROBS
 from sorites.report import page
-from sorites.report.charts import COLOURS, GREY, MARKERS, picture
+from sorites.report.charts import COLOURS, GREY, MARKERS, MOST_SERIES, picture
 from sorites.report.scorecard import grouped
 
 if TYPE_CHECKING:
@@ -26,10 +26,15 @@ _BELOW_1 = 0.7
 def figure(models: Sequence["Measured"]) -> list[page.Pictures]:
     """None unless some model has several budgets."""
     points = (m for m in models if m.thinking is not None and m.route != BY_LOGPROBS)
-    lines = dict(list(grouped(points, _name).items())[: len(COLOURS)])
-    if all(len(line) < 2 for line in lines.values()):
+    lines = list(grouped(points, _name).items())
+    if all(len(line) < 2 for _, line in lines):
         return []
-    return [page.Pictures([picture("thinking", _CAPTION, partial(_draw, lines), "".join(lines))])]
+    pictures = []
+    for number, first in enumerate(range(0, len(lines), MOST_SERIES), 1):
+        drawn = dict(lines[first : first + MOST_SERIES])
+        name = f"thinking-{number}" if first else "thinking"
+        pictures.append(picture(name, _CAPTION, partial(_draw, drawn), "".join(drawn)))
+    return [page.Pictures(pictures)]
 
 
 def _name(model: "Measured") -> str:
@@ -54,7 +59,8 @@ def _draw(lines: dict[str, list["Measured"]], figure: "Figure") -> None:
         ys = [_BELOW_1 if m.reach.status == "below 1" else m.reach.reach for m in line]
         colour = COLOURS[number]
         heights = [float("nan") if y is None else y for y in ys]
-        axes.plot(xs, heights, color=colour, marker=MARKERS[number], label=f" {name}")
+        label = f" {name}{max(model.caveat for model in line)}"
+        axes.plot(xs, heights, color=colour, marker=MARKERS[number], label=label)
         for x, model in zip(xs, line, strict=True):
             _mark(axes, x, model, number)
     if (best := every[0].shortcut) and best.reach.reach:

@@ -33,7 +33,7 @@ from sorites.base.seeds import digest
 from sorites.data.dataset import Dataset
 from sorites.data.questions import Cited, written_order
 from sorites.study.manifest import FORMAT, Manifest, continued, differences, losses, successors
-from sorites.text.reply import Reply
+from sorites.text.reply import NOT_ASKED, Reply
 
 RESULTS = Path("results")
 WEIGHTS_FORMAT = 1
@@ -84,8 +84,8 @@ class Outcome:
         """They make the run one to try again, though its other replies are graded meanwhile."""
         if failed := [reply for each in self.answers.values() for reply in failed_in(each)]:
             share = f"{len(failed):,} of {sum(map(len, self.answers.values())):,}"
-            why = f"{share} questions got no reply: {failed[0].text}"
-            self.failure = self.failure or Failure(why)
+            cause = min(failed, key=lambda reply: reply.text.startswith(NOT_ASKED)).text
+            self.failure = self.failure or Failure(f"{share} questions got no reply: {cause}")
 
 
 class SavedWeights(NamedTuple):

@@ -12,6 +12,7 @@ import numpy as np
 
 from sorites.analysis import audit, scores, silent
 from sorites.analysis.items import Answered, Cell, ItemTable
+from sorites.analysis.reach import why_not_silent
 from sorites.analysis.scores import Measure
 from sorites.base.arrays import Floats, Ragged
 from sorites.base.progress import note
@@ -244,6 +245,8 @@ def _grade_run(
     # A training's curves stand once, with its first condition; how well it fits stands with each.
     curves = [measure for measure in record.figures if measure.at is not None]
     fit = [measure for measure in record.figures if measure.at is None]
+    may_think = manifest.is_silent and bool(manifest.model_of(run).thinking)
+    is_spoilt = manifest.is_silent and why_not_silent(answered.values(), may_think)
     for condition, cell in zip(manifest.conditions_of(run), cells_of(manifest, run), strict=True):
         if not answered.keys() >= set(condition.sets):
             continue
@@ -256,7 +259,7 @@ def _grade_run(
         measures = [*fit, *curves, *scores.answer_measures(main)]
         measures += [m for name, hit in hits.items() for m in scores.shares(name, hit, table.valid)]
         if manifest.is_silent:
-            measures += silent.score_measures(table)
+            measures += [] if is_spoilt else silent.score_measures(table)
         elif table.has_pairs:
             measures += scores.pair_measures(table, "pairs_right", "pairs_cut_off")
         if test.diagnostic:

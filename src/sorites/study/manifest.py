@@ -169,6 +169,9 @@ class Manifest(Frozen):
     def conditions_of(self, run: RunEntry) -> list[ConditionEntry]:
         return [self.trials[run.trial].conditions[index] for index in run.conditions]
 
+    def model_of(self, run: RunEntry) -> ModelEntry:
+        return next(model for model in self.models if model.label == run.model)
+
     def sets_of(self, run: RunEntry) -> list[str]:
         """The keys of the sets that the run must answer."""
         return list(dict.fromkeys(key for c in self.conditions_of(run) for key in c.sets))

@@ -19,7 +19,7 @@ from sorites.analysis.items import Answered, Answers, ItemTable, failed_in
 from sorites.analysis.reach import CONVERSE, PROTOCOL, SILENT, Tally, pairs_in, refusals_in
 from sorites.analysis.rounds import Round, Rounds
 from sorites.analysis.scores import Measure
-from sorites.analysis.silent import Spoilt, items_in_a_request, judged
+from sorites.analysis.silent import items_in_a_request, judged, spoilt_in
 from sorites.base.declaring import given
 from sorites.base.errors import InputError
 from sorites.base.progress import note
@@ -118,7 +118,7 @@ class ReachSearch:
         missing = len(failed_in(answers)) // share
         self.rounds.add(done, pairs_in(table, protocol), refusals_in(table), missing)
         if protocol == SILENT:
-            self.rounds.spoilt += sum(Spoilt.among([answered], self.may_think))
+            self.rounds.spoilt += len(spoilt_in([answered], self.may_think))
             self.is_mirrored = has_mirrors(data)
             # Log-probabilities only rank two endings, and so cannot refuse a converse.
             self.rounds.has_converses &= not self.is_mirrored

@@ -15,6 +15,8 @@ THINKING_TAGS = {
     "<|channel|>analysis": "<|channel|>final<|message|>",
     "<|channel>thought": "<channel|>",
 }
+NOT_ASKED = "Not asked"
+"""How the text of a failed reply begins, if its request was never sent."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from sorites.models.language.silence import reply_limit
 from sorites.models.settings import Between, Configured
 from sorites.settings import Teaching
 from sorites.text.prompts import Prompt, Style, answer_text, prompt
-from sorites.text.reply import Reply
+from sorites.text.reply import NOT_ASKED, Reply
 from sorites.text.silent import Choice, yes_or_no
 
 Request = TypeVar("Request", Prompt, Choice)
@@ -30,8 +30,8 @@ Keep = Callable[[int, Reply], None]
 
 _TOKEN = re.compile(r"[A-Za-z]{1,6}|[!-/:-@\[-`{-~]{1,2}|\n+|\S")
 _TOKENS_AROUND_A_MESSAGE = 4
-_NOT_ASKED = Reply("Not asked, since the questions before it got no reply.", "failed")
-_OVER_THE_CAP = Reply("Not asked, since the token cap was reached.", "failed")
+_NOT_ASKED = Reply(f"{NOT_ASKED}, since the questions before it got no reply.", "failed")
+_OVER_THE_CAP = Reply(f"{NOT_ASKED}, since the token cap was reached.", "failed")
 # Asking stops when this many more replies are cut off than end. A model with 60% of its replies
 # whole gets that far behind in one run of 650.
 _MOST_SURPLUS_CUT_OFF = 16
