@@ -136,7 +136,7 @@ def test_a_set_is_forgiven_its_layout_but_no_fault_and_no_choice(logic, form):
     wrong += [f"{listed}{between}{goal}" for between in (". Or ", ". Also ", " by 3 and ")]
     wrong += [f"{listed}{end}" for end in (" (wrong)", " is false", ". Wait, that's wrong.")]
     assert paid([*wrong, f"{listed}, zork", f"{listed}, zork(X)"]) == []
-    pieces = [*right[:2], goal, "zork(X)", "Reached:", *"( ) [ , . ? - \n by not none 3".split(" ")]
+    pieces = [*right[:2], goal, "zork(X)", "Reached:", "by", "not", "none", *"()[,.?-\n3"]
     rng = np.random.default_rng(0)
     jumbles = [" ".join(rng.choice(pieces, rng.integers(7))) for _ in range(200)]
     assert paid(jumbles) == paid(jumbles, sorites.strict_reward) == []
