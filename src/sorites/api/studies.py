@@ -13,8 +13,9 @@ from sorites.base.declaring import checked, chosen, given, require_known, takes
 from sorites.base.errors import InputError
 from sorites.data.questions import Examples
 from sorites.models.registry import PAPER_MODELS
-from sorites.report.reach import comparisons, measured, protocol_of, reach_fields
+from sorites.report.reach import comparisons, protocol_of, reach_fields
 from sorites.report.replies import money, spending
+from sorites.report.searches import measured
 from sorites.settings import (
     PAPER,
     REACH,

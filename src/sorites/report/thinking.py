@@ -8,12 +8,11 @@ from sorites.analysis.silent import BY_LOGPROBS
 from sorites.report import page
 from sorites.report.charts import COLOURS, GREY, MARKERS, MOST_SERIES, picture
 from sorites.report.scorecard import grouped
+from sorites.report.searches import Measured
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from sorites.report.reach import Measured
 
 _CAPTION = (
     "Reach against the most tokens that a model may think in. Every point has the same prompt, "
@@ -23,7 +22,7 @@ _CAPTION = (
 _BELOW_1 = 0.7
 
 
-def figure(models: Sequence["Measured"]) -> list[page.Pictures]:
+def figure(models: Sequence[Measured]) -> list[page.Pictures]:
     """None unless some model has several budgets."""
     points = (m for m in models if m.thinking is not None and m.route != BY_LOGPROBS)
     lines = list(grouped(points, _name).items())
@@ -37,14 +36,14 @@ def figure(models: Sequence["Measured"]) -> list[page.Pictures]:
     return [page.Pictures(pictures)]
 
 
-def _name(model: "Measured") -> str:
+def _name(model: Measured) -> str:
     """Its label without the budget."""
     own = f"thinking={model.thinking}"
     name = model.model.replace(f"({own})", "").replace(f",{own}", "").replace(f"{own},", "")
     return page.shortened(page.printable(name), 60)
 
 
-def _draw(lines: dict[str, list["Measured"]], figure: "Figure") -> None:
+def _draw(lines: dict[str, list[Measured]], figure: "Figure") -> None:
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
     every = [model for line in lines.values() for model in line]
@@ -75,7 +74,7 @@ def _draw(lines: dict[str, list["Measured"]], figure: "Figure") -> None:
     figure.legend(loc="outside lower center", frameon=False)
 
 
-def _mark(axes: "Axes", x: float, model: "Measured", number: int) -> None:
+def _mark(axes: "Axes", x: float, model: Measured, number: int) -> None:
     found, colour = model.reach, COLOURS[number]
     if found.status == "found" and found.low and found.high:
         axes.vlines(x, found.low, found.high, color=colour, linewidth=3, alpha=0.35)
