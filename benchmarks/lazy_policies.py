@@ -10,7 +10,7 @@ import random
 import re
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 import networkx as nx
 
@@ -83,19 +83,30 @@ def rewards(length: int, questions: int, **settings) -> dict[str, float]:
     return {name: total / questions for name, total in earned.items()}
 
 
-def best_in_other_logic(length: int, questions: int, **settings) -> float:
+def conclusions(text: str) -> set[str]:
+    """Of every rule, and in Datalog for every entity."""
+    entities, found = set(re.findall(r"(?<=[(,])[a-z]\w*", text)), re.findall(r"-> (X\d+)", text)
+    for name, terms in set(re.findall(r"(-?\w+)\(([\w,]+)\) :-", text)):
+        found += (f"{name}({','.join(e)})" for e in product(entities, repeat=terms.count(",") + 1))
+    return set(found)
+
+
+def rewards_in_other_logic(length: int, questions: int, **settings) -> tuple[float, float]:
+    """Of every conclusion but the goal, and of the best other policy."""
     earned = []
     for row in rows(length, questions, **settings):
         *premises, goal = re.findall(
             r"(?m)^(?:\d+\.|Hypothesis:) (.*)", row["prompt"][0]["content"]
         )
         facts = [premise.rstrip(".") for premise in premises if not re.search("->|:-", premise)]
-        names = dict.fromkeys(re.findall(r"X\d+", " ".join(premises)))
+        names = dict.fromkeys(re.findall(r"X\d+", text := " ".join(premises)))
         found = row["completion"][0]["content"].rpartition(": ")[2].split(", ")
         sets = ["none"], facts, names.keys() - {goal}, found[: len(found) // 2], found[:-1]
-        replies = ["Answer: no proof", f"Answer: {goal}", *map(claim, sets)]
+        everything = claim([*facts, *conclusions(text) - {goal}])
+        replies = [everything, "Answer: no proof", f"Answer: {goal}", *map(claim, sets)]
         earned.append(sorites.strict_reward(replies, [row["problem"]] * len(replies)))
-    return max(map(sum, zip(*earned, strict=True))) / questions
+    first, *others = (sum(column) / questions for column in zip(*earned, strict=True))
+    return first, max(others)
 
 
 if __name__ == "__main__":
@@ -107,5 +118,6 @@ if __name__ == "__main__":
         earned = rewards(20, QUESTIONS, converses=share)["8 random walks"]
         print(f"8 random walks at length 20, with converses={share}: {earned:.3f}")
     for settings in OTHERS:
-        cells = (f"{best_in_other_logic(length, 100, **settings):.3f}" for length in LENGTHS)
-        print(f"| the best in {settings} |", " | ".join(cells), "|")
+        both = zip(*(rewards_in_other_logic(n, 200, **settings) for n in LENGTHS), strict=True)
+        for name, cells in zip(("every conclusion but the goal", "the rest"), both, strict=True):
+            print(f"| {name}, in {settings} |", " | ".join(f"{c:.3f}" for c in cells), "|")

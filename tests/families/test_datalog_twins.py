@@ -40,6 +40,18 @@ def parted(premises):
     return [p for p in premises if ":-" in p], [p for p in premises if ":-" not in p]
 
 
+def start_of(premises, valid):
+    """Every other property is stated of both copies."""
+    unary = [fact for fact in parted(premises)[1] if "," not in fact]
+    odd = (f for f in unary if sum(ATOM.match(g)[2] == ATOM.match(f)[2] for g in unary) % 2)
+    return next(fact for fact in odd if valid not in model(set(premises) - {fact}))
+
+
+def positive(text):
+    """With negated predicates as others, since a careless reader may derive both signs."""
+    return re.sub(r"(?<!:)-", "no_", text)
+
+
 def graph_of(premises, marked=""):
     """Of premises and names, with nothing of the names' spelling or of the conditions' order."""
     graph = nx.Graph()
@@ -85,14 +97,25 @@ def test_clingo_confirms_the_labels_and_the_dials(dials):
     assert signs == ({"", "-"} if dials.get("negation", True) else {""})
 
 
-def test_the_twins_look_the_same_but_for_the_fact_that_starts_the_proof():
-    for premises, valid, invalid in pairs(8, length=[1, 2, 3, 4]):
+@pytest.mark.parametrize("converses", [0, 1])
+def test_the_twins_look_the_same_but_for_the_fact_that_starts_the_proof(converses):
+    for premises, valid, invalid in pairs(4, length=[1, 2, 3, 4], converses=converses):
         assert valid.split("(")[0] == invalid.split("(")[0]
-        unary = [ATOM.match(fact)[2] for fact in parted(premises)[1] if "," not in fact]
-        (start,) = (p for p in parted(premises)[1] if unary.count(ATOM.match(p)[2]) == 1)
+        start = start_of(premises, valid)
         rest = [premise for premise in premises if premise != start]
         assert shape(rest, valid, 24) == shape(rest, invalid, 24) and valid not in model(rest)
         assert shape(premises, valid, 24) != shape(premises, invalid, 24)
+
+
+def test_as_many_walks_of_each_length_lead_to_both_twins_if_rules_are_ignored():
+    for premises, valid, invalid in pairs(12, length=[2, 3, 5, 10]):
+        links = [ATOM.match(fact)[3].split(",") for fact in parted(premises)[1] if "," in fact]
+        start, *twins = (ATOM.match(a)[3] for a in (start_of(premises, valid), valid, invalid))
+        graph = nx.MultiGraph(links)
+        matrix, names = nx.to_numpy_array(graph, dtype=int), list(graph)
+        walks = [np.linalg.matrix_power(matrix, n)[names.index(start)] for n in range(12)]
+        first, second = np.array(walks).T[list(map(names.index, twins))]
+        assert first.any() and np.array_equal(first, second)
 
 
 def with_links(rules, relation, change):
@@ -155,10 +178,9 @@ def test_each_careless_reader_derives_both_twins():
             facts + [each for rule in rules for each in guarding_either(rule, guards)],
             facts + [each for rule in rules for each in reading_both_ways(rule)],
         ):
-            # As predicates of their own, since a careless reader may derive both signs.
-            holds = model([re.sub(r"(?<!:)-", "no_", premise) for premise in misread])
+            holds = model(map(positive, misread))
             for twin in (valid, invalid):
-                assert holds & {twin.replace("-", "no_"), twin.replace("-", "")}
+                assert holds & {positive(twin), twin.replace("-", "")}
 
 
 def test_a_walk_that_never_backtracks_finds_few_proofs():
@@ -167,11 +189,33 @@ def test_a_walk_that_never_backtracks_finds_few_proofs():
         assert least <= sorites.grade(data, Walk().predict(data.questions())).accuracy <= most
 
 
-def test_a_converse_follows_only_if_rules_are_read_backwards():
-    for premises, _, invalid in pairs(9, length=[1, 2, 3], converses=1):
+def test_a_converse_follows_if_its_consequence_is_taken_to_prove_it():
+    for premises, _, invalid in pairs(12, length=[1, 2, 3, 6], converses=1):
         rules, facts = parted(premises)
-        misread = facts + [each for rule in rules for each in reading_both_ways(rule)]
-        assert invalid in model(misread) - model(premises)
+        only_backwards = [each for rule in rules for each in reading_both_ways(rule)[1:]]
+        assert positive(invalid) in model(map(positive, facts + only_backwards))
+        assert invalid not in model(premises)
+
+
+@pytest.mark.parametrize("converses", [0, 1])
+def test_all_conclusions_but_the_invalid_hypothesis_are_no_refutation(converses):
+    for premises, _, invalid in pairs(30, length=[1, 2, 3], converses=converses):
+        rules, facts = parted(premises)
+        entities = set(re.findall(r"(?<=[(,])\w+", " ".join(facts)))
+        claimed = {f"{rule.split('(')[0]}({entity})" for rule in rules for entity in entities}
+        stated = [*facts, *(f"{atom}." for atom in claimed - {invalid})]
+        one_step = [f"next_{positive(rule)}" for rule in rules]
+        assert f"next_{positive(invalid)}" in model([*map(positive, stated), *one_step])
+
+
+def test_from_length_2_a_dead_end_leaves_every_proof():
+    for premises, valid, _ in pairs(45, length=[2, 3, 4]):
+        rules, facts = parted(premises)
+        proof = sorites.parse("\n".join(premises), logic="datalog").prove(valid)
+        # Without what follows from the goal, more is derived than the proof needs.
+        goal = ATOM.match(valid)[3]
+        before = model(rules + [fact for fact in facts if goal not in fact]) - model(facts)
+        assert len(before) >= len(proof.inferences)
 
 
 @pytest.mark.parametrize("split", SPLITS)
@@ -197,7 +241,7 @@ def test_no_split_has_another_ones_kb_under_other_names(negation):
 
 def test_short_proofs_have_small_kbs_and_long_ones_the_same_vocabulary():
     data = sorites.generate(600, logic="datalog", length=[1, 2, 3, 100])
-    for length, most in ((1, 15), (2, 18), (3, 22), (100, 2500)):
+    for length, most in ((1, 19), (2, 19), (3, 26), (100, 2500)):
         assert data.sizes[data.lengths == length].mean() < most
     assert data.vocabulary == sorites.stream(8, logic="datalog", length=1).vocabulary
     fixed = sorites.generate(40, logic="datalog", length="1-5", premises=180, converses=0.5)

@@ -105,14 +105,15 @@ def pairs(
         length, forks, usual, room, distractors, least, _, pool, width = table[index % len(table)]
         is_converse, guards = begin(state, key, index, length, converses), width - 2
         is_small = dials[2] and length <= SHORT and not guards
-        size, names, most = 0, 0, 4 * length + 9 if is_small else room * width - _RULES - 1
+        most = 4 * length + 11 if is_small else room * width - _RULES - 1 - is_converse
+        size, names, thirds = 0, 0, 1 + max(length - SHORT, 0) if dials[2] else 3
         while size == 0 or _split_of(draft, size, names, guards) != split:
             extent = length, forks, usual, room
             count = skeletons.draw(state, scratch, extent, skeletons.ANY_SPLIT, False)
             skeleton, size = scratch.nodes[:count], 0
             states = 2 if length <= SHORT else _STATES - below(state, 2)
             _draw_rules(state, draft, states)
-            nodes, arrows, odd = _label(state, draft, skeleton, length, states, dials[2])
+            nodes, arrows, odd = _label(state, draft, skeleton, length, states, thirds, is_converse)
             # A guard would betray the sign of its link.
             plain = odd & _PLAIN if guards and length > 1 else odd
             if plain:
@@ -121,15 +122,14 @@ def pairs(
                 if 0 < 2 * nodes <= room * 5 // 4:
                     size = _state_facts(state, draft, nodes, arrows, most)
                 names = PREDICATE_NAMES + 2 * nodes
-        # A converse asks for the atom that a fact would give, if rules could be read backwards.
-        twin = 2 * length + 1
-        if is_converse:
-            size, twin = _put(draft, size, draft.nodes[length, _STATE], twin, 0), 1
+        # A converse states what each twin leads to, so rules read backwards would give both.
+        for copy in range(2 * is_converse):
+            size = _put(draft, size, draft.nodes[length + 1, _STATE], 2 * length + 2 + copy, 0)
         rules = draft.rules[:, _IS_USED].sum()
         stop = max(size + distractors, least - rules)
         names = _add_distractors(state, draft, size, stop, names, length)
-        for asked, entity in enumerate((2 * length, twin)):
-            _put(draft, stop + asked, draft.nodes[entity >> 1, _STATE], entity, 0)
+        for copy in range(2):
+            _put(draft, stop + copy, draft.nodes[length, _STATE], 2 * length + copy, 0)
         _finish(state, draft, (stop, rules, guards, names, pool), batch, pair)
     return batch
 
@@ -161,22 +161,24 @@ def _draw_rules(state: SplitMix, draft: Draft, states: int) -> None:
 
 @kernel()
 def _label(
-    state: SplitMix, draft: Draft, skeleton: Ints, length: int, states: int, is_trimmed: bool
+    state: SplitMix, draft: Draft, skeleton: Ints, length: int, states: int, thirds: int, more: int
 ) -> tuple[int, int, int]:
     """Give each node a state and each arrow a rule, and return how many there are of both.
 
     Third come the relations that both the proof and its bypass use an odd number of times, as bits.
-    There are none if no rule fits the arrow that crosses.
+    There are none if no rule fits the arrow that crosses. It keeps the proof, `more` nodes beyond
+    it, the first step of each dead end that leaves it, and so many `thirds` of the other nodes.
     """
     rules, nodes, arrows = draft.rules, draft.nodes, draft.arrows
     numbers, count = np.zeros(len(skeleton), np.int64), 1
     nodes[0, _STATE], nodes[0, _LEVEL] = below(state, 2 * states), skeleton[0, skeletons.LEVEL]
     nodes[0, _ODD] = 0
-    thirds = 1 + max(length - SHORT, 0) if is_trimmed else 3  # of the other nodes are kept
     for node in range(1, len(skeleton)):
         own = _TARGET if skeleton[node, _TARGET] >> 1 == node else _SOURCE
         parent = numbers[skeleton[node, 1 - own] >> 1]
-        if parent < 0 or (node > length and below(state, 3) >= thirds):
+        # A single step keeps its way in instead, or all conclusions but the twin would refute it.
+        is_kept = node <= length + more or (parent < length and (own == _TARGET) == (length > 1))
+        if parent < 0 or (node > length and below(state, 3) >= thirds and not is_kept):
             numbers[node] = -1
             continue
         rule = int(below(state, _ARROWS_TO_A_GUARD) == 0)
