@@ -118,6 +118,6 @@ if __name__ == "__main__":
         earned = rewards(20, QUESTIONS, converses=share)["8 random walks"]
         print(f"8 random walks at length 20, with converses={share}: {earned:.3f}")
     for settings in OTHERS:
-        both = zip(*(rewards_in_other_logic(n, 200, **settings) for n in LENGTHS), strict=True)
+        both = zip(*(rewards_in_other_logic(n, 100, **settings) for n in LENGTHS), strict=True)
         for name, cells in zip(("every conclusion but the goal", "the rest"), both, strict=True):
             print(f"| {name}, in {settings} |", " | ".join(f"{c:.3f}" for c in cells), "|")
