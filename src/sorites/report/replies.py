@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sorites.analysis import scores
+from sorites.analysis.silent import items_in_a_request
 from sorites.base.errors import counted
 from sorites.base.seeds import scramble
 from sorites.models.language.prompted import tokens_by_model
@@ -53,8 +54,9 @@ def spending(graded: Graded) -> list[Spent]:
     paid: dict[str, list[Reply]] = {model.label: [] for model in graded.manifest.models}
     seen: set[Hashable] = set()
     for run, _, sample, _, answered in graded.replied:
+        share = items_in_a_request(answered.data) if graded.manifest.is_silent else 1
         for item, reply in enumerate(answered.replies):
-            request = reply.request or (run.key, answered.data.key, sample, item)
+            request = reply.request or (run.key, answered.data.key, sample, item // share)
             if reply.status != "failed" and request not in seen:
                 seen.add(request)
                 paid[run.model].append(reply)
