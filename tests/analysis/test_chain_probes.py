@@ -100,7 +100,7 @@ def test_one_command_probes_a_model_by_its_name(quick, cli, tmp_path):
 
 
 def test_a_silently_tuned_model_is_probed_from_its_study(quick, no_shortcuts, cli, tmp_path):
-    tuning = ("--finetune", "--train-lengths", 1, "--examples", 4, "--budget", 20, "--longest", 1)
+    tuning = ("--finetune", "--train-lengths", 1, "--examples", 20, "--budget", 20)
     name = f"hf:{save_tiny(tmp_path / 'tiny')}"
     status, out, err = cli("reach", "--models", name, "--silent", *tuning, "--out", "tuned")
     assert status == 0 and "20 replies took" in " ".join(out.split()), out + err
