@@ -26,7 +26,7 @@ from sorites.models.spec import specify
 from sorites.report.page import Pictures, as_html, as_lines, slug
 from sorites.report.probes import Probed, chain_page, probe_page
 from sorites.settings import Choice
-from sorites.study.folder import Folder, read_weights
+from sorites.study.folder import RESULTS, Folder, read_weights
 from sorites.study.grading import as_csv
 from sorites.study.items import cited_texts
 from sorites.study.job import build_seeded
@@ -70,7 +70,7 @@ def probe_saved(
         if choice != Choice(seed=choice.seed):
             raise InputError("hf:NAME is no study, so it has no run to choose. Give only --seed.")
         spec = specify(str(path), language={"silent": True})
-        place = out or Path("results", "probes", slug(spec.label))
+        place = out or RESULTS / "probes" / slug(spec.label)
         return _probe_chain(spec.build(), spec.label, choice.seed or 0, layers, place, **chain)
     folder = Folder(path)
     saved, manifest = load_saved(folder, choice), folder.study()
