@@ -38,7 +38,6 @@ from sorites.settings import (
     Models,
     ReachSettings,
     Sampling,
-    Search,
     Settings,
     Shape,
     Spending,
@@ -154,7 +153,7 @@ def _study_in(
     folders = defaultdict(Path, dict.fromkeys(in_file.keys() - values.keys(), file.parent))
     if isinstance(in_file.get("models"), dict):
         in_file["models"] = [in_file["models"]]
-    if in_file.keys() & chosen([Search]) and not exports:
+    if in_file.keys() & {"silent", "thinking", "budget"} and not exports:
         return _reach_study(in_file | values, folders, file.stem)
     if "kb" in in_file:
         in_file["kb"] = _overridden(in_file["kb"], values)
