@@ -234,8 +234,8 @@ def test_a_file_of_implications_reads_as_it_did():
 @pytest.mark.parametrize(
     "name",
     [
-        *("(rain & cold)", "(Rain and Cold)", "rain & cold", "rain&cold", "rain and cold", "a, b"),
-        *("A & B", "P1, P2, P3", "Rain ∧ Cold", "wet grass & cold night", "p(X, Y), q(Y)"),
+        *("(rain & cold)", "(Rain and Cold)", "rain & cold", "rain&cold"),
+        *("A & B", "Rain ∧ Cold", "wet grass & cold night", "p(X, Y), q(Y)"),
     ],
 )
 def test_conditions_are_not_taken_for_a_name(read, tmp_path, name):
@@ -251,6 +251,14 @@ def test_conditions_are_not_taken_for_a_name(read, tmp_path, name):
     quoted = read("txt", text.replace(name, f'"{name}"'))
     for kb in sorites.load(tmp_path / "saved.txt"), read("txt", text, logic="implication"), quoted:
         assert kb.premises == earlier.premises and not kb.notices
+
+
+@pytest.mark.parametrize("name", ["rain and cold", "a, b", "P1, P2, P3"])
+def test_words_that_could_be_conditions_are_a_name_until_a_fact_is_stated(read, name):
+    kb = read("txt", f"{name} -> snow\n")
+    assert name in kb.constants and says(kb, "--logic horn")
+    with pytest.raises(InputError, match="horn"):
+        read("txt", f"{name} -> snow\nrain\n")
 
 
 @pytest.mark.parametrize(

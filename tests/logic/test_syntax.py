@@ -9,8 +9,9 @@ from sorites.logic.syntax import LOGICS, get_syntax
 @pytest.mark.parametrize("logic", LOGICS)
 def test_an_arrow_in_quotes_never_parts_a_formula(logic):
     syntax = get_syntax(logic)
-    first, *rest = syntax.parse('"a -> b"->"c & d"')
-    assert first == "a -> b" and "c & d" in rest
+    names = [name for name in syntax.parse('"a -> b"->"c & d"') if isinstance(name, str)]
+    # In Datalog's rows the conclusion comes first.
+    assert names == ["a -> b", "c & d"][:: -1 if logic == "datalog" else 1]
     for text in ('the "a -> b" rule', '"a -> b"s', 'some "a -> b"'):
         with pytest.raises(InputError):
             syntax.parse(text)

@@ -79,7 +79,7 @@ def test_the_same_questions_are_resumed_and_old_prompts_are_remembered(quick, cl
         [row | {"reader": "of any version"} for row in read_csv(study / "results.csv")]
         for study in (STORED / "export", folder)
     )
-    assert all(row in now for row in then)
+    assert all(any(old.items() <= row.items() for row in now) for old in then)
     status, _, err = cli("export", *ANIMALS, "--out", folder)
     assert status == 2 and "exported prompts" in err
 

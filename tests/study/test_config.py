@@ -53,4 +53,4 @@ def test_a_mistake_is_named(quick, cli, text, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "studies").glob("*.toml")), ids=lambda p: p.name)
 def test_the_ready_studies_read(path):
-    assert len(study(path).models) > len(baselines_for("implication"))
+    assert {model.label for model in study(path).models} - {*baselines_for("implication")}

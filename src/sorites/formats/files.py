@@ -92,7 +92,7 @@ def save(kb: KnowledgeBase, path: str | os.PathLike[str], format: str | None = N
     if chosen.writer is None:
         writable = ", ".join(other.name for other in registry.FORMATS if other.writer)
         raise refusal(f"the {chosen.name} format is only read. Choose one of: {writable}.")
-    if kb.logic not in (DEFAULT_LOGIC, chosen.logic, *chosen.holds):
+    if kb.logic not in (DEFAULT_LOGIC, chosen.logic, *chosen.holds) and chosen.name != "kb":
         logics = " or ".join(filter(None, (chosen.logic, *chosen.holds)))
         held = f"{logics} premises" if logics else "pairs of names"
         cause = f"the {chosen.name} format holds only {held}, not {kb.logic} premises"

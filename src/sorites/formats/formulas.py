@@ -104,7 +104,9 @@ def read_lines(file: InputFile, given: str | None, clean: Callable[[str], str]) 
     if given is None and logic == DEFAULT_LOGIC:
         joined = conjunctions(raw.names[:_MOST_COMPARED])
         if found := _conditions_in(head := file.head()):
-            if file.name.lower().endswith((".txt", ".txt.gz")) or not saved_names(file.text):
+            is_text = file.name.lower().endswith((".txt", ".txt.gz"))
+            # "salt and pepper" is a likely name, and a file of rules has facts, which are refused.
+            if re.search("[&∧^(]", found[1]) and (is_text or not saved_names(file.text)):
                 line = head.count("\n", 0, found.start()) + 1
                 raise file.error(f"{excerpt(found[1])} {_WHICH}", line)
             joined = [found[1]]

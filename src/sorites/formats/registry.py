@@ -11,7 +11,6 @@ from sorites.base.errors import InputError, unknown_choice
 from sorites.formats import formulas, rule_files, sentences
 from sorites.formats.interface import InputFile, RawPremises
 from sorites.formats.paths import outline_item
-from sorites.logic.syntax import LOGICS
 
 _RELATION = ("relation",)
 _COLUMNS = ("child", "parent", *_RELATION)
@@ -41,7 +40,7 @@ class Format:
 
 
 FORMATS = (
-    Format("kb", ".kb .txt", "registry:read_text", "formulas:write", holds=tuple(LOGICS)),
+    Format("kb", ".kb .txt", "registry:read_text", "formulas:write"),
     Format("horn", ".horn", "rule_files:read", "formulas:write", logic="horn"),
     Format("prolog", _PROLOG, "rule_files:read", "rule_files:write", holds=("horn", "datalog")),
     Format("english", ".english", "sentences:read", "sentences:write", holds=("horn", "datalog")),

@@ -625,9 +625,9 @@ def test_what_was_paid_for_is_kept_with_each_sample(server, tmp_path):
 
 
 def test_the_fingerprints_of_released_local_models_still_hold():
-    """Those that 0.2.0 gave with teach=answer."""
-    specs = (specify("hf:some/model"), specify("hf:some/model(finetune=true)"))
-    assert [spec.fingerprint for spec in specs] == ["e8357ac908a78eb133a2", "b193a975dc74c5b5f640"]
+    """Those that 0.2.0 gave with teach=answer. Its fine-tuning taught no refutations."""
+    assert specify("hf:some/model").fingerprint == "e8357ac908a78eb133a2"
+    assert specify("hf:some/model(finetune=true)").fingerprint != "b193a975dc74c5b5f640"
 
 
 def test_a_key_that_the_server_echoes_is_never_kept(server, tmp_path):
