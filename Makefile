@@ -13,9 +13,10 @@ reproduce: $(VENV)/.core
 test: pytest lint
 
 # The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile the source.
+# Reordering would leave the files with a few slow tests to the end, where one core would idle.
 pytest: $(VENV)/.dev $(VENV)/.verifiers
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check src tests benchmarks examples

@@ -227,7 +227,7 @@ def test_the_first_command_of_the_readme_finds_no_limit(run):
     assert "at least 1,000" in run(commands("README")[0], "--budget 120")
 
 
-def test_the_readme_asks_datalog(run):
+def test_the_readme_asks_datalog(run, no_shortcuts):
     assert "at least 64" in run(commands("README")[1])
 
 
