@@ -179,3 +179,12 @@ def test_prompts_read_back(family):
     logic, family, _ = script["FAMILIES"][family]
     data = sorites.generate(6, logic=logic, family=family, length=4)
     assert script["reads_back"](data) == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "sentence", ["Ann is not big and red.", "If someone is not big and red then they are sad."]
+)
+def test_a_negation_that_could_cover_two_properties_is_refused(sentence):
+    with pytest.raises(sorites.InputError, match="no fact or rule"):
+        sorites.parse(f"Bob is big.\n{sentence}", logic="datalog")
+    assert len(sorites.parse(f"Bob is big.\n{sentence.replace('and red', 'and not red')}")) > 1

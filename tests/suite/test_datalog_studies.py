@@ -125,3 +125,8 @@ def test_a_served_model_gets_room_for_a_long_derivation():
 
     assert (limit(), limit(family="machine")) == (1024, 16_384)
     assert limit("openai:m(max_tokens=99)", family="machine") == 99
+
+
+def test_a_step_that_is_no_formula_names_its_question():
+    with pytest.raises(sorites.InputError, match="question 1 is no derivation"):
+        sorites.grade(sorites.generate(2, logic="datalog", length=1), [[], ["foo("]])

@@ -213,10 +213,10 @@ class Questions(Asked):
         syntax, numbers = self.syntax, {name: n for n, name in enumerate(self.vocabulary)}
 
         def rows_of(index: int, steps: Any) -> Any:
-            if isinstance(steps, list | tuple) and all(isinstance(step, str) for step in steps):
-                statements = map(syntax.parse, steps)
-                return [syntax.row(s, lambda name: numbers.get(name, UNKNOWN)) for s in statements]
-            with suppress(ValueError):  # rows of different lengths
+            with suppress(ValueError):  # a string that is no formula, or rows of different lengths
+                if isinstance(steps, list | tuple) and all(isinstance(step, str) for step in steps):
+                    said = map(syntax.parse, steps)
+                    return [syntax.row(s, lambda name: numbers.get(name, UNKNOWN)) for s in said]
                 rows = np.asarray(steps)
                 if not rows.size or (
                     rows.dtype.kind == "i" and syntax.are_formulas(rows, len(self.vocabulary))
@@ -224,7 +224,8 @@ class Questions(Asked):
                     return rows
             raise InputError(
                 f"The answer to question {index} is no derivation. Give each derived formula as a "
-                "string, or as a row like those of an example's proof. Or give a reply in words."
+                "string such as p(a,b), or as a row like those of an example's proof. Text that "
+                "may be malformed goes in one string, which is read as a reply."
             )
 
         return syntax.answers(starmap(rows_of, enumerate(answers)))

@@ -17,7 +17,7 @@ _QUOTED_OR_ARROW = re.compile(
 # The first match names the fault. Quoted names have become "q", and arrows "→".
 _NOTATIONS = (
     (r"[^\S \t\n]|[\0-\x08\x0e-\x1f\u200b-\u200f]", "has an unseen character", "Retype it."),
-    (r"^\?-|\?$", "is a query", "Delete it, and give the atom to `sorites prove`."),
+    (r"^\?-|\?$", "is a query", "Give `sorites prove` the atom alone, with no question mark."),
     (
         r"^\.input\b|^#include\b|^:-\s*(?:\[|consult|include|ensure_loaded)",
         "is a directive to read another file",

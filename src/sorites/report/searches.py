@@ -186,7 +186,7 @@ class Measured:
         low, high = self.reach.low, self.reach.high
         interval = f"{_length(low)} to {_length(high)}" if low and high else "-"
         trained = f"up to {self.trained_up_to}" if self.trained_up_to else "-"
-        label = shortened(printable(name_of(self.model)), 48)
+        label = printable(name_of(self.model))  # whole, since two may differ anywhere
         best = self.shortcut
         shortcut = f"{printable(name_of(best.model))}: {best.headline}" if best else "-"
         return [label, self.headline, interval, shortcut, trained, f"{self.requests:,}"]

@@ -202,6 +202,8 @@ class _Parser:
 
     def _parts(self, parts: list[str], subject: Term | None) -> list[list[Atom]]:
         """A part such as "not red" is about the subject before it. A given subject has them all."""
+        if any("not" in a.split() and re.fullmatch(r"[\w-]+", b) for a, b in pairwise(parts)):
+            raise ValueError  # "not big and red" may deny the two together
         if subject is not None:
             return [self._is(subject, part) for part in parts]
         atoms = []
