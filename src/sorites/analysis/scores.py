@@ -34,9 +34,8 @@ WRONG_STEP_MEASURES = {kind: f"first_wrong_step:{kind}" for kind in WrongStep}
 PASS_AT = "pass@"
 TOKEN_MEASURES = ("prompt_tokens", "completion_tokens")
 _FEWEST_KBS = 20
-_UNSEEN = -math.log(
-    0.025
-)  # what happens this often on average is still absent from 2.5% of samples
+# What happens this often on average is still absent from 2.5% of samples.
+_UNSEEN = -math.log(0.025)
 
 
 class Measure(NamedTuple):

@@ -67,7 +67,7 @@ def test_a_chat_model_gets_the_same_report_here_and_through_a_server(base_url, t
 
 def test_reach_runs_through_a_server_and_keeps_what_it_paid_for(base_url, tmp_path):
     arguments = ("reach", "--models", f"openai:{CHAT_MODEL}(max_tokens=6)", "--base-url", base_url)
-    arguments += ("--budget", 20, "--longest", 2, "--json", "--out", tmp_path)
+    arguments += ("--budget", 20, "--json", "--out", tmp_path)
     out, _ = finish(*arguments, env={"OPENAI_API_KEY": ""})
     (found,) = json.loads(out)["models"]
     assert found["requests"] == 20 and found["reach"] is None
